@@ -1,0 +1,1 @@
+"""What flies, as plain functions and classes: no ROS, no simulator, no torch."""

@@ -1,0 +1,156 @@
+"""What the stages hand each other. msg/ carries the same things over ROS.
+
+Units are SI and axes follow REP 103. Positions and velocities are in the odometry frame unless a name says otherwise.
+A `stamp` is when something was measured; `time` is the `now` that a stage was given, so that replay can repeat the step.
+"""
+
+from __future__ import annotations
+
+import enum
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+# Codes in `SmallDepth.millimetres`; every other value is a distance along the optical axis.
+UNKNOWN_MM = 0
+FAR_MM = 65535
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A rectified pinhole camera, as in CameraInfo: pixel centres lie on whole coordinates."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    @classmethod
+    def from_field_of_view(cls, width: int, height: int, across_deg: float, down_deg: float) -> Intrinsics:
+        fx = width / 2 / math.tan(math.radians(across_deg) / 2)
+        fy = height / 2 / math.tan(math.radians(down_deg) / 2)
+        return cls(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2)
+
+    def resized(self, width: int, height: int) -> Intrinsics:
+        """The same view on another grid of pixels."""
+        sx, sy = width / self.width, height / self.height
+        return Intrinsics(width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5)
+
+
+@dataclass(frozen=True)
+class Pose:
+    position: np.ndarray
+    rotation: np.ndarray  # 3x3, from the forward-left-up axes of the thing to the odometry frame
+
+
+@dataclass(frozen=True)
+class Odometry:
+    """The camera's pose as its driver reports it, with forward-left-up axes. Velocity comes from differences of these."""
+
+    stamp: float
+    position: np.ndarray
+    orientation: np.ndarray  # x, y, z, w
+    tracking: bool = True
+
+
+@dataclass(frozen=True)
+class BodyState:
+    """Odometry moved to the airframe's centre, with small jumps absorbed."""
+
+    stamp: float
+    position: np.ndarray
+    rotation: np.ndarray
+    velocity: np.ndarray
+    yaw: float
+    yaw_rate: float
+    step: float = 0.0  # how far this sample lay from where the velocity said it would be
+    tracking: bool = True
+
+
+@dataclass(frozen=True)
+class SmallDepth:
+    """The nearest surface in each cell of a depth frame."""
+
+    stamp: float
+    millimetres: np.ndarray  # uint16, rows by columns
+    intrinsics: Intrinsics  # of the cells
+    known_share: float  # of the unmasked pixels; open sky counts as known
+
+
+@dataclass(frozen=True)
+class SeenFree:
+    """Space known to be empty: recent depth views, and balls where the airframe has been."""
+
+    depths: np.ndarray  # (views, rows, columns) uint16, coded and shaped like the small depth; newest first
+    poses: np.ndarray  # (views, 12) float32: the camera's position, then its rotation row by row
+    balls: np.ndarray  # (balls, 4) float32: x, y, z, radius
+
+
+@dataclass(frozen=True)
+class Perception:
+    sequence: int
+    time: float
+    engagement: int  # 0 while the pilot flies
+    depth: SmallDepth
+    camera: Pose  # at capture
+    body: BodyState  # the newest, which is usually later than the capture
+    obstacles: np.ndarray  # (points, 3) float32
+    free: SeenFree
+
+
+@dataclass(frozen=True)
+class Waypoint:
+    position: np.ndarray
+    speed: float = 0.0  # on the leg that ends here; 0 is the launch's cap, which also bounds any other value
+
+
+class Phase(enum.IntEnum):
+    IDLE = 0
+    FLYING = 1
+    PAUSED = 2
+    BLOCKED = 3  # no way through what has been seen: hovering
+    ARRIVED = 4
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Phase
+    waypoint: int  # the one being flown to, from 0
+    waypoints: int
+    distance_left: float  # along the remaining legs
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Where the policy should head: at most 20 m away."""
+
+    sequence: int
+    time: float
+    perception_sequence: int
+    engagement: int
+    position: np.ndarray
+    speed: float
+    hover: bool  # stay at `position` and keep the heading
+    leg_start: np.ndarray  # the 30 m rule is measured from this leg
+    leg_end: np.ndarray
+
+
+@dataclass(frozen=True)
+class Command:
+    """What the policy or the keyboard asks for. Not yet checked: it may hold anything, NaN included."""
+
+    sequence: int
+    time: float
+    capture_stamp: float
+    perception_sequence: int
+    horizon_sequence: int
+    engagement: int
+    velocity: np.ndarray  # forward, left, up, in the level frame under the nose
+    yaw_rate: float  # counter-clockwise
+    leg_start: np.ndarray
+    leg_end: np.ndarray
+    hover: bool = False  # the mission has no goal, so the keyboard may command
+    sender: int = 0  # set by the node: a random number chosen when its process starts

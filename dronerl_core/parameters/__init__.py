@@ -1,0 +1,1 @@
+"""Every parameter, declared once with its type, default, unit, range and description."""
