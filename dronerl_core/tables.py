@@ -22,6 +22,7 @@ UNITS = ("m", "metre", "metres", "meter", "meters", "m/s", "mps", "s", "deg", "d
 
 _HEADING = re.compile(r"(?P<name>.*?)\s*(?:[(\[]\s*(?P<unit>.*?)\s*[)\]]|[_ ](?P<suffix>m|mps|deg|cm|mm|km|ft))?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # but not a spreadsheet's #N/A, #DIV/0! or ####
 _TYPED_MINUS = str.maketrans("\u2212\u2013", "--")
 
 
@@ -123,7 +124,7 @@ def _check_header(
 
 def _rows(lines: list[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and the layout's cells, without comments, empty rows and repeats of the header."""
-    body = ("\n" if text.lstrip().startswith("#") else text for text in lines[header.line :])
+    body = ("\n" if _COMMENT.match(text) else text for text in lines[header.line :])
     reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     width = max(column for column, cell in enumerate(header.cells, 1) if cell.strip())
     try:

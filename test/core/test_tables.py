@@ -60,6 +60,7 @@ def test_aliases_and_cells_that_may_be_empty(tmp_path):
         ("x,y,radius\n1,2,3\n1,,3\n", "line 3: y is empty"),
         ("x,y,radius\n1,2,nan\n", "line 2: radius is 'nan', not a number"),
         ("x,y,radius\n1,2,3\nTotal,2,3\n", "line 3: x is 'Total'"),
+        ("x,y,radius\n#DIV/0!,2,3\n4,5,6\n", "line 2: x is '#DIV/0!'"),
         ("x,y,radius\n1,5,2,0,25\n", "line 2: 5 cells under a header of 3; with decimal commas"),
         ("x,y,radius,\n1,2,0,25\n", "line 2: 4 cells under a header of 3"),
         ('x,y,radius\n"1,234",2,3\n', "may mean 1.234 or 1234"),
