@@ -4,9 +4,55 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dronerl_core.parameters.declare import Section
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.declare import Section, parameter
+
+ZED_FRAME_RATES = {"HD1080": (15, 30), "HD720": (15, 30, 60), "VGA": (15, 30, 60, 100)}
 
 
 @dataclass(frozen=True)
 class Hardware(Section):
-    pass
+    autopilot: str = parameter("osdk", "The way to the aircraft", choices=("osdk", "psdk", "mavlink", "sim"))
+    camera: str = parameter("zed", "A ZED through pyzed, or another driver's topics", choices=("zed", "topics"))
+    shadow: bool = parameter(False, "Run and record everything, but never take authority")
+
+    depth_topic: str = parameter("camera/depth", "Rectified depth: 32FC1 metres, or 16UC1 or mono16 millimetres")
+    info_topic: str = parameter("camera/camera_info", "CameraInfo of that depth")
+    odometry_topic: str = parameter("camera/odometry", "nav_msgs/Odometry in a frame that never jumps, z up")
+    odometry_of: str = parameter(
+        "camera",
+        "Whose pose the odometry gives: the depth camera's, the airframe centre's, or its child frame's, tied to the "
+        "camera by static TF",
+        choices=("camera", "airframe", "tf"),
+    )
+    mount_frame: str = parameter("", "Static TF frame at the airframe's centre; if given, the mount is read from TF")
+
+    zed_resolution: str = parameter("HD720", "Capture size", choices=tuple(ZED_FRAME_RATES))
+    zed_fps: int = parameter(30, "Capture rate; depth comes as fast as the GPU allows", "Hz", (15, 100))
+    zed_depth_mode: str = parameter(
+        "NEURAL",
+        "Stereolabs' depth method; NEURAL_LIGHT needs ZED SDK 5",
+        choices=("NEURAL", "NEURAL_LIGHT", "NEURAL_PLUS", "ULTRA", "QUALITY", "PERFORMANCE"),
+    )
+    zed_confidence: int = parameter(95, "Lower values drop more doubtful pixels", within=(1, 100))
+    zed_fill: bool = parameter(False, "Fill holes with invented depth, which then counts as seen")
+    zed_smoothing: int = parameter(0, "Blend depth over time, which delays a new obstacle", within=(0, 100))
+    zed_svo: str = parameter("", "Play this recording in place of the camera; needs `shadow`")
+
+    start_link: bool = parameter(True, "Start the OSDK or MAVLink link process; false if a container runs it")
+    link_name: str = parameter("dronerl", "Name of the link process's local socket")
+    ros1_setup: str = parameter("", "setup.bash of the workspace that holds dji_osdk_ros")
+    ros1_python: str = parameter("/usr/bin/python3", "The Python that has rospy")
+    psdk_namespace: str = parameter("/wrapper/psdk_ros2", "Where psdk_ros2's topics and services are")
+    mavlink_url: str = parameter("/dev/ttyACM0", "A serial device, udpin:HOST:PORT or udpout:HOST:PORT")
+    mavlink_baud: int = parameter(921600, "Speed of that serial device", "bit/s", (115200, 3000000))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        rates = ZED_FRAME_RATES[self.zed_resolution]
+        if self.zed_fps not in rates:
+            raise InputError(f"zed_fps must be one of {rates} at {self.zed_resolution}, not {self.zed_fps}")
+        if self.zed_svo and not self.shadow:
+            raise InputError("zed_svo needs shadow:=true: a recording must never steer an aircraft")
+        if not 0 < len(self.link_name.encode()) <= 80:
+            raise InputError("link_name must have 1 to 80 characters")
