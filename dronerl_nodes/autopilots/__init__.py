@@ -1,0 +1,1 @@
+"""Autopilot adapters: one module for each value of `autopilot:=`, holding one `AutopilotLink` named `Adapter`."""

@@ -1,0 +1,42 @@
+"""What an autopilot adapter implements."""
+
+from __future__ import annotations
+
+import abc
+from typing import TYPE_CHECKING
+
+from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_core.parameters.settings import Settings
+
+if TYPE_CHECKING:
+    from rclpy.node import Node
+
+
+class AutopilotLink(abc.ABC):
+    """One client's connection to the driver; `dronerl_core.link.Link` states the promises.
+
+    The bridge and the supervisor each open their own, so neither may depend on the other's process. The bridge sends
+    at 50 Hz, from the moment it calls `acquire` (zeros until the grant). The supervisor only ever sends one zero and
+    releases, and reads no telemetry. All calls come from the node's one thread.
+    """
+
+    def __init__(self, node: Node, settings: Settings, reads_telemetry: bool) -> None:
+        self.node = node
+        self.settings = settings
+        self.reads_telemetry = reads_telemetry
+
+    @abc.abstractmethod
+    def telemetry(self) -> Telemetry | None:
+        """The newest, with its age as of this call; None until the driver is first heard. Polled at 50 Hz."""
+
+    @abc.abstractmethod
+    def send(self, setpoint: NedSetpoint) -> None: ...
+
+    @abc.abstractmethod
+    def acquire(self) -> None: ...
+
+    @abc.abstractmethod
+    def release(self) -> None: ...
+
+    def close(self) -> None:  # noqa: B027 (an adapter that only uses its node has nothing to close)
+        """Called last. A zero and a release made just before must still reach the driver."""
