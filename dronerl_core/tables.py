@@ -31,6 +31,7 @@ class Table:
     layout: tuple[str, ...]
     values: np.ndarray  # rows by the layout's columns
     lines: np.ndarray  # each row's line in the file, from 1
+    ignored: tuple[str, ...]  # the names of the other columns
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class _Header:
     line: int
     delimiter: str
     cells: list[str]
+    names: list[str]
     layout: tuple[str, ...]
-    columns: list[int]
 
 
 def read_text(path: str | Path) -> str:
@@ -75,7 +76,8 @@ def read_table(
         values = _numbers(rows, header, may_be_empty)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    return Table(header.layout, values, np.array([line for line, _ in rows]))
+    ignored = tuple(name for name in header.names if name not in header.layout)
+    return Table(header.layout, values, np.array([line for line, _ in rows]), ignored)
 
 
 def _find_header(lines: list[str], layouts: Sequence[tuple[str, ...]], aliases: Mapping[str, str]) -> _Header:
@@ -87,7 +89,7 @@ def _find_header(lines: list[str], layouts: Sequence[tuple[str, ...]], aliases: 
             # A title may mention the columns; a header divided by spaces holds nothing else.
             if layout and (delimiter != " " or set(names) <= {*layout, ""}):
                 _check_header(line, names, units, layout, layouts)
-                return _Header(line, delimiter, cells, layout, [names.index(name) for name in layout])
+                return _Header(line, delimiter, cells, names, layout)
     wanted = " or ".join(",".join(layout) for layout in layouts)
     line, text = next(((line, text.strip()) for line, text in enumerate(lines, 1) if text.strip()), (1, ""))
     found = f"it begins {text[:60]!r}" if text else "it is empty"
@@ -126,6 +128,7 @@ def _rows(lines: list[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and the layout's cells, without comments, empty rows and repeats of the header."""
     body = ("\n" if _COMMENT.match(text) else text for text in lines[header.line :])
     reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    columns = [header.names.index(name) for name in header.layout]
     width = max(column for column, cell in enumerate(header.cells, 1) if cell.strip())
     try:
         for cells in reader:
@@ -136,7 +139,7 @@ def _rows(lines: list[str], header: _Header) -> Iterator[tuple[int, list[str]]]:
                 hint = "; with decimal commas, put semicolons between the columns" if header.delimiter == "," else ""
                 raise InputError(f"line {line}: {len(cells)} cells under a header of {width}{hint}")
             cells += [""] * (width - len(cells))
-            yield line, [cells[column].strip() for column in header.columns]
+            yield line, [cells[column].strip() for column in columns]
     except csv.Error as error:
         raise InputError(f"line {header.line + reader.line_num}: a quotation mark is out of place ({error})") from None
 
