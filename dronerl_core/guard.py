@@ -1,0 +1,131 @@
+"""The obstacle guard: lets through only a velocity from which the airframe can stop in space known to be free.
+
+It knows nothing of the policy. It predicts the airframe from its odometry, the commands still on their way and the wind,
+with the slowest response that the airframe's parameters allow.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dronerl_core.frames import length
+from dronerl_core.messages import BodyState, Perception
+from dronerl_core.obstacles import SIGHT, pack_lens
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception import rehearsal
+from dronerl_core.stopping import CLEAR, FENCE, OBSTACLE, UNSEEN, Limits, Surroundings, Vector, follow, nearest_safe
+
+REASONS = {CLEAR: "", OBSTACLE: "an obstacle is in the way", UNSEEN: "the way has not been seen", FENCE: "the fence is near"}
+
+SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
+LONGEST_PREDICTION = 1.5  # s
+COMMAND_HISTORY = 128
+WIND_SETTLING = 0.25  # s
+WIND_MEMORY = 2.0  # s
+STRONGEST_WIND = 1.2  # m/s that the velocity loop leaves uncorrected
+
+_STILL = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class GuardVerdict:
+    velocity: np.ndarray
+    reason: str  # why it differs from the wish, or ""
+
+
+def safety_margin(delay: float, lag: float) -> float:
+    """The room kept beyond the airframe's radius: a slower loop lets a gust carry it farther."""
+    return 0.1 + 0.25 * (delay + lag)
+
+
+class Guard:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._sight = min(SIGHT, settings.camera.max_range)
+        self.reset()
+
+    def reset(self) -> None:
+        self._sent = np.zeros((COMMAND_HISTORY, 4))
+        self._sent[:, 0] = -1e18
+        self._wind: Vector = _STILL
+        self._observed: BodyState | None = None
+
+    def warm_up(self) -> None:
+        scene = rehearsal(self._settings)
+        self.limit(np.array([1.0, 0.0, 0.0]), scene.body, scene, np.zeros((0, 4)), 0.0, 0.05)
+        self.reset()
+
+    def note_sent(self, velocity: np.ndarray, now: float) -> None:
+        self._sent[:-1] = self._sent[1:]
+        self._sent[-1] = now, *velocity.tolist()
+
+    def limit(
+        self,
+        wish: np.ndarray,
+        body: BodyState,
+        perception: Perception | None,
+        fence_planes: np.ndarray,
+        now: float,
+        frame_period: float,
+    ) -> GuardVerdict:
+        """`wish` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d."""
+        airframe = self._settings.airframe
+        self._observe_wind(body)
+        since = max(body.stamp, now - LONGEST_PREDICTION) - airframe.delay
+        position, velocity = follow(
+            _vector(body.position), _vector(body.velocity), self._wind, self._sent, since, now, airframe.lag, airframe.acceleration
+        )
+        limits = Limits(
+            radius=airframe.radius,
+            margin=safety_margin(airframe.delay, airframe.lag),
+            lag=airframe.lag,
+            acceleration=airframe.acceleration,
+            speed=self._settings.flight.speed,
+            vertical_speed=airframe.vertical_speed,
+            commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period),
+            sight=self._sight,
+        )
+        around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4))
+        safe, cause = nearest_safe(_vector(wish), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around)
+        verdict = np.array(safe)
+        self.note_sent(verdict, now)
+        return GuardVerdict(verdict, REASONS[cause] if length(verdict - wish) > 0.01 else "")
+
+    def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
+        if perception is None or not self._settings.flight.guard:
+            nothing = np.empty((0, 4), np.float32)
+            return Surroundings(nothing, np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, fence, False)
+        free = perception.free
+        # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
+        obstacles, depths, poses, balls = (
+            array if array.flags.writeable else array.copy()
+            for array in (perception.obstacles, free.depths, free.poses, free.balls)
+        )
+        return Surroundings(obstacles, depths, poses, pack_lens(perception.depth.intrinsics), balls, fence, True)
+
+    def _observe_wind(self, body: BodyState) -> None:
+        """Wind is the part of the velocity's change that the commands do not explain."""
+        before = self._observed
+        if before is not None and body.stamp <= before.stamp:
+            return
+        self._observed = body
+        if before is None or body.stamp - before.stamp > 0.5:
+            return
+        airframe = self._settings.airframe
+        elapsed = body.stamp - before.stamp
+        lag, delay = sum(airframe.lag_range) / 2, sum(airframe.delay_range) / 2 + elapsed / 2
+        _, expected = follow(
+            _STILL, _vector(before.velocity), self._wind, self._sent, before.stamp - delay, body.stamp - delay, lag, airframe.acceleration
+        )
+        # In a hard manoeuvre the doubt about delay and lag swamps the wind.
+        effort = length(np.subtract(expected, before.velocity)) / elapsed
+        gain = lag / (WIND_SETTLING + elapsed) / (1 + (effort / 1.5) ** 2)
+        wind = np.multiply(self._wind, 1 - elapsed / WIND_MEMORY) + gain * (body.velocity - expected)
+        self._wind = _vector(wind * min(1.0, STRONGEST_WIND / max(length(wind), 1e-9)))
+
+
+def _vector(array: np.ndarray) -> Vector:
+    x, y, z = array.tolist()
+    return float(x), float(y), float(z)

@@ -1,0 +1,252 @@
+"""The guard's arithmetic: where a command would leave the airframe, and the nearest command that is safe."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, Tuple
+
+import numpy as np
+
+from dronerl_core.compiled import kernel
+from dronerl_core.free_space import in_a_ball, to_nearest_ball, was_seen
+
+Vector = Tuple[float, float, float]
+
+CLEAR, OBSTACLE, UNSEEN, FENCE = range(4)
+
+# What a metre of trespass costs, in m/s of departure from the wish. Large enough that safety always wins.
+OBSTACLE_COST, FENCE_COST, UNSEEN_COST = 60.0, 30.0, 15.0
+# Turning a wish aside costs more than slowing it, so the guard slides along a surface only at a glancing angle.
+SIDEWAYS_COST = 1.1
+PROBE_SPACING = 0.2  # m
+OVERHANG_LEVEL, OVERHANG_VERTICAL = 0.1, 0.28  # m of airframe beyond known space; the camera's view is wide, not tall
+
+
+class Limits(NamedTuple):
+    radius: float
+    margin: float
+    lag: float
+    acceleration: float
+    speed: float
+    vertical_speed: float
+    commitment: float  # how long a command may stay in force before braking can begin
+    sight: float
+
+
+class Surroundings(NamedTuple):
+    obstacles: np.ndarray
+    depths: np.ndarray
+    poses: np.ndarray
+    lens: np.ndarray
+    balls: np.ndarray
+    fence: np.ndarray
+    watch_unseen: bool
+
+
+@kernel
+def _plus(a: Vector, scale: float, b: Vector) -> Vector:
+    return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
+
+
+@kernel
+def _times(scale: float, a: Vector) -> Vector:
+    return scale * a[0], scale * a[1], scale * a[2]
+
+
+@kernel
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _size(a: Vector) -> float:
+    return math.sqrt(_dot(a, a))
+
+
+@kernel
+def _axes(along: Vector) -> tuple[Vector, Vector, Vector]:
+    """Unit vectors along a direction, level to its left, and above it."""
+    size, level = _size(along), math.hypot(along[0], along[1])
+    ahead = _times(1 / size, along) if size > 1e-6 else (1.0, 0.0, 0.0)
+    left = (-along[1] / level, along[0] / level, 0.0) if level > 1e-6 else (0.0, 1.0, 0.0)
+    return ahead, left, (-ahead[2] * left[1], ahead[2] * left[0], ahead[0] * left[1] - ahead[1] * left[0])
+
+
+@kernel
+def track(position: Vector, velocity: Vector, target: Vector, lag: float, limit: float, dt: float) -> tuple[Vector, Vector]:
+    """One step of a first-order velocity loop under an acceleration limit."""
+    error = _plus(target, -1.0, velocity)
+    share = min(1.0 - math.exp(-dt / lag), limit * dt / max(_size(error), 1e-9))
+    after = _plus(velocity, share, error)
+    return _plus(position, dt / 2, _plus(velocity, 1.0, after)), after
+
+
+@kernel
+def follow(
+    position: Vector, velocity: Vector, wind: Vector, sent: np.ndarray, start: float, end: float, lag: float, limit: float
+) -> tuple[Vector, Vector]:
+    """The motion under the commands that were sent from `start` to `end`. Rows of `sent` are time, x, y, z, oldest first."""
+    for i in range(len(sent)):
+        since = start if i == 0 else max(start, sent[i, 0])
+        until = end if i == len(sent) - 1 else min(end, sent[i + 1, 0])
+        if until > since:
+            target = _plus(wind, 1.0, (sent[i, 1], sent[i, 2], sent[i, 3]))
+            position, velocity = track(position, velocity, target, lag, limit, until - since)
+    return position, velocity
+
+
+@kernel
+def braking_distance(speed: float, lag: float, limit: float) -> float:
+    """Under a plain zero command, which is all that is left if the supervisor dies."""
+    knee = min(speed, limit * lag)
+    return (speed * speed - knee * knee) / (2 * limit) + knee * lag
+
+
+@kernel
+def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tuple[float, float]:
+    """The least distance from a segment to the points, and how much of it lies past the first touch."""
+    leg = _plus(end, -1.0, start)
+    span = np.float32(_size(leg))
+    scale = 1 / max(span, 1e-6)
+    ux, uy, uz = np.float32(leg[0] * scale), np.float32(leg[1] * scale), np.float32(leg[2] * scale)
+    x, y, z, body = np.float32(start[0]), np.float32(start[1]), np.float32(start[2]), np.float32(radius * radius)
+    least, touch, zero = np.float32(1e6), span, np.float32(0)
+    for i in range(near.shape[1]):
+        dx, dy, dz = near[0, i] - x, near[1, i] - y, near[2, i] - z
+        along = dx * ux + dy * uy + dz * uz
+        aside = dx * dx + dy * dy + dz * dz - along * along
+        beyond = along - min(max(along, zero), span)
+        squared = aside + beyond * beyond
+        least = squared if squared < least else least
+        entry = along - np.sqrt(max(body - aside, zero)) if (aside < body) & (along > zero) else span
+        touch = entry if entry < touch else touch
+    return math.sqrt(max(least, zero)), span - max(touch, zero)
+
+
+@kernel
+def _known(centre: Vector, towards: Vector, limits: Limits, around: Surroundings) -> bool:
+    """Is the airframe's edge in that direction, less the overhang, in space seen free or flown through?"""
+    level, vertical = max(limits.radius - OVERHANG_LEVEL, 0.0), max(limits.radius - OVERHANG_VERTICAL, 0.0)
+    x, y, z = centre[0] + level * towards[0], centre[1] + level * towards[1], centre[2] + vertical * towards[2]
+    return was_seen(x, y, z, around.depths, around.poses, around.lens, limits.sight) or in_a_ball(x, y, z, around.balls)
+
+
+@kernel
+def _unseen_length(start: Vector, end: Vector, limits: Limits, around: Surroundings) -> float:
+    """How much of a segment lies past the first place where the airframe's leading half leaves known space."""
+    leg = _plus(end, -1.0, start)
+    span = _size(leg)
+    ahead, left, up = _axes(leg)
+    nose = _times(0.7, ahead)
+    probes = (ahead, left, _times(-1.0, left), up, _times(-1.0, up), _plus(nose, 0.7, left), _plus(nose, -0.7, left))
+    steps = int(span / PROBE_SPACING) + 1
+    for step in range(1, steps + 1):
+        centre = _plus(start, step / steps, leg)
+        for probe in range(7 if step == steps else 5):
+            if not _known(centre, probes[probe], limits, around):
+                return span * (steps - step + 1) / steps
+    return 0.0
+
+
+@kernel
+def _trespass(
+    command: Vector, state: tuple[Vector, Vector, Vector], near: np.ndarray, limits: Limits, around: Surroundings, enough: float
+) -> tuple[float, int]:
+    """The cost of sending a command and then braking, and its main cause. Gives up once it passes `enough`."""
+    start, velocity, wind = state
+    target = _plus(command, 1.0, wind)
+    turn, velocity = track(start, velocity, target, limits.lag, limits.acceleration, limits.commitment)
+    speed = _size(velocity)
+    stop = _plus(turn, braking_distance(speed, limits.lag, limits.acceleration) / max(speed, 1e-6), velocity)
+    braking = _size(_plus(stop, -1.0, turn))
+
+    outside = 0.0
+    for plane in around.fence:
+        normal = (plane[0], plane[1], plane[2])
+        outside += max(0.0, _dot(normal, stop) - plane[3]) + max(0.0, _dot(normal, turn) - plane[3])
+    fence = FENCE_COST * outside
+
+    first, past_first = _pass_by(near, start, turn, limits.radius)
+    second, past_second = _pass_by(near, turn, stop, limits.radius)
+    at_rest, _ = _pass_by(near, stop, stop, limits.radius)
+    room = limits.radius + limits.margin
+    through = past_first + past_second
+    obstacle = OBSTACLE_COST * (max(0.0, room - min(first, second)) + max(0.0, room - at_rest) + through)
+
+    unseen = 0.0
+    if around.watch_unseen and fence + obstacle < enough:
+        beyond = _unseen_length(start, turn, limits, around)
+        if beyond > 0.0:
+            # Already at the edge, as after a gust: the way back is toward where the airframe has been.
+            unseen = UNSEEN_COST * to_nearest_ball(stop[0], stop[1], stop[2], around.balls, limits.radius - OVERHANG_LEVEL)
+        elif braking > 0.0:
+            unseen = UNSEEN_COST * _unseen_length(turn, stop, limits, around)
+
+    worst = max(fence, obstacle, unseen)
+    cause = CLEAR if worst == 0.0 else OBSTACLE if worst == obstacle else FENCE if worst == fence else UNSEEN
+    return fence + obstacle + unseen, cause
+
+
+@kernel
+def _within_reach(obstacles: np.ndarray, centre: Vector, reach: float) -> np.ndarray:
+    """The points that could matter, one coordinate a row so that the distance loops vectorise."""
+    chosen = np.empty(len(obstacles) + 1, np.int32)
+    count = 0
+    for i in range(len(obstacles)):
+        away = (obstacles[i, 0] - centre[0]) ** 2 + (obstacles[i, 1] - centre[1]) ** 2 + (obstacles[i, 2] - centre[2]) ** 2
+        chosen[count] = i
+        count += away < reach * reach
+    near = np.empty((3, count), np.float32)
+    for axis in range(3):
+        for i in range(count):
+            near[axis, i] = obstacles[chosen[i], axis]
+    return near
+
+
+@kernel
+def _capped(command: Vector, limits: Limits) -> Vector:
+    return _times(min(1.0, limits.speed / max(_size(command), 1e-9), limits.vertical_speed / max(abs(command[2]), 1e-9)), command)
+
+
+@kernel
+def nearest_safe(
+    wish: Vector, last: Vector, state: tuple[Vector, Vector, Vector], limits: Limits, around: Surroundings
+) -> tuple[Vector, int]:
+    """The safe command nearest the wish or, if none is safe, the least harmful; and what stood in the wish's way.
+
+    `state` is the position, velocity and wind at the moment when the command will start to act.
+    """
+    start, velocity, wind = state
+    fastest = max(_size(velocity), min(_size(velocity) + limits.acceleration * limits.commitment, limits.speed + _size(wind)))
+    travel = fastest * limits.commitment + braking_distance(fastest, limits.lag, limits.acceleration)
+    near = _within_reach(around.obstacles, start, travel + limits.radius + limits.margin)
+    best = wish
+    best_cost, cause = _trespass(wish, state, near, limits, around, 1e9)
+    if cause == CLEAR:
+        return wish, cause
+
+    ahead, left, up = _axes(wish)
+    asked, still = _size(wish), _times(-1.0, wind)
+    seeds = [last, still, _plus(still, -0.5, velocity), _plus(still, -2.0, velocity)]
+    for share in (0.8, 0.6, 0.4, 0.2, 0.0):
+        seeds.append(_times(share, wish))
+    for aside in (-0.4, -0.2, 0.2, 0.4):
+        seeds.append(_plus(_times(1 - abs(aside) / 2, wish), aside * asked, left))
+
+    step = 0.1 + 0.1 * max(asked, _size(velocity))
+    for _ in range(10):
+        improved = False
+        for seed in seeds:
+            command = _capped(seed, limits)
+            change = _plus(command, -1.0, wish)
+            cost = abs(_dot(change, ahead)) + SIDEWAYS_COST * math.hypot(_dot(change, left), _dot(change, up))
+            if cost < best_cost - 1e-4:
+                cost += _trespass(command, state, near, limits, around, best_cost - cost)[0]
+                if cost < best_cost - 1e-4:
+                    best, best_cost, improved = command, cost, True
+        if not improved:
+            step /= 2
+            if step < 0.02:
+                break
+        seeds = [_plus(best, side * step, axis) for axis in (ahead, left, up) for side in (1.0, -1.0)]
+    return best, cause
