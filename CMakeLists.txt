@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.16)
+project(dronerl)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+
+file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv action/*.action)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
+
+install(DIRECTORY dronerl_core dronerl_learn dronerl_nodes dronerl_sim dronerl_tools
+  DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN __pycache__ EXCLUDE PATTERN "*.pyc" EXCLUDE PATTERN "*.nb?" EXCLUDE)
+install(DIRECTORY launch models params rviz DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
+
+# Unlike console scripts, these run on the python3 of the moment, so an environment that holds ONNX Runtime is honoured.
+function(install_executable name module destination)
+  configure_file(scripts/executable.py.in "executables/${name}" @ONLY)
+  install(PROGRAMS "${PROJECT_BINARY_DIR}/executables/${name}" DESTINATION "${destination}")
+endfunction()
+
+install_executable(dronerl dronerl_tools.cli bin)
+file(GLOB nodes CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/dronerl_nodes" dronerl_nodes/*_node.py)
+foreach(node ${nodes})
+  string(REPLACE _node.py "" name "${node}")
+  install_executable(${name} dronerl_nodes.${name}_node lib/${PROJECT_NAME})
+endforeach()
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  ament_add_pytest_test(tests test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" TIMEOUT 1800)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,1 @@
+"""What the files in launch/ are made of."""

@@ -1,0 +1,72 @@
+"""Every name in the graph, with its type and quality of service. No ROS is imported, so bag readers can use it too.
+
+Names are relative. An aircraft, a simulation and a replay each live in a namespace of their own, so that on one
+computer they never hear each other.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+AIRCRAFT = "/dronerl"
+SIMULATION = "/dronerl_sim"
+REPLAY = "/dronerl_replay"
+
+ODOMETRY_FRAME = "odom"
+BODY_FRAME = "base_link"
+CAMERA_FRAME = "depth_camera"  # forward, left, up
+OPTICAL_FRAME = "depth_camera_optical"
+
+
+class Qos(NamedTuple):
+    """A publisher's. All are reliable, which suits either kind of subscriber."""
+
+    depth: int
+    durable: bool  # a subscriber that joins late can have what is kept
+    stream: bool  # a flight node takes only the newest, and never waits for a lost one
+
+
+STREAM = Qos(depth=1, durable=False, stream=True)
+RECORDED = Qos(depth=200, durable=True, stream=True)  # a recorder that starts late or stalls misses nothing
+LATCHED = Qos(depth=1, durable=True, stream=False)
+EVENT = Qos(depth=10, durable=False, stream=False)
+
+
+class Topic(NamedTuple):
+    name: str
+    type: Any  # "package/msg/Name", or the class
+    qos: Qos = STREAM
+
+    def named(self, name: str) -> Topic:
+        return self._replace(name=name)
+
+
+# The parameters hardware.depth_topic, info_topic and odometry_topic rename these three.
+DEPTH = Topic("camera/depth", "sensor_msgs/msg/Image")
+CAMERA_INFO = Topic("camera/camera_info", "sensor_msgs/msg/CameraInfo")
+ODOMETRY = Topic("camera/odometry", "nav_msgs/msg/Odometry", Qos(depth=10, durable=False, stream=True))
+
+PERCEPTION = Topic("perception", "dronerl/msg/Perception")
+FRAME = Topic("frame", "dronerl/msg/Frame", RECORDED)
+HORIZON = Topic("horizon", "dronerl/msg/Horizon", RECORDED)
+COMMAND = Topic("command", "dronerl/msg/Command", RECORDED)
+MODEL = Topic("model", "dronerl/msg/ModelInfo", LATCHED)
+
+GOAL_POSE = Topic("goal_pose", "geometry_msgs/msg/PoseStamped", EVENT)
+MISSION_STATUS = Topic("mission_status", "dronerl/msg/MissionStatus", RECORDED)
+MISSION_EVENT = Topic("mission_event", "dronerl/msg/MissionEvent", RECORDED)
+
+SAFE_COMMAND = Topic("safe_command", "dronerl/msg/SafeCommand", RECORDED)
+STATUS = Topic("status", "dronerl/msg/Status", RECORDED)
+AIRCRAFT_STATE = Topic("aircraft_state", "dronerl/msg/AircraftState", RECORDED)
+OPERATOR_INPUT = Topic("operator_input", "dronerl/msg/OperatorInput", Qos(depth=10, durable=False, stream=True))
+
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+TRUTH = Topic("truth", "dronerl/msg/Truth", Qos(depth=200, durable=False, stream=True))
+
+FLY_TO = "fly_to"  # dronerl/action/FlyTo
+PAUSE = "pause"  # std_srvs/srv/Trigger, like the next two
+RESUME = "resume"
+RELEASE = "release"
+ENGAGE = "engage"  # dronerl/srv/Engage
+NARROW_FENCE = "narrow_fence"  # dronerl/srv/NarrowFence

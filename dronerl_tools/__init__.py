@@ -1,0 +1,1 @@
+"""The `dronerl` command and what only it needs: bags, reports and benchmarks."""

@@ -1,0 +1,66 @@
+"""The `dronerl` command. A subcommand's module is loaded only when it is called, so that help and `release` are quick."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+
+from dronerl_core.errors import InputError
+
+COMMANDS = {
+    "demo": "fly a simulated drone through a forest, on the whole ROS 2 graph",
+    "doctor": "check the computer, the camera and the autopilot before a flight",
+    "engage": "ask for control of the aircraft",
+    "goto": "fly to a point",
+    "mission": "fly a list of waypoints from a file",
+    "teleop": "steer with the keyboard, under the supervisor",
+    "release": "stop, and give control back to the pilot",
+    "replay": "run the onboard code again on a recorded flight",
+    "report": "write a recorded flight up as one HTML page",
+    "eval": "fly many simulated flights without ROS, and score them",
+    "train": "train a policy",
+    "bench": "run a benchmark",
+}
+ROS_MODULES = ("rclpy", "dronerl", "launch", "launch_ros", "std_msgs", "ament_index_python")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    # The matrices are small, and a pool of threads in every process would take cores from the others.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        arguments = _parser(argv[0] if argv else "").parse_args(argv)
+        return int(arguments.run_command(arguments))
+    except InputError as error:
+        print(f"dronerl {argv[0]}: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        print(f"dronerl {argv[0]}: {_advice(error.name or '', argv[0])}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="dronerl", description="Flies a drone to a goal around obstacles.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == chosen:
+            module = importlib.import_module(f"dronerl_tools.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
+
+
+def _advice(module: str, command: str) -> str:
+    if module.partition(".")[0] in ROS_MODULES:
+        return "this command needs ROS 2: source a workspace in which dronerl is built, or use ./run in its checkout"
+    extra = "train" if command == "train" else "sim"
+    return f"the Python package {module} is missing: in dronerl's checkout, use ./run or `pip install '.[{extra}]'`"
+
+
+if __name__ == "__main__":
+    sys.exit(main())

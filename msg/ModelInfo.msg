@@ -1,0 +1,3 @@
+string path
+string sha256
+string provider  # the one that ONNX Runtime really uses
