@@ -41,6 +41,7 @@ class DjiReport(NamedTuple):
     radio_connected: bool
     battery: float
     gps: Sequence[float]  # latitude, longitude, altitude
+    height: float = math.nan  # above take-off; DJI's "fused height" is not that
 
 
 def to_joystick(setpoint: NedSetpoint) -> Joystick:
@@ -70,5 +71,6 @@ def to_telemetry(report: DjiReport, age: float, refusals: tuple[str, ...] = ()) 
         latitude=latitude,
         longitude=longitude,
         altitude=altitude,
+        height=report.height,
         refusals=refusals,
     )

@@ -40,6 +40,7 @@ class Telemetry:
     latitude: float = math.nan  # degrees; NaN without a fix
     longitude: float = math.nan
     altitude: float = math.nan
+    height: float = math.nan  # above take-off; if NaN, the bridge takes it from the altitude last seen on the ground
     refusals: tuple[str, ...] = ()  # the adapter's own reasons not to engage, each saying what to change
 
 

@@ -41,7 +41,9 @@ class Fence(Section):
         super().__post_init__()
         for name in ("radius", "floor", "ceiling", "corridor"):
             if getattr(self, name) <= self.margin:
-                raise InputError(f"{name} must be more than the margin of {self.margin:g} m, or there is no room to fly")
+                raise InputError(
+                    f"{name} must be more than the margin of {self.margin:g} m, or there is no room to fly"
+                )
         if len(self.polygon) % 2 or len(self.polygon) in (2, 4):
             raise InputError("polygon needs an east and a north for each of three corners or more")
         if len(self.keep_out) % 3 or any(radius <= 0 for radius in self.keep_out[2::3]):

@@ -53,6 +53,8 @@ class SafeCommand:
     velocity: np.ndarray  # forward, left, up, in the level frame under the nose
     yaw_rate: float  # counter-clockwise
     heading: float  # the autopilot's, for that nose
+    wish: np.ndarray  # the velocity that was asked for, in the same frame
+    limit: str  # why `velocity` differs from it
     fence_anchor: np.ndarray  # first engagement point and the yaw of north; NaN before there is one
     capture_stamp: float  # this and the rest name the inputs used; 0 where there was none
     odometry_stamp: float
@@ -80,7 +82,7 @@ class AircraftState:
 
 @dataclass(frozen=True)
 class OperatorInput:
-    """Sent ten times a second by a terminal that commands a flight. If it falls silent, the aircraft stops."""
+    """Sent twenty times a second by a terminal that commands a flight. If it falls silent, the aircraft stops."""
 
     sequence: int
     time: float

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import importlib
 from typing import TYPE_CHECKING
 
 from dronerl_core.link import NedSetpoint, Telemetry
@@ -40,3 +41,9 @@ class AutopilotLink(abc.ABC):
 
     def close(self) -> None:  # noqa: B027 (an adapter that only uses its node has nothing to close)
         """Called last. A zero and a release made just before must still reach the driver."""
+
+
+def open_link(node: Node, settings: Settings, reads_telemetry: bool) -> AutopilotLink:
+    """The adapter that `hardware.autopilot` names. Only that one is imported, with whatever it depends on."""
+    module = importlib.import_module(f"dronerl_nodes.autopilots.{settings.hardware.autopilot}")
+    return module.Adapter(node, settings, reads_telemetry)

@@ -1,0 +1,66 @@
+"""Every condition that the supervisor or the bridge acts on, with its response. Each of them also blocks entry."""
+
+from __future__ import annotations
+
+import enum
+from typing import Collection
+
+
+class Response(enum.IntEnum):
+    REFUSE = 0  # no new engagement; one in progress goes on
+    HOLD = 1
+    RELEASE = 2
+
+
+class Event(enum.Enum):
+    """When several hold, the first here is given as the cause, so causes come before their consequences."""
+
+    OPERATOR_RELEASED = Response.RELEASE, "the operator released control"
+    SHUTDOWN = Response.RELEASE, "the software is shutting down"
+    FROZE = Response.RELEASE, "the supervisor or the bridge stalled: is the computer overloaded?"
+    SUPERVISOR_SILENT = Response.RELEASE, "the supervisor is silent"
+    BRIDGE_SILENT = Response.RELEASE, "the bridge is silent"
+    PEER_CHANGED = Response.RELEASE, "a node has just restarted, or is running twice"
+    DUPLICATE_PUBLISHER = Response.RELEASE, "odometry or perception has more than one publisher"
+    SAFE_COMMAND_INVALID = Response.RELEASE, "the supervisor's command is not finite"
+
+    TELEMETRY_SILENT = Response.RELEASE, "no usable telemetry from the autopilot, so a takeover would go unseen"
+    SWITCH_MOVED = Response.RELEASE, "the pilot moved the mode switch"
+    STICK_MOVED = Response.RELEASE, "the pilot's sticks are off centre"
+    RADIO_LOST = Response.RELEASE, "the pilot's radio is not connected"
+    BATTERY_LOW = Response.RELEASE, "the battery is low"
+    FAILSAFE = Response.RELEASE, "the aircraft is returning home or landing by itself"
+    NO_POSITION_HOLD = Response.RELEASE, "the aircraft cannot hold position: no GPS and no vision positioning"
+    ON_GROUND = Response.RELEASE, "the aircraft is not in the air: take off by hand first"
+    PILOT_TOOK_CONTROL = Response.RELEASE, "the pilot or the aircraft took control back"
+    NOT_GRANTED = Response.RELEASE, "the aircraft did not grant authority: is the mode switch in position mode?"
+
+    ODOMETRY_JUMPED = Response.RELEASE, "odometry jumped or was reset"
+    ODOMETRY_DRIFTS = Response.RELEASE, "odometry disagrees with the aircraft's own velocity"
+    COMPASS_DISAGREES = Response.RELEASE, "the compass disagrees with odometry by more than 20 degrees"
+    NOT_FOLLOWING = Response.RELEASE, "the aircraft is not following its commands"
+    FENCE_BREACHED = Response.RELEASE, "the aircraft is outside the fence"
+    HELD_TOO_LONG = Response.RELEASE, "a fault outlasted the time allowed for holding"
+
+    CLOCK_JUMPED = Response.HOLD, "the clock jumped, or a message is stamped in the future"
+    ODOMETRY_STALE = Response.HOLD, "odometry is absent or late"
+    TRACKING_LOST = Response.HOLD, "the camera has lost tracking"
+    DEPTH_STALE = Response.HOLD, "depth is absent or late"
+    DEPTH_SLOW = Response.HOLD, "depth frames come too slowly"
+    DEPTH_STUCK = Response.HOLD, "depth repeats the same frame while the aircraft moves"
+    DEPTH_BLIND = Response.HOLD, "the camera is blind: too few pixels have a depth"
+    COMMAND_STALE = Response.HOLD, "the policy's command is absent or late"
+    COMMAND_INVALID = Response.HOLD, "the policy's command is not a finite velocity"
+    OPERATOR_LOST = Response.HOLD, "the terminal that commands this flight is gone"
+
+    STILL_IN_CONTROL = Response.REFUSE, "the aircraft has not yet given authority back to the pilot"
+    TILT_DISAGREES = Response.REFUSE, "odometry's tilt disagrees with the autopilot's: check camera.pitch and roll"
+
+    def __init__(self, response: Response, words: str) -> None:
+        self.response = response
+        self.words = words
+
+
+def in_order(events: Collection[Event]) -> list[Event]:
+    """Worst response first."""
+    return [event for event in Event if event in events] if events else []

@@ -1,0 +1,31 @@
+"""The bounds on any setpoint."""
+
+from __future__ import annotations
+
+import math
+from typing import Tuple
+
+Vector = Tuple[float, float, float]
+ZERO = (0.0, 0.0, 0.0)
+
+
+def bounded(velocity: Vector, speed: float, vertical_speed: float) -> Vector:
+    """Scaled as a whole, so that it keeps its direction. It must be finite."""
+    x, y, z = velocity
+    excess = max(math.hypot(x, y, z) / speed, abs(z) / vertical_speed)
+    return velocity if excess <= 1 else (x / excess, y / excess, z / excess)
+
+
+def clamped(value: float, limit: float) -> float:
+    return max(-limit, min(limit, value))
+
+
+def turned(velocity: Vector, angle: float) -> Vector:
+    """Counter-clockwise about the vertical."""
+    x, y, z = velocity
+    cos, sin = math.cos(angle), math.sin(angle)
+    return x * cos - y * sin, x * sin + y * cos, z
+
+
+def wrapped(angle: float) -> float:
+    return (angle + math.pi) % math.tau - math.pi

@@ -1,0 +1,349 @@
+"""The last filter before the aircraft: every command passes through it. It does no I/O and reads no clock."""
+
+from __future__ import annotations
+
+import math
+from typing import Sequence
+
+import numpy as np
+
+from dronerl_core.guard import Guard
+from dronerl_core.link import NOTHING
+from dronerl_core.messages import BodyState, Command, Odometry, Perception
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
+from dronerl_core.safety.crosschecks import Agreement, Following, is_jump
+from dronerl_core.safety.events import Event, in_order
+from dronerl_core.safety.fence_keeper import FenceKeeper
+from dronerl_core.safety.geofence import NO_FENCE, Corridor
+from dronerl_core.safety.handback import Handback
+from dronerl_core.safety.health import Inputs
+from dronerl_core.safety.limits import ZERO, Vector, bounded, clamped, turned, wrapped
+from dronerl_core.safety.machine import ENGAGED, FLYING, StateMachine
+from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
+from dronerl_core.safety.pilotage import Pilotage, Terminals, Wish
+from dronerl_core.safety.streams import Clock, Peer
+
+REQUEST_LIFETIME = 1.0
+SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
+STILL = Wish(ZERO)
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, sender: int = 0) -> None:
+        self._settings, self._limits, self._sender = settings, settings.safety, sender
+        self._shadow = settings.safety.shadow
+        self._machine = StateMachine(settings.safety)
+        self._clock = Clock()
+        self._inputs = Inputs(settings)
+        self._agreement = Agreement(settings)
+        self._following = Following(settings)
+        self._keeper = FenceKeeper(settings.fence)
+        self._terminals = Terminals(settings.safety.operator_timeout)
+        self._pilotage = Pilotage(settings)
+        self._guard = Guard(settings)
+        self._handback = Handback()
+        self._bridge = Peer()
+        self._aircraft: AircraftState | None = None
+        self._telemetry = UNHEARD
+        self._tracked: BodyState | None = None  # the last sample taken while tracking
+        self._momentary: list[Event] = []  # happened since the last step
+        self._duplicates = False
+        self._engagement = sender % 2**30  # counts up from here, so that a restart does not reuse an id
+        self._engaged_bridge = 0
+        self._engaged_switch = 0
+        self._corridor: Corridor | None = None
+        self._sent = STILL
+        self._sequence = 0
+        self.direct = NOTHING  # what the last step asks of the supervisor's own link
+
+    @property
+    def state(self) -> State:
+        return self._machine.state
+
+    @property
+    def engagement(self) -> int:
+        return self._engagement if self._machine.state in FLYING else 0
+
+    @property
+    def handing_back(self) -> bool:
+        return self._handback.pending
+
+    def warm_up(self) -> None:
+        """Before the first step: loading the guard's kernels in flight would be a stall."""
+        self._guard.warm_up()
+
+    def on_odometry(self, odometry: Odometry, now: float) -> None:
+        body = self._inputs.on_odometry(odometry, now)
+        if body is None or not body.tracking:
+            return
+        before, self._tracked = self._tracked, body
+        if before and is_jump(before, body, self._settings.airframe.acceleration):
+            self._momentary.append(Event.ODOMETRY_JUMPED)
+            north = self._agreement.north
+            self._agreement.restart()
+            self._agreement.on_body(body, engaged=False)
+            self._keeper.carry_over(before, body, self._agreement.north - north)
+        else:
+            self._agreement.on_body(body, self._machine.state in ENGAGED)
+
+    def on_perception(self, perception: Perception, now: float) -> None:
+        self._inputs.on_perception(perception, now)
+
+    def on_command(self, command: Command, now: float) -> None:
+        if not self._inputs.on_command(command, now):
+            return
+        seen, body = self._inputs.perception, self._inputs.body
+        if seen and (seen.sequence == command.perception_sequence or body is None):
+            body = seen.body
+        self._pilotage.on_command(command, body.yaw if body else 0.0)
+        if command.engagement == self.engagement != 0:
+            self._corridor = Corridor(
+                command.leg_start.tolist(), command.leg_end.tolist(), self._settings.fence.corridor
+            )
+
+    def on_operator(self, operator: OperatorInput, now: float) -> None:
+        self._terminals.on_input(operator, now)
+
+    def on_publishers(self, duplicates: bool) -> None:
+        """Whether a topic whose messages name no sender has several publishers."""
+        self._duplicates = duplicates
+
+    def on_aircraft(self, aircraft: AircraftState, now: float) -> None:
+        if not self._bridge.accept(aircraft.sender, aircraft.sequence, aircraft.time, now):
+            return
+        self._aircraft = aircraft
+        self._telemetry = telemetry = aircraft.telemetry
+        if not is_usable(telemetry, self._limits):
+            return
+        self._agreement.on_telemetry(telemetry, aircraft.time - telemetry.age)
+        if self._machine.state in ENGAGED or self._shadow:
+            return
+        if telemetry.in_control:
+            self._handback.begin(zero_first=False)
+        else:
+            self._handback.confirm()
+        if not telemetry.in_air:
+            self._keeper.forget()
+        elif self._keeper.fence is None and np.isfinite(aircraft.fence_anchor).all():
+            self._keeper.place(aircraft.fence_anchor.tolist())
+
+    def engage(self, now: float, requested: float | None = None) -> list[str]:
+        """The operator's request, made at `requested`. Returns every reason for refusing it."""
+        if requested is not None and not abs(now - requested) <= REQUEST_LIFETIME:
+            return [f"the request is {now - requested:.1f} s old: ask again, and check that both clocks agree"]
+        refusals = self._refusals(self._events(now))
+        if not refusals:
+            self._engagement += 1
+            self._engaged_bridge = self._bridge.sender or 0
+            self._engaged_switch = self._telemetry.mode_switch
+            self._handback.confirm()
+            self._machine.engage()
+        return refusals
+
+    def release(self, now: float) -> None:
+        self._momentary.append(Event.OPERATOR_RELEASED)
+
+    def shut_down(self) -> None:
+        """The next step releases, without counting on the bridge."""
+        self._momentary.append(Event.SHUTDOWN)
+
+    def narrow_fence(self, zones: Sequence[Zone]) -> list[str]:
+        """Add zones to the configured fence until the next call or release. Returns why not."""
+        if self._machine.state not in FLYING or self._tracked is None:
+            return ["engage first: the fence is placed about the engagement point"]
+        refusal = self._keeper.narrow(zones, self._tracked.position.tolist())
+        return [refusal] if refusal else []
+
+    def step(self, now: float, steady: float | None = None) -> SafeCommand:
+        """Call on each command, and every 50 ms without one. `steady` is a clock that cannot jump, if `now` can."""
+        elapsed = self._advance_clock(now, steady)
+        machine = self._machine
+        before = machine.state
+        events = self._events(now)
+        self._momentary = []
+        machine.update(events, self._telemetry.in_control or self._shadow, elapsed)
+
+        trusted = Event.ODOMETRY_STALE not in events and Event.TRACKING_LOST not in events
+        body = self._inputs.body if trusted else None
+        wish = STILL
+        if machine.state in FLYING:
+            if before is State.ENGAGING:
+                self._begin_flying()
+            self._following.update(self._sent.velocity, self._sent.yaw_rate, body, elapsed)
+            wish = self._wish(body, now, elapsed) if body else STILL
+            self._sent = self._limited(wish, body, now)
+        elif machine.state is not State.ENGAGING:
+            if before in ENGAGED:
+                self._end_engagement()
+            self._terminals.forget_lost(now)
+        alone = Event.BRIDGE_SILENT in events or machine.released_by in (Event.SHUTDOWN, Event.FROZE)
+        self.direct = self._handback.step(elapsed, alone)
+        return self._safe_command(wish, now)
+
+    def status(self, now: float) -> Status:
+        machine, depth, fence = self._machine, self._inputs.depth, self._keeper.fence
+        events = self._events(now)
+        refusals = self._refusals(events)
+        return Status(
+            time=now,
+            state=machine.state,
+            engagement=self.engagement,
+            summary=("Shadow, sending nothing. " if self._shadow else "") + self._summary(refusals),
+            events=tuple(event.name for event in in_order(events)),
+            refusals=tuple(refusals),
+            released_by=machine.released_by.name if machine.released_by else "",
+            limit=self._sent.note,
+            alarm=self._handback.overdue,
+            shadow=self._shadow,
+            hold_allowance=machine.allowance,
+            depth_rate=1 / depth.period,
+            depth_age=now - depth.stamp,
+            fence=fence.shape if fence else NO_FENCE,
+        )
+
+    def _advance_clock(self, now: float, steady: float | None) -> float:
+        elapsed, jump = self._clock.tick(now, steady)
+        if elapsed > self._limits.peer_timeout:
+            self._momentary.append(Event.FROZE)
+        if jump:
+            self._momentary = [event for event in self._momentary if event is not Event.ODOMETRY_JUMPED]
+            self._momentary.append(Event.CLOCK_JUMPED)
+            self._inputs.discard()
+            self._agreement.discard()
+            self._tracked = None
+            self._bridge.follow_jump(jump, now)
+            self._terminals.follow_jump(jump, now)
+        return elapsed
+
+    def _events(self, now: float) -> list[Event]:
+        engaged = self._machine.state in ENGAGED
+        events = self._momentary + self._inputs.events(now) + self._bridge_events(now, engaged)
+        if self._duplicates:
+            events.append(Event.DUPLICATE_PUBLISHER)
+        if engaged and self._terminals.any_lost(now):
+            events.append(Event.OPERATOR_LOST)
+        if self._keeper.fence and self._tracked:
+            x, y, z = self._tracked.position.tolist()
+            if self._keeper.fence.room((x, y, z)) < 0 or (self._corridor and self._corridor.room(x, y) < 0):
+                events.append(Event.FENCE_BREACHED)
+        if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
+            events += self._agreement.events()
+            if self._following.failed:
+                events.append(Event.NOT_FOLLOWING)
+        return events
+
+    def _bridge_events(self, now: float, engaged: bool) -> list[Event]:
+        aircraft = self._aircraft
+        if aircraft is None or now - self._bridge.stamp > self._limits.peer_timeout:
+            return [Event.BRIDGE_SILENT]
+        if self._bridge.changed(now) or aircraft.second_supervisor:
+            return [Event.PEER_CHANGED]
+        if self._shadow:
+            return []
+        if engaged and aircraft.ended_engagement == self._engagement:
+            return [Event[aircraft.ended_by]]
+        switch = self._engaged_switch if engaged else None
+        return aircraft_events(self._telemetry, self._limits, switch, self._machine.state in FLYING)
+
+    def _refusals(self, events: Sequence[Event]) -> list[str]:
+        if self._machine.state in ENGAGED:
+            return ["already engaged"]
+        return [event.words for event in in_order(events)] + ([] if self._shadow else list(self._telemetry.refusals))
+
+    def _begin_flying(self) -> None:
+        self._guard.reset()
+        self._pilotage.restart()
+        if self._tracked:
+            self._following.restart(self._tracked.velocity.tolist())
+
+    def _end_engagement(self) -> None:
+        self._sent, self._corridor = STILL, None
+        self._following.restart(ZERO)
+        self._keeper.widen()
+        if not self._shadow:
+            self._handback.begin(self._telemetry.in_control and may_send_last_zero(self._machine.released_by))
+
+    def _wish(self, body: BodyState, now: float, elapsed: float) -> Wish:
+        command = self._inputs.command
+        if self._machine.state is State.HOLD or command is None:
+            return self._pilotage.hold(body, elapsed)
+        if command.engagement != self._engagement:  # it serves a goal from before this engagement
+            return self._pilotage.hold(body, elapsed)._replace(note="waiting for the policy")
+        return self._pilotage.fly(command, self._terminals.pressed(now), body, elapsed)
+
+    def _limited(self, wish: Wish, body: BodyState | None, now: float) -> Wish:
+        settings, perception = self._settings, self._inputs.perception
+        if body is None or perception is None:
+            self._guard.note_sent(np.zeros(3), now)
+            return STILL
+        position = body.position.tolist()
+        if self._keeper.fence is None:
+            self._keeper.place([*position, self._agreement.north])
+        assert self._keeper.fence
+
+        airframe, cap = settings.airframe, settings.flight.speed
+        speed = math.hypot(*body.velocity.tolist())
+        response_time = airframe.delay + airframe.lag + SENSING_TIME
+        # Asking for more than this only saturates the airframe.
+        reachable = speed + airframe.acceleration * response_time
+        velocity = bounded(wish.velocity, min(cap, reachable), airframe.vertical_speed)
+        cut = math.dist(velocity, wish.velocity) > 0.01 * cap
+        note = "at the speed or acceleration limit" if cut else wish.note
+
+        fastest = max(speed, cap)
+        reach = fastest * response_time + fastest**2 / (2 * airframe.acceleration) + settings.fence.margin
+        planes = self._keeper.fence.planes(position, reach, self._corridor)
+        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, self._inputs.frame_period)
+        allowed: Vector = tuple(verdict.velocity.tolist())
+        if not math.isfinite(sum(allowed)):
+            self._momentary.append(Event.SAFE_COMMAND_INVALID)
+            return STILL
+        yaw_rate = clamped(wish.yaw_rate, airframe.yaw_rate)
+        return Wish(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)
+
+    def _safe_command(self, wish: Wish, now: float) -> SafeCommand:
+        inputs, telemetry, north = self._inputs, self._telemetry, self._agreement.north
+        # Odometry is older than telemetry. Taking the nose from telemetry too keeps a fast turn from swinging the
+        # velocity away from the direction that the guard checked.
+        if is_usable(telemetry, self._limits):
+            heading = telemetry.heading
+        else:
+            heading = wrapped(north - inputs.body.yaw) if inputs.body else 0.0
+        self._sequence += 1
+        return SafeCommand(
+            sequence=self._sequence,
+            time=now,
+            sender=self._sender,
+            state=self._machine.state,
+            engagement=self._engagement,
+            bridge=self._engaged_bridge,
+            velocity=np.array(turned(self._sent.velocity, heading - north)),
+            yaw_rate=self._sent.yaw_rate,
+            heading=heading,
+            wish=np.array(turned(wish.velocity, heading - north)),
+            limit=self._sent.note,
+            fence_anchor=self._keeper.anchor,
+            capture_stamp=inputs.command.capture_stamp if inputs.command else 0.0,
+            odometry_stamp=inputs.body.stamp if inputs.body else 0.0,
+            perception_sequence=inputs.perception.sequence if inputs.perception else 0,
+            command_sequence=inputs.command.sequence if inputs.command else 0,
+            aircraft_sequence=self._aircraft.sequence if self._aircraft else 0,
+            operator_sequence=self._terminals.keys.sequence if self._terminals.keys else 0,
+        )
+
+    def _summary(self, refusals: Sequence[str]) -> str:
+        machine = self._machine
+        if self._handback.overdue:
+            return "TAKE OVER WITH THE MODE SWITCH: the aircraft has not confirmed that the pilot has control"
+        if machine.state is State.ENGAGING:
+            return "Waiting for the aircraft to grant authority"
+        if machine.state is State.ACTIVE:
+            return f"Flying: {self._sent.note}" if self._sent.note else "Flying"
+        if machine.state is State.HOLD and machine.held_by:
+            return f"Holding: {machine.held_by.words}"
+        if machine.released_by is Event.HELD_TOO_LONG and machine.held_by:
+            return f"Released: {machine.released_by.words} ({machine.held_by.words})"
+        if machine.released_by:
+            return f"Released: {machine.released_by.words}"
+        return f"Not ready: {'; '.join(refusals)}" if refusals else "Ready to engage"

@@ -1,0 +1,42 @@
+"""`autopilot:=sim`: DJI's conventions, on topics that only the simulator listens to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dronerl_core.dji import DjiReport, to_joystick, to_telemetry
+from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_core.parameters.settings import Settings
+from dronerl_nodes import topics
+from dronerl_nodes.autopilots.link import AutopilotLink
+from dronerl_nodes.runtime import GraphNode
+
+COMMAND = topics.Topic("simulated_dji/command", "dronerl/msg/DjiCommand", topics.EVENT._replace(depth=50))
+REPORT = topics.Topic("simulated_dji/report", "dronerl/msg/DjiReport")
+
+
+class Adapter(AutopilotLink):
+    def __init__(self, node: GraphNode, settings: Settings, reads_telemetry: bool) -> None:
+        super().__init__(node, settings, reads_telemetry)
+        self._commands = node.publisher(COMMAND)
+        self._heard: tuple[DjiReport, float] | None = None
+        if reads_telemetry:
+            node.subscribe(REPORT, self._on_report)
+
+    def telemetry(self) -> Telemetry | None:
+        return to_telemetry(self._heard[0], self.node.steady() - self._heard[1]) if self._heard else None
+
+    def send(self, setpoint: NedSetpoint) -> None:
+        self._publish(kind="joystick", joystick=list(to_joystick(setpoint)))
+
+    def acquire(self) -> None:
+        self._publish(kind="obtain")
+
+    def release(self) -> None:
+        self._publish(kind="release")
+
+    def _publish(self, **fields: Any) -> None:
+        self._commands.publish(self._commands.msg_type(**fields))
+
+    def _on_report(self, message: Any) -> None:
+        self._heard = DjiReport._make(getattr(message, name) for name in DjiReport._fields), self.node.steady()
