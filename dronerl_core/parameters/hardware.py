@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from dronerl_core.errors import InputError
@@ -14,17 +15,15 @@ ZED_FRAME_RATES = {"HD1080": (15, 30), "HD720": (15, 30, 60), "VGA": (15, 30, 60
 class Hardware(Section):
     autopilot: str = parameter("osdk", "The way to the aircraft", choices=("osdk", "psdk", "mavlink", "sim"))
     camera: str = parameter("zed", "A ZED through pyzed, or another driver's topics", choices=("zed", "topics"))
-    shadow: bool = parameter(False, "Run and record everything, but never take authority")
 
     depth_topic: str = parameter("camera/depth", "Rectified depth: 32FC1 metres, or 16UC1 or mono16 millimetres")
     info_topic: str = parameter("camera/camera_info", "CameraInfo of that depth")
-    odometry_topic: str = parameter("camera/odometry", "nav_msgs/Odometry in a frame that never jumps, z up")
+    odometry_topic: str = parameter("camera/odometry", "nav_msgs/Odometry of the depth camera; z up, and never jumping")
+    odometry_source: str = parameter("", "Odometry of another point, to be moved to the camera and put on that topic")
     odometry_of: str = parameter(
-        "camera",
-        "Whose pose the odometry gives: the depth camera's, the airframe centre's, or its child frame's, tied to the "
-        "camera by static TF",
-        choices=("camera", "airframe", "tf"),
+        "tf", "That point: its child frame in static TF, or the airframe's centre", choices=("tf", "airframe")
     )
+    odometry_delay: float = parameter(0.0, "How long before its stamp that source's pose was true", "s", (0.0, 0.3))
     mount_frame: str = parameter("", "Static TF frame at the airframe's centre; if given, the mount is read from TF")
 
     zed_resolution: str = parameter("HD720", "Capture size", choices=tuple(ZED_FRAME_RATES))
@@ -37,7 +36,7 @@ class Hardware(Section):
     zed_confidence: int = parameter(95, "Lower values drop more doubtful pixels", within=(1, 100))
     zed_fill: bool = parameter(False, "Fill holes with invented depth, which then counts as seen")
     zed_smoothing: int = parameter(0, "Blend depth over time, which delays a new obstacle", within=(0, 100))
-    zed_svo: str = parameter("", "Play this recording in place of the camera; needs `shadow`")
+    zed_svo: str = parameter("", "Play this recording in place of the camera; needs safety.shadow")
 
     start_link: bool = parameter(True, "Start the OSDK or MAVLink link process; false if a container runs it")
     link_name: str = parameter("dronerl", "Name of the link process's local socket")
@@ -52,7 +51,13 @@ class Hardware(Section):
         rates = ZED_FRAME_RATES[self.zed_resolution]
         if self.zed_fps not in rates:
             raise InputError(f"zed_fps must be one of {rates} at {self.zed_resolution}, not {self.zed_fps}")
-        if self.zed_svo and not self.shadow:
-            raise InputError("zed_svo needs shadow:=true: a recording must never steer an aircraft")
+        if not self.mavlink_url.startswith("/dev/") and not re.fullmatch(
+            r"udp(in|out):[^:]+:\d{1,5}", self.mavlink_url
+        ):
+            raise InputError(
+                f"mavlink_url must be /dev/..., udpin:HOST:PORT or udpout:HOST:PORT, not {self.mavlink_url!r}"
+            )
+        if self.odometry_source and self.odometry_source == self.odometry_topic:
+            raise InputError("odometry_source is republished on odometry_topic, so leave odometry_topic at its default")
         if not 0 < len(self.link_name.encode()) <= 80:
             raise InputError("link_name must have 1 to 80 characters")

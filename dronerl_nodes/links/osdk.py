@@ -1,0 +1,191 @@
+"""The link process for DJI's Onboard SDK: a rospy client of dji_osdk_ros 4.1's `dji_vehicle_node`."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import sys
+import threading
+import time
+from functools import partial
+from typing import Any, Callable
+
+from dronerl_core.dji import SDK_CONTROL, DjiReport, Joystick, to_joystick, to_telemetry
+from dronerl_core.errors import InputError
+from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_nodes.links.inbox import Inbox, unheard
+from dronerl_nodes.links.server import common_arguments, serve
+
+try:
+    import rospy
+    from dji_osdk_ros.msg import JoystickParams, VOPosition
+    from dji_osdk_ros.srv import GetAvoidEnable, JoystickAction, ObtainControlAuthority, SetJoystickMode
+    from geometry_msgs.msg import QuaternionStamped, Vector3Stamped
+    from sensor_msgs.msg import BatteryState, Joy, NavSatFix
+    from std_msgs.msg import UInt8
+except ModuleNotFoundError as error:
+    NOT_INSTALLED = error.name
+else:
+    NOT_INSTALLED = None
+
+# Horizontal velocity, vertical velocity, yaw rate, ground frame, hold position at zero.
+VELOCITY_MODE = (1, 0, 1, 0, 1)
+STALE_SETPOINT = 0.1
+ZERO_GOES_FIRST = 0.05  # how long a release waits for the zero before it
+MOST_RELEASES = 5  # unanswered at once
+
+
+class OsdkDriver:
+    """rospy's calls have no timeout, so each kind has its own thread and connection, and none waits for another."""
+
+    def __init__(self) -> None:
+        self.facts: dict[str, float] = {}
+        self._inbox = Inbox(
+            fast=("attitude", "velocity", "display_mode", "rc"),
+            slow=("flight_status", "gps_health", "rc_connection_status"),
+        )
+        self._connected = threading.Event()
+        self._next: tuple[Joystick, float] | None = None
+        self._waiting, self._delivered = threading.Event(), threading.Event()
+        self._releases = threading.Semaphore(MOST_RELEASES)
+        self._inspection = threading.Semaphore(1)
+        _in_background(self._stay_subscribed)
+        _in_background(self._deliver_setpoints)
+
+    def telemetry(self) -> Telemetry:
+        inbox = self._inbox
+        if not self._connected.is_set():
+            return unheard(f"there is no ROS 1 master at {os.environ['ROS_MASTER_URI']}: start dji_vehicle_node.launch")
+        if inbox.missing():
+            return unheard(
+                f"dji_vehicle_node has sent no {', '.join(inbox.missing())}: "
+                "check that it runs, has activated, and has use_broadcast false"
+            )
+        attitude, velocity, axes = inbox["attitude"].quaternion, inbox["velocity"].vector, inbox["rc"].axes
+        battery, fix, vision = inbox.recent("battery_state"), inbox.recent("gps_position"), inbox.recent("vo_position")
+        report = DjiReport(
+            attitude=(attitude.x, attitude.y, attitude.z, attitude.w),
+            velocity=(velocity.x, velocity.y, velocity.z),
+            authority=inbox["display_mode"].data == SDK_CONTROL,  # the service says "success" even to a refusal
+            display_mode=inbox["display_mode"].data,
+            flight_status=inbox["flight_status"].data,
+            gps_health=inbox["gps_health"].data,
+            vision_positioning=bool(vision and vision.xHealth and vision.yHealth),
+            sticks=axes[:4],
+            mode_switch=round(axes[4]),
+            radio_connected=inbox["rc_connection_status"].data == 1,
+            battery=battery.percentage / 100 if battery and battery.voltage else math.nan,
+            gps=(fix.latitude, fix.longitude, fix.altitude) if fix else (math.nan,) * 3,
+        )
+        return to_telemetry(report, inbox.age())
+
+    def send(self, setpoint: NedSetpoint) -> None:
+        self._next = (to_joystick(setpoint), time.monotonic())
+        self._delivered.clear()
+        self._waiting.set()
+
+    def acquire(self) -> None:
+        _in_background(partial(self._call, "obtain_release_control_authority", ObtainControlAuthority, True))
+
+    def release(self) -> None:
+        def ask() -> None:
+            self._delivered.wait(ZERO_GOES_FIRST)
+            self._call("obtain_release_control_authority", ObtainControlAuthority, False)
+            self._releases.release()
+
+        if self._releases.acquire(blocking=False):
+            _in_background(ask)
+
+    def inspect(self) -> None:
+        def ask() -> None:
+            # Only this field is true: the driver copies it into the one for upward avoidance.
+            reply = self._call("get_avoid_enable_status", GetAvoidEnable)
+            if reply and reply.horizon_avoid_enable_status in (0, 1):
+                self.facts = {"horizontal avoidance": reply.horizon_avoid_enable_status}
+            self._inspection.release()
+
+        if self._inspection.acquire(blocking=False):
+            _in_background(ask)
+
+    def adopt(self) -> None:
+        """SDK control can be nobody's but this computer's, so it is already reported as ours."""
+
+    def _call(self, name: str, kind: Any, *request: Any) -> Any:
+        if self._connected.is_set():
+            with contextlib.suppress(rospy.ROSException, rospy.ServiceException, OSError):
+                return rospy.ServiceProxy(f"/{name}", kind)(*request)
+        return None
+
+    def _deliver_setpoints(self) -> None:
+        self._connected.wait()
+        while True:
+            set_mode = rospy.ServiceProxy("/set_joystick_mode", SetJoystickMode, persistent=True)
+            act = rospy.ServiceProxy("/joystick_action", JoystickAction, persistent=True)
+            with contextlib.suppress(rospy.ROSException, rospy.ServiceException, OSError):
+                while self._waiting.wait():
+                    self._waiting.clear()
+                    # Every time: a driver that has just started would read zeros as "height 0, face north".
+                    set_mode(*VELOCITY_MODE)
+                    assert self._next is not None
+                    joystick, made = self._next
+                    if time.monotonic() - made < STALE_SETPOINT:
+                        act(JoystickParams(*joystick))
+                    if not self._waiting.is_set():
+                        self._delivered.set()
+            set_mode.close()
+            act.close()
+
+    def _stay_subscribed(self) -> None:
+        rospy.init_node("dronerl_link", argv=[], anonymous=True, disable_signals=True, disable_rosout=True)
+        self._connected.set()
+        kinds = {
+            **dict.fromkeys(("display_mode", "flight_status", "gps_health", "rc_connection_status"), UInt8),
+            "attitude": QuaternionStamped,
+            "velocity": Vector3Stamped,
+            "rc": Joy,
+            "battery_state": BatteryState,
+            "gps_position": NavSatFix,
+            "vo_position": VOPosition,
+        }
+        while True:
+            subscribers = [
+                rospy.Subscriber(
+                    f"/dji_osdk_ros/{name}", kind, partial(self._inbox.put, name), queue_size=1, tcp_nodelay=True
+                )
+                for name, kind in kinds.items()
+            ]
+            # Restarting roslaunch restarts the master too, and the new one has never heard of us.
+            master = _master_process()
+            while _master_process() in (master, None):
+                time.sleep(0.5)
+            for subscriber in subscribers:
+                subscriber.unregister()
+
+
+def _master_process() -> int | None:
+    with contextlib.suppress(OSError):
+        return rospy.get_master().getPid()[2]
+    return None
+
+
+def _in_background(work: Callable[[], Any]) -> None:
+    threading.Thread(target=work, daemon=True).start()
+
+
+def _open() -> OsdkDriver:
+    if NOT_INSTALLED:
+        raise InputError(
+            f"{sys.executable} cannot import {NOT_INSTALLED}. Set hardware.ros1_setup to the setup.bash of the ROS 1 "
+            "workspace that holds dji_osdk_ros, or run the link in ROS 1's container (docs/jetson.md)"
+        )
+    os.environ.setdefault("ROS_MASTER_URI", "http://127.0.0.1:11311")
+    if "ROS_HOSTNAME" not in os.environ:
+        os.environ.setdefault("ROS_IP", "127.0.0.1")  # otherwise rospy listens on every interface
+    return OsdkDriver()
+
+
+if __name__ == "__main__":
+    status = serve(common_arguments(__doc__).parse_args(), _open)
+    sys.stderr.flush()
+    os._exit(status)  # rospy's exit handler would wait for a master that may be gone
