@@ -1,7 +1,7 @@
 """Between dronerl_core's dataclasses and ROS messages.
 
-A dataclass and the file in msg/ with its name have the same fields, and every number comes back bit for bit. Reading only
-looks at attributes and imports no ROS, so it also serves the messages that `rosbags` makes.
+A dataclass and the file in msg/ with its name have the same fields, and every number comes back bit for bit. Reading
+only looks at attributes and imports no ROS, so it also serves the messages that `rosbags` makes.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Simulated time that waits for the graph, so that a busy computer flies the same flight as an idle one.
 
-After each step the simulator sends a token round the nodes, in the order that data flows. A node passes it on once it has
-handled everything that arrived before it, and time moves when the token is back.
+After each step the simulator sends a token round the nodes, in the order that data flows. A node passes it on once it
+has handled everything that arrived before it, and time moves when the token is back.
 """
 
 from __future__ import annotations

@@ -19,6 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.declare import Section
+from dronerl_core.parameters.reference import declarations
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes import convert, lockstep, spinning, topics
 
@@ -68,7 +69,7 @@ class GraphNode(Node):
     def subscribe(
         self, topic: topics.Topic, callback: Callable[[Any], None], complete: bool = False, **options: Any
     ) -> Any:
-        """Of a stream, the newest message from a publisher of any kind; with `complete`, all that was kept or follows."""
+        """Of a stream, the newest message from any kind of publisher; with `complete`, all that is kept or follows."""
         if topic.qos.stream and not complete:
             depth = 1 if topic.qos.durable else topic.qos.depth
             qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -110,11 +111,16 @@ class FlightNode(GraphNode):
         self.settings = Settings.from_values(given)
         self._refuse_the_wrong_graph()
         if options.get("start_parameter_services", True):
-            for key, value in ros_parameters(self.settings).items():
-                self.declare_parameter(key, value, ParameterDescriptor(read_only=True), ignore_override=True)
+            self._declare_settings()
         self._updater: Updater | None = None
         if self.simulated_time and name in lockstep.RING[:-1]:
             lockstep.join(self, name)
+
+    def _declare_settings(self) -> None:
+        summaries = {declared.name: declared.summary for declared in declarations(Settings())}
+        for key, value in ros_parameters(self.settings.values()).items():
+            descriptor = ParameterDescriptor(description=summaries[key], read_only=True)
+            self.declare_parameter(key, value, descriptor, ignore_override=True)
 
     def _refuse_the_wrong_graph(self) -> None:
         autopilot = self.settings.hardware.autopilot
@@ -143,16 +149,12 @@ class FlightNode(GraphNode):
         self._updater.add(name, fill)
 
 
-def ros_parameters(settings: Settings) -> dict[str, Any]:
+def ros_parameters(values: Mapping[str, Any]) -> dict[str, Any]:
     """ROS cannot tell the type of an empty list, so those are left to their default, which is empty."""
-    return {
-        key: list(value) if isinstance(value, tuple) else value
-        for key, value in settings.values().items()
-        if value != ()
-    }
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items() if value != ()}
 
 
-def run(make_node: Callable[[], GraphNode]) -> int:
+def run(make_node: Callable[[], Any]) -> int:
     """Spins until a signal comes, a callback raises, or the launch that started this process is gone."""
     parent = os.getppid()
     try:

@@ -6,7 +6,7 @@ import contextlib
 import os
 import signal
 import time
-from typing import Callable, Iterator
+from typing import Callable, Container, Iterator
 
 import rclpy
 from rclpy.executors import TimeoutException
@@ -16,6 +16,7 @@ from dronerl_nodes import network
 
 # Signals are handled only between callbacks, so every node has a timer that wakes the executor this often.
 WAKE_PERIOD = 0.1
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _signals: list[int] = []
 _when_idle: list[Callable[[], None]] = []
@@ -26,10 +27,7 @@ def ros_context(arguments: list[str] | None = None) -> Iterator[None]:
     """rclpy's own signal handlers would shut the context down before a last command could be sent."""
     os.environ.update(network.confinement(os.environ))
     _signals.clear()
-    previous = {
-        number: signal.signal(number, lambda number, _: _signals.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    }
+    previous = {number: signal.signal(number, lambda number, _: _signals.append(number)) for number in STOP_SIGNALS}
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
@@ -39,8 +37,8 @@ def ros_context(arguments: list[str] | None = None) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def interrupted() -> bool:
-    return bool(_signals)
+def interrupted(by: Container[int] = STOP_SIGNALS) -> bool:
+    return any(number in by for number in _signals)
 
 
 def when_idle(action: Callable[[], None]) -> None:

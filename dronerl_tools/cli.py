@@ -1,4 +1,4 @@
-"""The `dronerl` command. A subcommand's module is loaded only when it is called, so that help and `release` are quick."""
+"""The `dronerl` command. A subcommand is loaded only when it is called, so that help and `release` are quick."""
 
 from __future__ import annotations
 

@@ -1,0 +1,53 @@
+"""The declarations, as help text. `python -m dronerl_core.parameters.reference` prints docs/parameters.md's tables."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Iterator, NamedTuple
+
+from dronerl_core.parameters.settings import Settings
+
+
+class Declaration(NamedTuple):
+    name: str
+    default: str
+    unit: str
+    allowed: str
+    description: str
+
+    @property
+    def summary(self) -> str:
+        details = [self.allowed and f"{self.allowed} {self.unit}".strip(), self.default and f"default {self.default}"]
+        return "; ".join(filter(None, [self.description, *details]))
+
+
+def declarations(group: Any, prefix: str = "") -> Iterator[Declaration]:
+    """Of `Settings` or of one section."""
+    for field in dataclasses.fields(group):
+        value, about = getattr(group, field.name), field.metadata
+        if dataclasses.is_dataclass(value):
+            yield from declarations(value, f"{field.name}.")
+            continue
+        allowed = "{:g} to {:g}".format(*about["within"]) if about["within"] else ", ".join(about["choices"])
+        yield Declaration(prefix + field.name, as_text(value), about["unit"], allowed, about["description"])
+
+
+def as_text(value: Any) -> str:
+    """As it is written in YAML and on a launch line."""
+    if isinstance(value, (tuple, list)):
+        return f"[{', '.join(map(as_text, value))}]" if value else ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def tables() -> str:
+    settings, lines = Settings(), []
+    for section in dataclasses.fields(settings):
+        lines += [f"## {section.name}", "", "| Parameter | Default | Unit | Allowed | Meaning |", "| --- " * 5 + "|"]
+        for name, default, *rest in declarations(getattr(settings, section.name), f"{section.name}."):
+            lines.append("| " + " | ".join([f"`{name}`", default and f"`{default}`", *rest]) + " |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(tables(), end="")

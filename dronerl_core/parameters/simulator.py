@@ -1,0 +1,29 @@
+"""The simulator node's own parameters, which are also sim.launch.py's arguments."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.declare import Section, parameter
+
+
+@dataclass(frozen=True)
+class Simulator(Section):
+    world: str = parameter("forest-25", "A generated world's name, or a CSV file")
+    conditions: str = parameter("field", "Sensor noise and wind", choices=("clean", "thesis", "field", "gusty"))
+    seed: int = parameter(0, "Draws the world, the route and the noise, as in `dronerl eval`", within=(0, 2**32 - 1))
+    flight: int = parameter(0, "Which of that seed's flights", within=(0, 10**9))
+    start: tuple[float, ...] = parameter((), "x, y, z in the world; drawn if empty", "m")
+    goal: tuple[float, ...] = parameter((), "x, y, z that a generated world is built towards; drawn if empty", "m")
+    heading: tuple[float, ...] = parameter((), "One compass heading to start at; drawn if empty", "deg")
+    clock: str = parameter("lockstep", "Simulated time that waits for the graph, or real", choices=("lockstep", "real"))
+    pace: float = parameter(1.0, "Most simulated seconds per real one in lockstep; 0 is no limit", within=(0.0, 100.0))
+    depth_rate: float = parameter(20.0, "Depth frames", "Hz", (1.0, 20.0))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.start) != len(self.goal) or len(self.start) not in (0, 3):
+            raise InputError("start and goal go together, each as [x, y, z]")
+        if len(self.heading) > 1:
+            raise InputError("heading is one number")

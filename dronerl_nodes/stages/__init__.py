@@ -1,0 +1,1 @@
+"""The nodes that share the pipeline's process."""

@@ -1,0 +1,162 @@
+"""Goals in, from the FlyTo action or RViz's goal tool, and a horizon out for each Perception."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+from dronerl.action import FlyTo
+from rclpy.action import ActionServer, CancelResponse
+from std_srvs.srv import Trigger
+
+from dronerl_core.goals import click_refusal, goal_refusal
+from dronerl_core.messages import Horizon, Perception, Phase, Waypoint
+from dronerl_core.mission import Mission
+from dronerl_core.records import MissionEvent, MissionStatus
+from dronerl_core.safety.messages import Status
+from dronerl_nodes import convert, runtime, topics
+
+REPORT_PERIOD = 0.2
+Result = FlyTo.Result
+
+
+class MissionNode(runtime.FlightNode):
+    def __init__(self) -> None:
+        super().__init__("mission", start_parameter_services=False)
+        self._mission = Mission(self.settings)
+        self._status: Status | None = None
+        self._engaged_at = 0.0
+        self._report: MissionStatus | None = None
+        self._perception: Perception | None = None
+        self._horizon: Horizon | None = None
+        self._goal: Any = None  # the action's handle, while one is being flown
+        self._results: dict[bytes, Any] = {}
+
+        self._horizons = self.publisher(topics.HORIZON)
+        self._events = self.publisher(topics.MISSION_EVENT)
+        self._reports = self.publisher(topics.MISSION_STATUS)
+        self.subscribe(topics.GOAL_POSE, self._on_click)
+        self.create_service(Trigger, topics.PAUSE, lambda _, reply: self._answer("pause", reply))
+        self.create_service(Trigger, topics.RESUME, lambda _, reply: self._answer("resume", reply))
+        self._server = ActionServer(
+            self,
+            FlyTo,
+            topics.FLY_TO,
+            execute_callback=self._conclude,
+            handle_accepted_callback=self._on_goal,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+        self.every(0.05, self._honour_cancellation)
+        self.diagnose("progress", self._diagnosis)
+
+    def on_status(self, status: Status) -> None:
+        before, self._status = self._status, status
+        if before is None or status.engagement != before.engagement:
+            self._engaged_at = status.time
+            self._finish(Result.RELEASED, status.summary)
+
+    def step(self, perception: Perception) -> Horizon:
+        self._perception = perception
+        self._horizon = self._mission.step(perception, self.now())
+        return self._horizon
+
+    def report(self) -> None:
+        """What only listeners need, sent after the command is on its way."""
+        assert self._perception and self._horizon
+        self._horizons.publish(convert.to_message(self._horizon))
+        last, progress = self._report, self._mission.progress
+        report = MissionStatus(self._horizon.time, self._perception.engagement, progress, self._perception.body)
+        news = last is None or (progress.phase, report.engagement) != (last.progress.phase, last.engagement)
+        if news or (last and abs(report.time - last.time) >= REPORT_PERIOD - 1e-6):
+            self._report, message = report, convert.to_message(report)
+            self._reports.publish(message)
+            if self._goal:
+                self._goal.publish_feedback(FlyTo.Feedback(status=message))
+        if progress.phase is Phase.ARRIVED:
+            self._finish(Result.ARRIVED, "hovering at the goal")
+
+    def close(self) -> None:
+        self._server.destroy()
+
+    def _on_goal(self, goal: Any) -> None:
+        waypoints = [convert.from_message(waypoint) for waypoint in goal.request.waypoints]
+        refusal = self._start(waypoints, goal.request.engagement)
+        if refusal:
+            self._end(goal, Result.REFUSED, refusal)
+        else:
+            self._goal = goal
+
+    def _on_click(self, message: Any) -> None:
+        stamp, point = convert.seconds_from(message.header.stamp), message.pose.position
+        refusal = click_refusal(message.header.frame_id, topics.ODOMETRY_FRAME, stamp, self._engaged_at, self.now())
+        if refusal:
+            self.get_logger().warning(f"Goal refused: {refusal}")
+            return
+        # RViz's tool always gives a z of 0.
+        height = point.z or (self._perception.body.position[2] if self._perception else 0.0)
+        self._start([Waypoint(np.array([point.x, point.y, height]))], 0)
+
+    def _start(self, waypoints: Sequence[Waypoint], engagement: int) -> str:
+        """Returns why not."""
+        refusal = goal_refusal(waypoints, engagement, self._status, self._perception)
+        if refusal:
+            self.get_logger().warning(f"Goal refused: {refusal}")
+            return refusal
+        assert self._status
+        self._finish(Result.REPLACED, "another goal was given")
+        self._mission.start(waypoints, self._status.engagement)
+        self._record("start", waypoints)
+        x, y, z = waypoints[-1].position
+        self.get_logger().info(f"Flying {len(waypoints)} waypoint(s), ending at ({x:.1f}, {y:.1f}, {z:.1f})")
+        return ""
+
+    def _answer(self, kind: str, reply: Any) -> Any:
+        phase = self._mission.progress.phase
+        reply.success = phase not in (Phase.IDLE, Phase.ARRIVED)
+        if reply.success:
+            self._call(kind)
+        else:
+            reply.message = f"there is no goal to {kind}"
+        return reply
+
+    def _honour_cancellation(self) -> None:
+        if self._goal and self._goal.is_cancel_requested:
+            self._call("cancel")
+            self._finish(Result.CANCELLED, "hovering")
+
+    def _call(self, kind: str) -> None:
+        getattr(self._mission, kind)()
+        self._record(kind, ())
+
+    def _record(self, kind: str, waypoints: Sequence[Waypoint]) -> None:
+        engagement = self._status.engagement if self._status else 0
+        next_horizon = self._horizon.sequence + 1 if self._horizon else 1
+        event = MissionEvent(self.now(), kind, engagement, tuple(waypoints), next_horizon)
+        self._events.publish(convert.to_message(event))
+
+    def _finish(self, outcome: str, reason: str) -> None:
+        goal, self._goal = self._goal, None
+        if goal:
+            self._end(goal, outcome, reason)
+
+    def _end(self, goal: Any, outcome: str, reason: str) -> None:
+        # The flight is driven by Perceptions, so the action is executed only once its result is known.
+        self._results[bytes(goal.goal_id.uuid)] = Result(outcome=outcome, reason=reason)
+        goal.execute()
+
+    def _conclude(self, goal: Any) -> Any:
+        result = self._results.pop(bytes(goal.goal_id.uuid))
+        if result.outcome == Result.ARRIVED:
+            goal.succeed()
+        elif goal.is_cancel_requested:
+            goal.canceled()
+        else:
+            goal.abort()
+        return result
+
+    def _diagnosis(self) -> runtime.Diagnosis:
+        progress = self._mission.progress
+        values = {"waypoint": f"{progress.waypoint + 1} of {progress.waypoints}", "metres left": progress.distance_left}
+        if progress.phase is Phase.BLOCKED:
+            return runtime.WARN, "no way through what has been seen: hovering", values
+        return runtime.OK, progress.phase.name.lower(), values if progress.waypoints else {}

@@ -1,0 +1,46 @@
+"""Perception and horizon in, a body velocity and yaw rate out."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import time
+
+import numpy as np
+
+from dronerl_core.messages import Command, Horizon, Perception
+from dronerl_core.policy import Policy
+from dronerl_core.records import ModelInfo
+from dronerl_nodes import convert, runtime, topics
+
+
+class PolicyNode(runtime.FlightNode):
+    def __init__(self) -> None:
+        super().__init__("policy", start_parameter_services=False)
+        self._policy = Policy(self.settings)
+        model = self._policy.model
+        path, sha256 = (str(model.path), model.sha256) if model else (self.settings.flight.model, "")
+        self._info = ModelInfo(path, sha256, self._policy.provider)
+        self._seconds = math.nan
+        self._command = self.publisher(topics.COMMAND)
+        self.publisher(topics.MODEL).publish(convert.to_message(self._info))
+        self.diagnose("model", self._diagnosis)
+        self.get_logger().info(f"Model: {path}; provider: {self._info.provider}")
+
+    def step(self, perception: Perception, horizon: Horizon) -> None:
+        began = time.perf_counter()
+        self._last = self._policy.step(perception, horizon, self.now())
+        self._command.publish(convert.to_message(dataclasses.replace(self._last, sender=self.sender)))
+        self._seconds = time.perf_counter() - began
+
+    def _diagnosis(self) -> runtime.Diagnosis:
+        values = {**dataclasses.asdict(self._info), "milliseconds": 1000 * self._seconds}
+        if math.isnan(self._seconds):
+            return runtime.WARN, "waiting for depth", values
+        if not _is_finite(self._last):
+            return runtime.ERROR, "the model's output is not a number", values
+        return runtime.OK, f"running on {self._info.provider}", values
+
+
+def _is_finite(command: Command) -> bool:
+    return bool(np.isfinite([*command.velocity, command.yaw_rate]).all())

@@ -1,0 +1,47 @@
+"""TF for those who watch: odom, base_link and the camera. Nothing that flies reads it back."""
+
+from __future__ import annotations
+
+import numpy as np
+from geometry_msgs.msg import TransformStamped
+from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
+
+from dronerl_core.frames import mount_of, quaternion_of
+from dronerl_core.messages import BodyState, Pose
+from dronerl_nodes import convert, runtime, topics
+
+# Its axes are right, down and forward.
+OPTICAL = Pose(np.zeros(3), np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]]))
+
+
+class Transforms:
+    def __init__(self, node: runtime.FlightNode) -> None:
+        self._moving = TransformBroadcaster(node)
+        self._fixed = StaticTransformBroadcaster(node)
+        self._fixed.sendTransform(
+            [
+                _transform(0.0, topics.BODY_FRAME, topics.CAMERA_FRAME, mount_of(node.settings.camera)),
+                _transform(0.0, topics.CAMERA_FRAME, topics.OPTICAL_FRAME, OPTICAL),
+            ]
+        )
+        self._mount_frame = node.settings.hardware.mount_frame
+        self._parent = topics.ODOMETRY_FRAME
+        self._placed_by_another = False
+
+    def note_frames(self, parent: str, child: str) -> None:
+        """Those of the incoming odometry. A frame can have only one parent, so a base_link in use is left alone."""
+        self._parent = parent or topics.ODOMETRY_FRAME
+        self._placed_by_another = topics.BODY_FRAME in (child, self._mount_frame)
+
+    def publish(self, body: BodyState) -> None:
+        if not self._placed_by_another:
+            pose = Pose(body.position, body.rotation)
+            self._moving.sendTransform(_transform(body.stamp, self._parent, topics.BODY_FRAME, pose))
+
+
+def _transform(stamp: float, parent: str, child: str, pose: Pose) -> TransformStamped:
+    message = TransformStamped(header=convert.header_message(stamp, parent), child_frame_id=child)
+    shift, turn = message.transform.translation, message.transform.rotation
+    shift.x, shift.y, shift.z = pose.position.tolist()
+    turn.x, turn.y, turn.z, turn.w = quaternion_of(pose.rotation).tolist()
+    return message

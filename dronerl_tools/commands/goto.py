@@ -1,0 +1,74 @@
+"""`dronerl goto`"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+
+import numpy as np
+
+from dronerl_core.errors import InputError
+from dronerl_core.frames import turned, wrap
+from dronerl_core.messages import BodyState, Waypoint
+from dronerl_nodes.client import connect
+from dronerl_tools import piloting
+
+FRAMES = {
+    "body": "forward, left and up from the aircraft",
+    "enu": "east, north and up from the aircraft",
+    "odom": "a point in the odometry frame",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    for axis, meaning in zip("xyz", ("forward", "left", "up")):
+        parser.add_argument(axis, type=float, metavar=axis.upper(), help=f"metres {meaning}, unless a frame is named")
+    frames = "; ".join(f"{name}: {meaning}" for name, meaning in FRAMES.items())
+    parser.add_argument("--frame", choices=tuple(FRAMES), default="body", help=frames)
+    parser.add_argument("--speed", type=float, help="m/s; the launch's speed cap is the default, and the most")
+    piloting.add_flight_arguments(parser)
+    parser.epilog = "In flight, space pauses and resumes, c cancels and hovers, and r or Ctrl-C releases."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    point = np.array([arguments.x, arguments.y, arguments.z])
+    if not np.isfinite(point).all():
+        raise InputError("X, Y and Z must be finite")
+    if arguments.speed is not None and not 0 < arguments.speed < math.inf:
+        raise InputError("--speed must be more than 0")
+    with connect(arguments.on) as client:
+        if arguments.engage and not piloting.engage(client):
+            return 1
+        if not client.status.engagement:
+            print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
+            return 1
+        body, heading = client.wait_for_mission().body, client.aircraft().telemetry.heading
+        goal = placed(point, arguments.frame, body, heading)
+        print(understood(goal, body, heading), flush=True)
+        return piloting.fly(client, [Waypoint(goal, arguments.speed or 0.0)], arguments.unattended)
+
+
+def placed(point: np.ndarray, frame: str, body: BodyState, heading: float) -> np.ndarray:
+    """In the odometry frame. `heading` is the compass's, clockwise from north."""
+    if frame == "odom":
+        return point
+    return body.position + turned(point, body.yaw if frame == "body" else body.yaw + heading - math.pi / 2)
+
+
+def understood(goal: np.ndarray, body: BodyState, heading: float) -> str:
+    forward, left, up = turned(goal - body.position, -body.yaw).tolist()
+    height = "at this height" if abs(up) < 0.05 else f"{abs(up):.1f} m {'higher' if up > 0 else 'lower'}"
+    distance = math.hypot(forward, left)
+    if distance < 0.05:
+        return f"Going straight {'up' if up >= 0 else 'down'}, {abs(up):.1f} m."
+    turn = round(math.degrees(wrap(math.atan2(left, forward))))
+    side = (
+        "straight ahead"
+        if turn == 0
+        else "behind"
+        if abs(turn) == 180
+        else f"{abs(turn)}° {'left' if turn > 0 else 'right'}"
+    )
+    bearing = round(math.degrees(heading) - turn) % 360
+    return f"Going {distance:.1f} m on bearing {bearing:03d}° ({side}), ending {height}."

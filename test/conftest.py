@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+# The same examples every time, and no deadline for a first call that compiles a kernel.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """Other people's recordings and worlds, which are not in the repository."""
+    folder = os.environ.get("DRONERL_TEST_DATA", "")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("DRONERL_TEST_DATA does not name a folder of outside data")
+    return Path(folder)
