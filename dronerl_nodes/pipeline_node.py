@@ -14,9 +14,9 @@ from dronerl_nodes.stages.policy import PolicyNode
 
 class Pipeline:
     def __init__(self) -> None:
-        self._policy = PolicyNode()  # first, since a wrong model is the likeliest reason not to start
-        self._mission = MissionNode()
         self._depth = DepthNode(self._on_perception)
+        self._mission = MissionNode(self._depth)
+        self._policy = PolicyNode(self._depth)
         self._depth.subscribe(topics.STATUS, self._on_status)
         gc.freeze()  # a full collection over everything imported would be a stall
 

@@ -15,6 +15,7 @@ from diagnostic_updater import Updater
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from dronerl_core.errors import InputError
@@ -147,6 +148,18 @@ class FlightNode(GraphNode):
             self._updater = Updater(self)
             self._updater.setHardwareID(self.get_namespace())
         self._updater.add(name, fill)
+
+
+class CompanionNode(FlightNode):
+    """Shares a process with `host`, and reads its clock, so that the two never disagree about a simulated time."""
+
+    def __init__(self, name: str, host: FlightNode) -> None:
+        self._host = host
+        real_time = [Parameter("use_sim_time", value=False)]
+        super().__init__(name, start_parameter_services=False, parameter_overrides=real_time)
+
+    def now(self) -> float:
+        return self._host.now()
 
 
 def ros_parameters(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -58,6 +58,7 @@ MISSION_EVENT = Topic("mission_event", "dronerl/msg/MissionEvent", RECORDED)
 
 SAFE_COMMAND = Topic("safe_command", "dronerl/msg/SafeCommand", RECORDED)
 STATUS = Topic("status", "dronerl/msg/Status", RECORDED)
+JOURNAL = Topic("journal", "dronerl/msg/Journal", RECORDED)
 AIRCRAFT_STATE = Topic("aircraft_state", "dronerl/msg/AircraftState", RECORDED)
 OPERATOR_INPUT = Topic("operator_input", "dronerl/msg/OperatorInput", Qos(depth=10, durable=False, stream=True))
 

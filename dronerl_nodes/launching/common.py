@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 from pathlib import Path
-from typing import Any, Iterable, Mapping, Sequence
+from typing import Any, Iterable, Mapping
 
 import yaml
 from ament_index_python.packages import get_package_share_directory
@@ -16,6 +16,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.reference import declarations
 from dronerl_core.parameters.settings import Settings, read_parameter_file
+from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes import network, topics
 from dronerl_nodes.runtime import ros_parameters
 
@@ -33,6 +34,7 @@ OTHER_ARGUMENTS = {
     "rviz": ("false", "Open RViz"),
     "network": ("", f"`open` lets other hosts in; the default is ${network.SWITCH}, or else localhost"),
 }
+SIMULATOR_ARGUMENTS = {declared.name: (declared.default, declared.summary) for declared in declarations(Simulator())}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 BAD_INPUT = 2
 SIMULATED_CLOCK = "dronerl_simulator_clock"  # set by sim.launch.py for flight.launch.py: lockstep or real
@@ -59,7 +61,7 @@ def declare(arguments: Mapping[str, tuple[str, str]]) -> list[DeclareLaunchArgum
 def given_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that files and arguments set. Any parameter can be an argument: `fence.radius:=80`."""
     defaults = Settings().values()
-    refuse_misspelt(arguments, [*SHORT_NAMES, *OTHER_ARGUMENTS])
+    _refuse_misspelt(arguments)
     values: dict[str, Any] = {}
     for file in filter(None, arguments.get("params_file", "").split(",")):
         shipped = share("params", file)
@@ -78,8 +80,9 @@ def _with_simulated_hardware(values: Mapping[str, Any]) -> dict[str, Any]:
     return {**kept, "hardware.autopilot": "sim", "hardware.camera": "topics"}
 
 
-def refuse_misspelt(names: Iterable[str], known: Sequence[str]) -> None:
+def _refuse_misspelt(names: Iterable[str]) -> None:
     """Launch ignores unknown arguments, so `shadw:=true` would fly. Unlike names may be an including file's own."""
+    known = [*SHORT_NAMES, *OTHER_ARGUMENTS, *SIMULATOR_ARGUMENTS]
     for name in names:
         alike = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.8)
         if alike and name not in known and "." not in name:

@@ -13,6 +13,8 @@ from dronerl_core.records import Frame
 from dronerl_nodes import convert, runtime, topics
 from dronerl_nodes.stages.transforms import Transforms
 
+QUIETLY_DROPPED = 5  # the first frames usually come before odometry and CameraInfo
+
 
 class DepthNode(runtime.FlightNode):
     def __init__(self, on_perception: Callable[[Perception], None]) -> None:
@@ -24,6 +26,7 @@ class DepthNode(runtime.FlightNode):
         self._intrinsics: Intrinsics | None = None
         self._last: Perception | None = None
         self._problem = ""
+        self._dropped = 0  # in a row
         rehearsal(self.settings)
 
         self._perception = self.publisher(topics.PERCEPTION)
@@ -49,11 +52,11 @@ class DepthNode(runtime.FlightNode):
         try:
             perception = self._perceive(image)
         except InputError as error:  # The supervisor sees depth go stale; this says why.
-            self._problem = str(error)
-            if self._intrinsics is not None:
+            self._problem, self._dropped = str(error), self._dropped + 1
+            if self._dropped > QUIETLY_DROPPED:
                 self.get_logger().warning(f"Dropping depth: {error}", throttle_duration_sec=5.0)
             return
-        self._last, self._problem = perception, ""
+        self._last, self._problem, self._dropped = perception, "", 0
         self._perception.publish(convert.to_message(perception))
         self._on_perception(perception)
         self._frame.publish(convert.to_message(Frame.of(perception)))

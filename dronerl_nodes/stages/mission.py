@@ -20,9 +20,9 @@ REPORT_PERIOD = 0.2
 Result = FlyTo.Result
 
 
-class MissionNode(runtime.FlightNode):
-    def __init__(self) -> None:
-        super().__init__("mission", start_parameter_services=False)
+class MissionNode(runtime.CompanionNode):
+    def __init__(self, host: runtime.FlightNode) -> None:
+        super().__init__("mission", host)
         self._mission = Mission(self.settings)
         self._status: Status | None = None
         self._engaged_at = 0.0
@@ -46,7 +46,7 @@ class MissionNode(runtime.FlightNode):
             handle_accepted_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
-        self.every(0.05, self._honour_cancellation)
+        self.every(0.2, self._honour_cancellation)  # for when no depth comes
         self.diagnose("progress", self._diagnosis)
 
     def on_status(self, status: Status) -> None:
@@ -56,6 +56,7 @@ class MissionNode(runtime.FlightNode):
             self._finish(Result.RELEASED, status.summary)
 
     def step(self, perception: Perception) -> Horizon:
+        self._honour_cancellation()
         self._perception = perception
         self._horizon = self._mission.step(perception, self.now())
         return self._horizon

@@ -14,9 +14,9 @@ from dronerl_core.records import ModelInfo
 from dronerl_nodes import convert, runtime, topics
 
 
-class PolicyNode(runtime.FlightNode):
-    def __init__(self) -> None:
-        super().__init__("policy", start_parameter_services=False)
+class PolicyNode(runtime.CompanionNode):
+    def __init__(self, host: runtime.FlightNode) -> None:
+        super().__init__("policy", host)
         self._policy = Policy(self.settings)
         model = self._policy.model
         path, sha256 = (str(model.path), model.sha256) if model else (self.settings.flight.model, "")
