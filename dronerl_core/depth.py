@@ -81,7 +81,9 @@ def _rank_row(metres: np.ndarray, masked: np.ndarray, min_range: float, max_rang
     for x in range(len(metres)):
         value = too_close if metres[x] == -np.inf else metres[x]
         known = (value > 0) & ~masked[x]
-        millimetres = np.int32((value if known & (value <= farthest) else farthest) * np.float32(1000) + np.float32(0.5))
+        millimetres = np.int32(
+            (value if known & (value <= farthest) else farthest) * np.float32(1000) + np.float32(0.5)
+        )
         rank = max(millimetres, np.int32(1)) if value <= farthest else np.int32(FAR_MM)
         ranks[x + 1] = rank if known else np.int32(_UNKNOWN_RANK)
 

@@ -19,7 +19,9 @@ ENGAGEMENT_RADIUS = 1.9  # m; the pilot vouches for 2, and the guard may overhan
 
 
 @kernel
-def was_seen(x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lens: np.ndarray, reach: float) -> bool:
+def was_seen(
+    x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lens: np.ndarray, reach: float
+) -> bool:
     """Did a ray of some view pass through this point, within `reach` of the camera?"""
     views, rows, columns = depths.shape
     for view in range(views):
@@ -105,7 +107,9 @@ class FreeSpace:
         self._vouched = np.array([[*centre, ENGAGEMENT_RADIUS]], np.float32)
         self._balls = np.concatenate([self._vouched, trail])
 
-    def update(self, depth: np.ndarray, pose: np.ndarray, lens: np.ndarray, centre: np.ndarray, piloted: bool) -> SeenFree:
+    def update(
+        self, depth: np.ndarray, pose: np.ndarray, lens: np.ndarray, centre: np.ndarray, piloted: bool
+    ) -> SeenFree:
         depths, poses = self._depths, self._poses
         depths[1], poses[1] = depths[0], poses[0]  # The frame before fills this one's holes.
         depths[0], poses[0] = depth, pose

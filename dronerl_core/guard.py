@@ -17,7 +17,12 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception import rehearsal
 from dronerl_core.stopping import CLEAR, FENCE, OBSTACLE, UNSEEN, Limits, Surroundings, Vector, follow, nearest_safe
 
-REASONS = {CLEAR: "", OBSTACLE: "an obstacle is in the way", UNSEEN: "the way has not been seen", FENCE: "the fence is near"}
+REASONS = {
+    CLEAR: "",
+    OBSTACLE: "an obstacle is in the way",
+    UNSEEN: "the way has not been seen",
+    FENCE: "the fence is near",
+}
 
 SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
 LONGEST_PREDICTION = 1.5  # s
@@ -75,7 +80,14 @@ class Guard:
         self._observe_wind(body)
         since = max(body.stamp, now - LONGEST_PREDICTION) - airframe.delay
         position, velocity = follow(
-            _vector(body.position), _vector(body.velocity), self._wind, self._sent, since, now, airframe.lag, airframe.acceleration
+            _vector(body.position),
+            _vector(body.velocity),
+            self._wind,
+            self._sent,
+            since,
+            now,
+            airframe.lag,
+            airframe.acceleration,
         )
         limits = Limits(
             radius=airframe.radius,
@@ -88,7 +100,9 @@ class Guard:
             sight=self._sight,
         )
         around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4))
-        safe, cause = nearest_safe(_vector(wish), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around)
+        safe, cause = nearest_safe(
+            _vector(wish), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around
+        )
         verdict = np.array(safe)
         self.note_sent(verdict, now)
         return GuardVerdict(verdict, REASONS[cause] if length(verdict - wish) > 0.01 else "")
@@ -96,7 +110,9 @@ class Guard:
     def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
         if perception is None or not self._settings.flight.guard:
             nothing = np.empty((0, 4), np.float32)
-            return Surroundings(nothing, np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, fence, False)
+            return Surroundings(
+                nothing, np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, fence, False
+            )
         free = perception.free
         # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
         obstacles, depths, poses, balls = (
@@ -117,7 +133,14 @@ class Guard:
         elapsed = body.stamp - before.stamp
         lag, delay = sum(airframe.lag_range) / 2, sum(airframe.delay_range) / 2 + elapsed / 2
         _, expected = follow(
-            _STILL, _vector(before.velocity), self._wind, self._sent, before.stamp - delay, body.stamp - delay, lag, airframe.acceleration
+            _STILL,
+            _vector(before.velocity),
+            self._wind,
+            self._sent,
+            before.stamp - delay,
+            body.stamp - delay,
+            lag,
+            airframe.acceleration,
         )
         # In a hard manoeuvre the doubt about delay and lag swamps the wind.
         effort = length(np.subtract(expected, before.velocity)) / elapsed

@@ -37,7 +37,9 @@ class Intrinsics:
     def resized(self, width: int, height: int) -> Intrinsics:
         """The same view on another grid of pixels."""
         sx, sy = width / self.width, height / self.height
-        return Intrinsics(width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5)
+        return Intrinsics(
+            width, height, self.fx * sx, self.fy * sy, (self.cx + 0.5) * sx - 0.5, (self.cy + 0.5) * sy - 0.5
+        )
 
 
 @dataclass(frozen=True)

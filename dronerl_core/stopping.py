@@ -73,7 +73,9 @@ def _axes(along: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 @kernel
-def track(position: Vector, velocity: Vector, target: Vector, lag: float, limit: float, dt: float) -> tuple[Vector, Vector]:
+def track(
+    position: Vector, velocity: Vector, target: Vector, lag: float, limit: float, dt: float
+) -> tuple[Vector, Vector]:
     """One step of a first-order velocity loop under an acceleration limit."""
     error = _plus(target, -1.0, velocity)
     share = min(1.0 - math.exp(-dt / lag), limit * dt / max(_size(error), 1e-9))
@@ -83,7 +85,14 @@ def track(position: Vector, velocity: Vector, target: Vector, lag: float, limit:
 
 @kernel
 def follow(
-    position: Vector, velocity: Vector, wind: Vector, sent: np.ndarray, start: float, end: float, lag: float, limit: float
+    position: Vector,
+    velocity: Vector,
+    wind: Vector,
+    sent: np.ndarray,
+    start: float,
+    end: float,
+    lag: float,
+    limit: float,
 ) -> tuple[Vector, Vector]:
     """The motion under the commands that were sent from `start` to `end`. Rows of `sent` are time, x, y, z, oldest first."""
     for i in range(len(sent)):
@@ -150,7 +159,12 @@ def _unseen_length(start: Vector, end: Vector, limits: Limits, around: Surroundi
 
 @kernel
 def _trespass(
-    command: Vector, state: tuple[Vector, Vector, Vector], near: np.ndarray, limits: Limits, around: Surroundings, enough: float
+    command: Vector,
+    state: tuple[Vector, Vector, Vector],
+    near: np.ndarray,
+    limits: Limits,
+    around: Surroundings,
+    enough: float,
 ) -> tuple[float, int]:
     """The cost of sending a command and then braking, and its main cause. Gives up once it passes `enough`."""
     start, velocity, wind = state
@@ -178,7 +192,9 @@ def _trespass(
         beyond = _unseen_length(start, turn, limits, around)
         if beyond > 0.0:
             # Already at the edge, as after a gust: the way back is toward where the airframe has been.
-            unseen = UNSEEN_COST * to_nearest_ball(stop[0], stop[1], stop[2], around.balls, limits.radius - OVERHANG_LEVEL)
+            unseen = UNSEEN_COST * to_nearest_ball(
+                stop[0], stop[1], stop[2], around.balls, limits.radius - OVERHANG_LEVEL
+            )
         elif braking > 0.0:
             unseen = UNSEEN_COST * _unseen_length(turn, stop, limits, around)
 
@@ -193,7 +209,9 @@ def _within_reach(obstacles: np.ndarray, centre: Vector, reach: float) -> np.nda
     chosen = np.empty(len(obstacles) + 1, np.int32)
     count = 0
     for i in range(len(obstacles)):
-        away = (obstacles[i, 0] - centre[0]) ** 2 + (obstacles[i, 1] - centre[1]) ** 2 + (obstacles[i, 2] - centre[2]) ** 2
+        away = (
+            (obstacles[i, 0] - centre[0]) ** 2 + (obstacles[i, 1] - centre[1]) ** 2 + (obstacles[i, 2] - centre[2]) ** 2
+        )
         chosen[count] = i
         count += away < reach * reach
     near = np.empty((3, count), np.float32)
@@ -205,7 +223,9 @@ def _within_reach(obstacles: np.ndarray, centre: Vector, reach: float) -> np.nda
 
 @kernel
 def _capped(command: Vector, limits: Limits) -> Vector:
-    return _times(min(1.0, limits.speed / max(_size(command), 1e-9), limits.vertical_speed / max(abs(command[2]), 1e-9)), command)
+    return _times(
+        min(1.0, limits.speed / max(_size(command), 1e-9), limits.vertical_speed / max(abs(command[2]), 1e-9)), command
+    )
 
 
 @kernel
@@ -217,7 +237,9 @@ def nearest_safe(
     `state` is the position, velocity and wind at the moment when the command will start to act.
     """
     start, velocity, wind = state
-    fastest = max(_size(velocity), min(_size(velocity) + limits.acceleration * limits.commitment, limits.speed + _size(wind)))
+    fastest = max(
+        _size(velocity), min(_size(velocity) + limits.acceleration * limits.commitment, limits.speed + _size(wind))
+    )
     travel = fastest * limits.commitment + braking_distance(fastest, limits.lag, limits.acceleration)
     near = _within_reach(around.obstacles, start, travel + limits.radius + limits.margin)
     best = wish

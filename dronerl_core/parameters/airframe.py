@@ -11,7 +11,9 @@ from dronerl_core.parameters.declare import Section, parameter
 class Airframe(Section):
     """The defaults are an M300's. They are assumptions: `dronerl report` fits delay and lag from a flight."""
 
-    name: str = parameter("m300", "Preset that the other airframe and camera values start from", choices=("m300", "small"))
+    name: str = parameter(
+        "m300", "Preset that the other airframe and camera values start from", choices=("m300", "small")
+    )
     radius: float = parameter(0.72, "Sphere about the centre that holds the whole aircraft", "m", (0.05, 2.0))
     delay: float = parameter(0.2, "Longest time before a command starts to act", "s", (0.0, 1.0))
     lag: float = parameter(0.6, "Longest time constant of the velocity loop", "s", (0.05, 2.0))

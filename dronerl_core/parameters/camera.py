@@ -20,7 +20,9 @@ class Camera(Section):
     yaw: float = parameter(0.0, "Mount: looking left", "rad", (-0.3, 0.3))
     min_range: float = parameter(0.3, "Nearest depth that the camera measures", "m", (0.05, 3.0))
     max_range: float = parameter(20.0, "Depth beyond this counts as far", "m", (3.0, 60.0))
-    view_across: float = parameter(102.0, "Field of view to simulate; in flight CameraInfo gives it", "deg", (40.0, 140.0))
+    view_across: float = parameter(
+        102.0, "Field of view to simulate; in flight CameraInfo gives it", "deg", (40.0, 140.0)
+    )
     view_down: float = parameter(69.0, "Its height", "deg", (30.0, 120.0))
     exposure_delay: float = parameter(0.0, "How long before its stamp a frame was exposed", "s", (0.0, 0.3))
     propeller_width: float = parameter(0.25, "Share of the width masked in each upper corner", within=(0.0, 0.5))

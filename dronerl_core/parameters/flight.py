@@ -10,7 +10,9 @@ from dronerl_core.parameters.declare import Section, parameter
 @dataclass(frozen=True)
 class Flight(Section):
     model: str = parameter("navigator", "A shipped model's name, `straight`, or an ONNX file")
-    provider: str = parameter("cpu", "Where ONNX Runtime runs it; never replaced silently", choices=("cpu", "cuda", "tensorrt"))
+    provider: str = parameter(
+        "cpu", "Where ONNX Runtime runs it; never replaced silently", choices=("cpu", "cuda", "tensorrt")
+    )
     speed: float = parameter(1.0, "Speed cap: no goal, mission or key can exceed it", "m/s", (0.1, 10.0))
     clearance: float = parameter(0.5, "Room kept beside the airframe where the way allows it", "m", (0.2, 1.0))
     guard: bool = parameter(True, "Let through only velocities from which the aircraft can stop in seen space")

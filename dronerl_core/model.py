@@ -1,0 +1,110 @@
+"""A model is one ONNX file whose metadata says what it needs and what it was trained for."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Mapping
+
+import numpy as np
+
+from dronerl_core.errors import InputError
+from dronerl_core.observation import RAYS, STATE
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.resources import share_path
+
+FORMAT_VERSION = 1
+METADATA_KEY = "dronerl"
+INPUTS = {"rays": RAYS, "state": len(STATE)}
+PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
+
+
+@dataclass(frozen=True)
+class Metadata:
+    inputs: dict[str, int]  # name and width
+    trained_for: dict[str, list[float]]  # a parameter's name, and the least and greatest value seen in training
+    rate_hz: list[float]
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    def mismatches(self, settings: Settings) -> list[str]:
+        values = settings.values()
+        # A lower speed than any in training is flown by scaling the slowest down.
+        return [
+            f"{name} is {values[name]:g}, but it was trained for {low:g} to {high:g}"
+            for name, (low, high) in self.trained_for.items()
+            if values[name] > high + 1e-9 or (values[name] < low - 1e-9 and name != "flight.speed")
+        ]
+
+
+def find_model(name: str) -> Path:
+    shipped = {path.stem: path for path in share_path("models").glob("*.onnx")}
+    path = shipped.get(name, Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"model {name!r} is neither a file nor one of {', '.join([*sorted(shipped), 'straight'])}")
+    return path
+
+
+class Model:
+    """Runs on exactly the provider asked for, or refuses."""
+
+    def __init__(self, path: Path, provider: str = "cpu") -> None:
+        import onnxruntime
+
+        wanted = PROVIDERS[provider]
+        available = onnxruntime.get_available_providers()
+        if wanted not in available:
+            raise InputError(
+                f"flight.provider is {provider}, but this ONNX Runtime has only {', '.join(available)}: "
+                "install onnxruntime-gpu (docs/jetson.md) or choose cpu"
+            )
+        self.path = path
+        content = path.read_bytes()
+        self.sha256 = hashlib.sha256(content).hexdigest()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = (
+            1  # Waking a second thread takes longer than the run.
+        )
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, [(wanted, self._provider_options(provider))])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise InputError(f"{path} is not an ONNX model that can be run here: {error}") from None
+        self._session.disable_fallback()
+        if self._session.get_providers()[0] != wanted:
+            raise InputError(
+                f"flight.provider is {provider}, but it failed to start; ONNX Runtime's log above says why"
+            )
+        self.provider = provider
+        self.metadata = self._read_metadata()
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Forward, left and up velocity and yaw rate, a row for each row of the inputs."""
+        return self._session.run(None, inputs)[0]
+
+    def _provider_options(self, provider: str) -> dict[str, Any]:
+        if provider != "tensorrt":
+            return {}
+        import onnxruntime
+
+        cache = Path.home() / ".cache" / "dronerl" / "tensorrt" / f"{onnxruntime.__version__}-{self.sha256[:16]}"
+        cache.mkdir(parents=True, exist_ok=True)
+        return {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}
+
+    def _read_metadata(self) -> Metadata:
+        try:
+            written = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            version = written["format_version"]
+            metadata = Metadata(**written) if version == FORMAT_VERSION else None
+        except (KeyError, TypeError, ValueError):
+            raise InputError(f"{self.path} has no dronerl metadata: make it with `dronerl train`") from None
+        if metadata is None:
+            raise InputError(f"{self.path} is in model format {version}; this release reads format {FORMAT_VERSION}")
+        actual = {each.name: each.shape[-1] for each in self._session.get_inputs()}
+        if not metadata.inputs == actual == INPUTS:
+            raise InputError(f"{self.path} takes inputs {actual}, but the policy builds {INPUTS}")
+        return metadata

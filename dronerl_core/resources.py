@@ -1,0 +1,18 @@
+"""Where the package's models, parameters and message definitions are, with or without ROS."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from dronerl_core.errors import InputError
+
+
+def share_path(name: str) -> Path:
+    """A folder such as `models`: beside the sources in a checkout, else under share/dronerl where colcon or pip put it."""
+    root = Path(__file__).resolve().parent.parent
+    candidates = [root / name] if (root / "package.xml").is_file() else []
+    candidates += [prefix / "share" / "dronerl" / name for prefix in (root, *root.parents)]
+    for folder in candidates:
+        if folder.is_dir():
+            return folder
+    raise InputError(f"this installation of dronerl has no share/dronerl/{name}: install it again")

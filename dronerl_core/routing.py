@@ -1,0 +1,148 @@
+"""Detours round what has been seen, for obstacles too wide for the policy to judge: walls, thickets and dead ends.
+
+The search is level, in a slab about the line to the goal, and takes unseen space as open.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from dronerl_core.compiled import kernel
+from dronerl_core.frames import length, turned
+from dronerl_core.grid_search import BLOCKED, LEVEL_MOVES, cheapest_path
+from dronerl_core.guard import safety_margin
+from dronerl_core.parameters.settings import Settings
+
+HORIZON = 20.0  # m
+CELL = 0.3  # m
+BEHIND, AHEAD, ASIDE = 40, 84, 70  # cells
+PERIOD = 0.25  # s
+LONG_DETOUR, SHORT_DETOUR = 1.2, 0.4  # m of extra path at which routing starts, and ends
+FRESH_COST = 1.12  # of cells off the last detour, so that two nearly equal ways do not take turns
+CROWDED_COST = 1.0  # extra, for cells with less than the preferred clearance
+ESCAPE_COST = 6.0  # of blocked cells next to the start or the goal
+
+
+class Router:
+    def __init__(self, settings: Settings) -> None:
+        airframe = settings.airframe
+        self._radius = airframe.radius
+        self._hard = airframe.radius + safety_margin(airframe.delay, airframe.lag)
+        self._soft = max(airframe.radius + settings.flight.clearance, self._hard) + 0.2
+        self.reset()
+
+    def reset(self) -> None:
+        self.no_way = False
+        self._planned = -math.inf
+        self._detour = np.empty((0, 3))
+        self._direction: np.ndarray | None = None
+        self._path_length = 0.0
+        self._shunned = np.empty((0, 3), np.float32)
+
+    def shun(self, position: np.ndarray, towards: np.ndarray) -> None:
+        """The aircraft got no farther this way, whatever the memory says: try another."""
+        ahead = position + (towards - position) * (self._hard + CELL) / max(length(towards - position), 1e-6)
+        self._shunned = np.concatenate([ahead[None].astype(np.float32), self._shunned[:31]])
+        self._planned = -math.inf
+
+    def aim(self, position: np.ndarray, goal: np.ndarray, obstacles: np.ndarray, now: float) -> np.ndarray:
+        """The goal itself or, on a detour, a point in the direction to fly and as far off as the path is long."""
+        if not 0 <= now - self._planned < PERIOD - 1e-3:
+            self._planned = now
+            self._plan(position, goal, np.concatenate([obstacles, self._shunned]))
+        return goal if self._direction is None else position + self._direction * self._path_length
+
+    def _plan(self, position: np.ndarray, goal: np.ndarray, obstacles: np.ndarray) -> None:
+        x, y, z = (goal - position).tolist()
+        distance, bearing = math.hypot(x, y), math.atan2(y, x)
+        routing, self._direction, self.no_way = self._direction is not None, None, False
+        if distance < 2 * self._hard:
+            return
+        slope, reach = z / distance, min(distance, HORIZON)
+        cost = np.full((BEHIND + AHEAD, 2 * ASIDE + 1, 1), FRESH_COST, np.float32)
+        start, end = (BEHIND, ASIDE, 0), (BEHIND + round(reach / CELL), ASIDE, 0)
+        grid = (np.array(position), bearing, slope)
+        _favour(cost, grid, self._detour)
+        _paint(cost, grid, obstacles, self._radius, self._hard, self._soft)
+        _open_up(cost, start, 0.6)
+        _open_up(cost, end, 0.6 if distance <= HORIZON else 3.0)
+        cells = cheapest_path(cost, start, end, LEVEL_MOVES)
+        self._detour = np.empty((0, 3))
+        if not len(cells):
+            self.no_way = True
+            return
+        corners = (_pull_taut(cost, cells) - start) * CELL
+        path_length = float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())
+        if path_length - reach > (SHORT_DETOUR if routing or len(self._shunned) else LONG_DETOUR):
+            cos, sin = math.cos(bearing), math.sin(bearing)
+            self._detour = position + (cells - start) * CELL @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 0]])
+            first = next((corner for corner in corners if length(corner) >= 1.0), corners[-1])
+            direction = turned(first + np.array([0.0, 0.0, slope * first[0]]), bearing)
+            self._direction, self._path_length = direction / length(direction), path_length + distance - reach
+
+
+@kernel
+def _on_grid(point: np.ndarray, grid: tuple[np.ndarray, float, float]) -> tuple[float, float, float]:
+    """A point's two cell coordinates, and its height above the slab's middle."""
+    origin, bearing, slope = grid
+    dx, dy = point[0] - origin[0], point[1] - origin[1]
+    ahead, left = dx * math.cos(bearing) + dy * math.sin(bearing), dy * math.cos(bearing) - dx * math.sin(bearing)
+    return BEHIND + ahead / CELL, ASIDE + left / CELL, point[2] - origin[2] - slope * ahead
+
+
+@kernel
+def _favour(cost: np.ndarray, grid: tuple[np.ndarray, float, float], path: np.ndarray) -> None:
+    for point in path:
+        x, y, _ = _on_grid(point, grid)
+        cost[max(int(x) - 3, 0) : max(int(x) + 5, 0), max(int(y) - 3, 0) : max(int(y) + 5, 0)] = 1.0
+
+
+@kernel
+def _paint(
+    cost: np.ndarray, grid: tuple[np.ndarray, float, float], points: np.ndarray, radius: float, hard: float, soft: float
+) -> None:
+    nx, ny, _ = cost.shape
+    nearest = np.full((nx, ny), 1e6, np.float32)  # squared, in cells
+    reach = int(soft / CELL) + 1
+    for point in points:
+        x, y, height = _on_grid(point, grid)
+        if abs(height) < radius + 0.2 + 0.02 * CELL * math.hypot(x - BEHIND, y - ASIDE):  # Far points are sparse.
+            for i in range(max(int(x) - reach, 0), min(int(x) + reach + 2, nx)):
+                for j in range(max(int(y) - reach, 0), min(int(y) + reach + 2, ny)):
+                    nearest[i, j] = min(nearest[i, j], (i - x) ** 2 + (j - y) ** 2)
+    for i in range(nx):
+        for j in range(ny):
+            if nearest[i, j] < (soft / CELL) ** 2:
+                room = math.sqrt(nearest[i, j]) * CELL
+                cost[i, j, 0] += BLOCKED if room < hard else CROWDED_COST * (soft - room) / (soft - hard)
+
+
+@kernel
+def _open_up(cost: np.ndarray, cell: tuple[int, int, int], within: float) -> None:
+    reach = int(within / CELL + 0.5)
+    for i in range(cell[0] - reach, cell[0] + reach + 1):
+        for j in range(cell[1] - reach, cell[1] + reach + 1):
+            cost[i, j, 0] = min(cost[i, j, 0], ESCAPE_COST)
+
+
+@kernel
+def _pull_taut(cost: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The path's corners, after cutting across wherever that is no more crowded than the path itself."""
+    corners = [0]
+    while corners[-1] < len(cells) - 1:
+        here, farthest, worst = cells[corners[-1]], corners[-1] + 1, FRESH_COST + 0.3 * CROWDED_COST
+        for candidate in range(farthest, len(cells)):
+            there = cells[candidate]
+            worst = max(worst, cost[there[0], there[1], 0])
+            steps = max(abs(there[0] - here[0]), abs(there[1] - here[1]))
+            for step in range(1, steps):
+                i = int(here[0] + (there[0] - here[0]) * step / steps + 0.5)
+                j = int(here[1] + (there[1] - here[1]) * step / steps + 0.5)
+                if cost[i, j, 0] > worst:
+                    break
+            else:
+                farthest = candidate
+        corners.append(farthest)
+    return cells[np.array(corners)]

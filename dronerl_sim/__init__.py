@@ -1,0 +1,1 @@
+"""Worlds, airframes and sensors, for the simulator node, batch evaluation and training."""

@@ -1,0 +1,135 @@
+"""One aircraft and its camera in one scenario: what the simulator node and batch evaluation both fly."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from transforms3d.euler import euler2mat, euler2quat, mat2euler
+
+from dronerl_core.frames import length, mount_of
+from dronerl_core.messages import Intrinsics, Odometry
+from dronerl_core.obstacles import pack_lens
+from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.settings import Settings
+from dronerl_sim.airframe import SimulatedAirframe
+from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
+from dronerl_sim.geometry import around, ground_height, room_along
+from dronerl_sim.raycast import render
+from dronerl_sim.scenarios import AIRCRAFT_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
+from dronerl_sim.sensors import OdometryError, spoil_depth
+
+WIDTH, HEIGHT = 192, 108
+LONGEST_STEP = 0.05  # s; also how often the wind changes
+HISTORY = 1.0  # s
+
+
+class Moment(NamedTuple):
+    """The camera's true pose, and how wrong the odometry was then."""
+
+    time: float
+    position: np.ndarray
+    rotation: np.ndarray
+    error: np.ndarray
+
+
+class Simulation:
+    def __init__(
+        self,
+        scenario: Scenario,
+        camera: Camera | None = None,
+        heading: float | None = None,
+        size: tuple[int, int] = (WIDTH, HEIGHT),
+    ) -> None:
+        """`heading` is the starting yaw, counter-clockwise from East; it is drawn if not given."""
+        self.scenario = scenario
+        self._camera = camera or Settings.from_values({"airframe.name": scenario.airframe.name}).camera
+        self._mount = mount_of(self._camera)
+        self.intrinsics = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
+        self._lens = pack_lens(self.intrinsics)
+
+        random, parameters = scenario.random(AIRCRAFT_STREAM), scenario.airframe
+        delay, lag = random.uniform(*parameters.delay_range), random.uniform(*parameters.lag_range)
+        ahead = scenario.goal - scenario.start
+        off_by = math.radians(15) if scenario.conditions == CONDITIONS["thesis"] else math.pi
+        yaw = math.atan2(ahead[1], ahead[0]) + random.uniform(-off_by, off_by)
+        self.airframe = SimulatedAirframe(parameters, scenario.start, yaw if heading is None else heading, delay, lag)
+        # Odometry starts wherever the camera was switched on: near the start, on the ground, facing anywhere but North or East.
+        self._to_odometry = euler2mat(0, 0, random.uniform(0.2, 1.37) + math.pi / 2 * random.integers(4))
+        x, y = scenario.start[:2] + random.uniform(-2, 2, 2)
+        self._odometry_origin = np.array([x, y, ground_height(scenario.world, x, y)])
+
+        self._depth_random, self._wind_random = scenario.random(DEPTH_STREAM), scenario.random(WIND_STREAM)
+        self._gusts = scenario.conditions.gusts * np.array([1.0, 1.0, VERTICAL_GUSTS])
+        self._wind = self._gusts * self._wind_random.standard_normal(3)
+        self._wind_steps = 0
+        self._error = OdometryError(scenario.conditions, scenario.random(ODOMETRY_STREAM))
+
+        self.time = 0.0
+        self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
+        self._look_around()
+        first = self._moment(np.zeros(3))
+        self._history = deque(first._replace(time=-LONGEST_STEP * back) for back in range(6, -1, -1))
+
+    @property
+    def collided(self) -> bool:
+        return self.least_clearance <= 0.0
+
+    def to_odometry(self, point: np.ndarray) -> np.ndarray:
+        """Where a point of the world lay in the odometry frame at the start, before any drift."""
+        return self._to_odometry @ (point - self._odometry_origin)
+
+    def advance(self, dt: float) -> None:
+        steps = max(math.ceil(dt / LONGEST_STEP - 1e-6), 1)
+        for _ in range(steps):
+            self._step(dt / steps)
+
+    def odometry(self) -> Odometry:
+        moment = self.moment(self.scenario.conditions.odometry_age)
+        w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ moment.rotation))
+        return Odometry(moment.time, self.to_odometry(moment.position + moment.error), np.array([x, y, z, w]))
+
+    def depth(self) -> tuple[float, np.ndarray]:
+        """The capture time, and float32 metres."""
+        conditions, camera = self.scenario.conditions, self._camera
+        moment = self.moment(conditions.depth_age)
+        image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
+        render(self.scenario.world, moment.position, moment.rotation, self._lens, camera.max_range, 0.0, image)
+        spoil_depth(image, conditions, camera.min_range, camera.max_range, self._depth_random)
+        return moment.time, image
+
+    def moment(self, age: float) -> Moment:
+        """The newest that is at least this old."""
+        return next(
+            (moment for moment in reversed(self._history) if moment.time <= self.time - age + 1e-6), self._history[0]
+        )
+
+    def _step(self, dt: float) -> None:
+        while self._wind_steps * LONGEST_STEP < self.time - 1e-6:
+            kept = math.exp(-LONGEST_STEP / GUST_TIME)
+            self._wind = kept * self._wind + math.sqrt(1 - kept**2) * self._gusts * self._wind_random.standard_normal(3)
+            self._wind_steps += 1
+        before = self.airframe.position
+        self.airframe.advance(dt, self._wind)
+        self.time += dt
+        after = self.airframe.position
+        if length(after - self._looked_from) > 2.0:
+            self._look_around()
+        self.least_clearance = min(
+            self.least_clearance, room_along(self._nearby, before, after) - self.scenario.airframe.radius
+        )
+        self._history.append(self._moment(self._error.after(after - before, self.time)))
+        while self._history[0].time < self.time - HISTORY:
+            self._history.popleft()
+
+    def _look_around(self) -> None:
+        self._looked_from = self.airframe.position
+        self._nearby = around(self.scenario.world, *self._looked_from[:2].tolist(), 8.0)
+
+    def _moment(self, error: np.ndarray) -> Moment:
+        rotation = self.airframe.rotation
+        return Moment(
+            self.time, self.airframe.position + rotation @ self._mount.position, rotation @ self._mount.rotation, error
+        )
