@@ -15,8 +15,6 @@ from dronerl_core.safety.supervisor import Supervisor
 from dronerl_nodes import convert, runtime, topics
 from dronerl_nodes.autopilots.link import open_link
 
-JOURNAL = topics.Topic("journal", "dronerl/msg/Journal", topics.RECORDED)
-
 TICK = 0.055  # just longer than a frame, so that the timer only acts when a command is late
 STATUS_PERIOD = 0.2
 COUNT_PERIOD = 0.5
@@ -33,7 +31,7 @@ class SupervisorNode(runtime.FlightNode):
         self._link = open_link(self, self.settings, reads_telemetry=False)
         self._commands = self.publisher(topics.SAFE_COMMAND)
         self._statuses = self.publisher(topics.STATUS)
-        self._journals = self.publisher(JOURNAL)
+        self._journals = self.publisher(topics.JOURNAL)
         self._status = self._logged = self._supervisor.status(self.now())
         self._status_at = -math.inf
 

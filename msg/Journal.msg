@@ -5,3 +5,5 @@ uint8[] kinds  # dronerl_core.safety.journal.Call, which also says what each key
 float64[] times
 float64[] keys
 Zone[] zones
+float64[] odometry  # nine numbers for each such call: stamp, position, orientation, tracking
+OperatorInput[] operator_inputs

@@ -24,7 +24,7 @@ SMOOTHING_TIME = 1.0
 
 OFF_MODEL_SPEED = 1.5
 OFF_MODEL_TIME = 1.5
-ODOMETRY_LAG = 0.1  # of a velocity differenced from late poses
+ODOMETRY_LAG = 0.08  # of a velocity differenced from late poses
 
 
 def is_jump(before: BodyState, after: BodyState, acceleration: float) -> bool:
@@ -186,8 +186,9 @@ class Following:
         self.restart(ZERO)
 
     def restart(self, velocity: Sequence[float]) -> None:
-        self._delayed = [*velocity, 0.0]  # this and the next: x, y, z, yaw rate
-        self._expected = [*velocity, 0.0]
+        self._time = 0.0
+        self._expected = [*velocity, 0.0]  # x, y, z, yaw rate
+        self._setpoints = deque([(0.0, self._expected)])  # and when each starts to show; the first is acting
         self._off_for = 0.0
 
     @property
@@ -196,10 +197,12 @@ class Following:
 
     def update(self, sent: Vector, yaw_rate: float, body: BodyState | None, elapsed: float) -> None:
         """`sent` has been in force for `elapsed`. `body` is None while odometry cannot be trusted."""
-        share = 1 - math.exp(-elapsed / self._delay)
-        self._delayed = [old + (new - old) * share for old, new in zip(self._delayed, (*sent, yaw_rate))]
+        self._setpoints.append((self._time + self._delay, [*sent, yaw_rate]))
+        while self._setpoints[1][0] <= self._time + elapsed / 2 and len(self._setpoints) > 2:
+            self._setpoints.popleft()
+        self._time += elapsed
         share = 1 - math.exp(-elapsed / self._lag)
-        dx, dy, dz, turn = [(target - old) * share for old, target in zip(self._expected, self._delayed)]
+        dx, dy, dz, turn = [(target - old) * share for old, target in zip(self._expected, self._setpoints[0][1])]
         reached = min(1.0, self._acceleration * elapsed / (math.hypot(dx, dy, dz) or 1.0))
         x, y, z, rate = self._expected
         self._expected = [x + dx * reached, y + dy * reached, z + dz * reached, rate + turn]
@@ -208,10 +211,12 @@ class Following:
     def _is_off(self, body: BodyState) -> bool:
         x, y, z, rate = self._expected
         vx, vy, vz = body.velocity.tolist()
+        target = self._setpoints[0][1][:3]
+        behind = math.dist((vx, vy, vz), target) > math.dist((x, y, z), target)  # livelier than modelled is no fault
         level = math.hypot(x, y)
         # Going the wrong way must be plain enough that a gust does not explain it.
         return (
-            math.hypot(vx - x, vy - y, vz - z) > OFF_MODEL_SPEED
+            (behind and math.hypot(vx - x, vy - y, vz - z) > OFF_MODEL_SPEED)
             or (level > 0.7 * self._scale and vx * x + vy * y < -0.4 * self._scale * level)
             or (abs(z) > 0.3 * self._scale and vz * z < -0.25 * self._scale * abs(z))
             or (abs(rate) > 0.3 and body.yaw_rate * rate < -0.15 * abs(rate))

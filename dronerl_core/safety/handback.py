@@ -7,7 +7,6 @@ import math
 from dronerl_core.link import NOTHING, STOP, LinkActions
 from dronerl_core.safety.aircraft import RELEASE_RETRY
 
-
 GRACE = 0.5  # for a live bridge to get authority back, before the supervisor joins in and raises the alarm
 
 

@@ -44,8 +44,6 @@ class Inputs:
         return min(self.depth.period, self._longest_period)
 
     def on_odometry(self, odometry: Odometry, now: float) -> BodyState | None:
-        if not math.isfinite(sum(odometry.position.tolist()) + sum(odometry.orientation.tolist())):
-            return None
         body = self._tracker.update(odometry) if self._odometry.accept(odometry.stamp, now) else None
         self.body = body or self.body
         return body

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 
-from dronerl_core.safety.messages import Zone
+from dronerl_core.messages import Odometry
+from dronerl_core.safety.messages import OperatorInput, Zone
 from dronerl_core.safety.supervisor import Supervisor
 
 
@@ -37,7 +39,24 @@ class Journal:
     kinds: np.ndarray  # uint8
     times: np.ndarray  # the `now` of each
     keys: np.ndarray
+    # The subjects that a recorder could miss on their own topics, in order.
     zones: tuple[Zone, ...]
+    odometry: np.ndarray  # nine numbers each: stamp, position, orientation, tracking
+    operator_inputs: tuple[OperatorInput, ...]
+
+    def entries(self) -> Iterator[tuple[Call, float, float, Any]]:
+        """The arguments of `apply`. The subject is None where it is a recorded message, to be found by its key."""
+        zones, odometry, operator = iter(self.zones), iter(self.odometry.reshape(-1, 9)), iter(self.operator_inputs)
+        for kind, now, key in zip(map(Call, self.kinds.tolist()), self.times.tolist(), self.keys.tolist()):
+            subject: Any = None
+            if kind is Call.ODOMETRY:
+                row = next(odometry)
+                subject = Odometry(float(row[0]), row[1:4], row[4:8], bool(row[8]))
+            elif kind is Call.OPERATOR:
+                subject = next(operator)
+            elif kind is Call.NARROW_FENCE:
+                subject = list(itertools.islice(zones, int(key)))
+            yield kind, now, key, subject
 
 
 def apply(supervisor: Supervisor, kind: Call, now: float, key: float, subject: Any = None) -> Any:
@@ -63,17 +82,26 @@ class Journalist:
 
     def __init__(self, supervisor: Supervisor, sender: int) -> None:
         self._supervisor, self._sender = supervisor, sender
-        self._entries: list[tuple[float, float, float]] = []
-        self._zones: list[Zone] = []
+        self._begin()
 
     def call(self, kind: Call, now: float, key: float = 0.0, subject: Any = None) -> Any:
         self._entries.append((kind, now, key))
-        if kind is Call.NARROW_FENCE:
+        if kind is Call.ODOMETRY:
+            self._odometry += [subject.stamp, *subject.position, *subject.orientation, subject.tracking]
+        elif kind is Call.OPERATOR:
+            self._operator.append(subject)
+        elif kind is Call.NARROW_FENCE:
             self._zones += subject
         return apply(self._supervisor, kind, now, key, subject)
 
     def take(self, sequence: int) -> Journal:
         kinds, times, keys = np.array(self._entries, dtype=float).T
-        journal = Journal(sequence, self._sender, kinds.astype(np.uint8), times.copy(), keys.copy(), tuple(self._zones))
-        self._entries, self._zones = [], []
-        return journal
+        subjects = tuple(self._zones), np.array(self._odometry, dtype=float), tuple(self._operator)
+        self._begin()
+        return Journal(sequence, self._sender, kinds.astype(np.uint8), times, keys, *subjects)
+
+    def _begin(self) -> None:
+        self._entries: list[tuple[float, float, float]] = []
+        self._zones: list[Zone] = []
+        self._odometry: list[float] = []
+        self._operator: list[OperatorInput] = []

@@ -1,4 +1,4 @@
-"""What supervisor, bridge and the operator's terminal tell each other. Conventions are those of `dronerl_core.messages`.
+"""What supervisor, bridge and terminal tell each other, in the conventions of `dronerl_core.messages`.
 
 A `sender` is a random number chosen when a process starts, which shows up a restart or a second copy.
 """

@@ -1,0 +1,99 @@
+"""`dronerl teleop`"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+import time
+from typing import Callable
+
+from dronerl_core.errors import InputError
+from dronerl_nodes import spinning, terminal
+from dronerl_nodes.client import Client, connect
+from dronerl_nodes.presence import Presence
+from dronerl_tools import piloting
+
+HELP = "w forward, s back, a left, d right, q and e turn, arrows climb and descend, space stops, r or Ctrl-C releases"
+FORWARD, LEFT, UP, TURN = range(4)
+KEYS = {
+    "w": (FORWARD, 1),
+    "s": (FORWARD, -1),
+    "a": (LEFT, 1),
+    "d": (LEFT, -1),
+    "q": (TURN, 1),
+    "e": (TURN, -1),
+    "\x1b[A": (UP, 1),
+    "\x1bOA": (UP, 1),
+    "\x1b[B": (UP, -1),
+    "\x1bOB": (UP, -1),
+}
+TURN_RATE = 0.4
+PRESS_TIME = 0.6  # a terminal reports no key going up, and a held key takes about half a second to repeat
+
+
+class Keyboard:
+    def __init__(self, speed: float, clock: Callable[[], float]) -> None:
+        self._rates, self._clock = (speed, speed, speed, TURN_RATE), clock
+        self._pressed: dict[int, tuple[int, float]] = {}
+        self.wants_release = False
+
+    def press(self, key: str) -> None:
+        key = key.lower() if len(key) == 1 else key
+        if key in KEYS:
+            axis, sign = KEYS[key]
+            self._pressed[axis] = sign, self._clock() + PRESS_TIME
+        else:  # whatever a startled hand hits
+            self._pressed.clear()
+        self.wants_release |= key == "r"
+
+    def steering(self) -> list[float]:
+        signs = {axis: sign for axis, (sign, until) in self._pressed.items() if self._clock() < until}
+        return [rate * signs.get(axis, 0) for axis, rate in enumerate(self._rates)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--speed", type=float, default=0.5, help="m/s, within the launch's speed cap (default 0.5)")
+    parser.add_argument("--engage", action="store_true", help="ask for control first, if the pilot has it")
+    piloting.add_graph_argument(parser)
+    parser.epilog = f"Keys: {HELP}."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not 0 < arguments.speed <= 10:
+        raise InputError("--speed must be more than 0 and at most 10")
+    if not terminal.in_foreground():
+        raise InputError("the keys come from a terminal, and this is not one; over SSH, use ssh -t")
+    with connect(arguments.on) as client:
+        if arguments.engage and not piloting.engage(client):
+            return 1
+        if not client.status.engagement:
+            print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
+            return 1
+        print(HELP, flush=True)
+        keyboard = Keyboard(arguments.speed, client.now)
+        presence = Presence(client, keyboard.press, keyboard.steering)
+        _show_until_done(client, keyboard)
+        keyboard.press(" ")
+        if not client.status.engagement:
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                print(piloting.BELL + client.status.summary)
+        ended_here = bool(client.status.engagement)
+        confirmed = piloting.release(client)
+        presence.leave()
+        return 0 if ended_here and confirmed else 1
+
+
+def _show_until_done(client: Client, keyboard: Keyboard) -> None:
+    heard, heard_at = client.status, time.monotonic()
+
+    def done() -> bool:
+        return keyboard.wants_release or spinning.interrupted() or not client.status.engagement
+
+    with contextlib.closing(piloting.StatusLine()) as line:
+        while not client.linger(done, 0.1) and time.monotonic() - heard_at < piloting.SILENCE:
+            if client.status is not heard:
+                heard, heard_at = client.status, time.monotonic()
+            forward, left, up, turn = keyboard.steering()
+            asked = f"forward {forward:+.1f}, left {left:+.1f}, up {up:+.1f} m/s, turn {turn:+.1f} rad/s"
+            line.show(f"{asked}. {heard.summary}", heard.time)
