@@ -10,6 +10,7 @@ import numpy as np
 from dronerl_core.errors import InputError
 from dronerl_core.frames import length
 from dronerl_core.messages import BodyState, Horizon, Perception, Phase, Progress, Waypoint
+from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception import rehearsal
 from dronerl_core.routing import HORIZON, Router
@@ -24,6 +25,7 @@ class Mission:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._router = Router(settings)
+        self._routing = settings.flight.routing and settings.flight.model != STRAIGHT
         self._sequence = 0
         self._engagement = 0  # of the goals
         self._seen_engagement = 0
@@ -128,7 +130,7 @@ class Mission:
 
     def _aim(self, perception: Perception, speed: float, now: float) -> np.ndarray | None:
         position, goal = perception.body.position, self._waypoints[self._index].position
-        aim = self._router.aim(position, goal, perception.obstacles, now) if self._settings.flight.routing else goal
+        aim = self._router.aim(position, goal, perception.obstacles, now) if self._routing else goal
         if self._moved_on is None or length(position - self._moved_on[0]) > min(0.4, speed):
             self._moved_on = position, now
         elif now - self._moved_on[1] > STALL_TIME:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping
@@ -12,6 +13,7 @@ from typing import Any, Mapping
 import numpy as np
 
 from dronerl_core.errors import InputError
+from dronerl_core.messages import Intrinsics
 from dronerl_core.observation import RAYS, STATE
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.resources import share_path
@@ -40,6 +42,13 @@ class Metadata:
             for name, (low, high) in self.trained_for.items()
             if values[name] > high + 1e-9 or (values[name] < low - 1e-9 and name != "flight.speed")
         ]
+
+    def camera_mismatch(self, intrinsics: Intrinsics) -> str:
+        across = math.degrees(2 * math.atan(intrinsics.width / 2 / intrinsics.fx))
+        low, high = self.trained_for["camera.view_across"]
+        if low - 1 <= across <= high + 1:
+            return ""
+        return f"the camera sees {across:.0f} degrees across, but the model was trained for {low:g} to {high:g}"
 
 
 def find_model(name: str) -> Path:

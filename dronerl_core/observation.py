@@ -52,13 +52,15 @@ def craft_of(settings: Settings) -> np.ndarray:
 def _run(points: np.ndarray, count: int, x: float, y: float, z: float, radius: float) -> float:
     """How far a sphere gets along a unit direction. Rows of `points` are x, y, z and squared distance."""
     ux, uy, uz, squared = np.float32(x), np.float32(y), np.float32(z), np.float32(radius * radius)
-    run, zero = np.float32(LONGEST_RAY), np.float32(0)
+    longest, zero = np.float32(LONGEST_RAY), np.float32(0)
+    millimetres = np.int32(LONGEST_RAY * 1000)  # The least of whole numbers vectorises; the least of floats does not.
     for i in range(count):
         along = points[0, i] * ux + points[1, i] * uy + points[2, i] * uz
         inside = squared - points[3, i] + along * along
-        touch = along - np.sqrt(max(inside, zero)) if (inside > zero) & (along > zero) else np.float32(LONGEST_RAY)
-        run = touch if touch < run else run
-    return max(run, zero)
+        touch = along - np.sqrt(np.abs(inside))
+        touch = touch if (inside > zero) & (along > zero) else longest
+        millimetres = min(millimetres, np.int32(touch * np.float32(1000)))
+    return max(millimetres, 0) / 1000
 
 
 @kernel
@@ -76,15 +78,15 @@ def observe(
     cos, sin = math.cos(bearing), math.sin(bearing)
     count = len(obstacles)
     points, level = np.empty((4, count), np.float32), np.empty(count, np.float32)
-    nearest, least = -1, LONGEST_RAY**2
     for i in range(count):
         dx, dy, dz = obstacles[i, 0] - motion[0], obstacles[i, 1] - motion[1], obstacles[i, 2] - motion[2]
         away = dx * dx + dy * dy + dz * dz
         points[0, i], points[1, i], points[2, i], points[3, i] = cos * dx + sin * dy, cos * dy - sin * dx, dz, away
-        if away < least:
-            nearest, least = i, away
+        level[i] = np.sqrt(np.float32(dx * dx + dy * dy))
+    nearest, least = -1, LONGEST_RAY**2
     for i in range(count):
-        level[i] = np.sqrt(points[0, i] * points[0, i] + points[1, i] * points[1, i])
+        if points[3, i] < least:
+            nearest, least = i, points[3, i]
 
     on_ring, chosen = np.empty((4, count), np.float32), np.empty(count + 1, np.int32)
     ray = 0

@@ -11,10 +11,9 @@ from dronerl_core.frames import length, turned, wrap
 from dronerl_core.messages import BodyState, Command, Horizon, Perception
 from dronerl_core.model import Model, find_model
 from dronerl_core.observation import RAYS, STATE, craft_of, observe
+from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception import rehearsal
-
-STRAIGHT = "straight"
 
 
 class Policy:
@@ -36,6 +35,9 @@ class Policy:
             self._navigate(self.model, rehearsal(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
 
     def step(self, perception: Perception, horizon: Horizon, now: float) -> Command:
+        mismatch = self.model.metadata.camera_mismatch(perception.depth.intrinsics) if self.model else ""
+        if mismatch:
+            raise InputError(mismatch)
         velocity, yaw_rate = self.decide(perception, horizon)
         self._sequence += 1
         return Command(

@@ -119,17 +119,20 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
     scale = 1 / max(span, 1e-6)
     ux, uy, uz = np.float32(leg[0] * scale), np.float32(leg[1] * scale), np.float32(leg[2] * scale)
     x, y, z, body = np.float32(start[0]), np.float32(start[1]), np.float32(start[2]), np.float32(radius * radius)
-    least, touch, zero = np.float32(1e6), span, np.float32(0)
+    # The least of whole numbers vectorises, and the least of floats does not: count in small units.
+    units, zero = np.float32(1e5), np.float32(0)
+    least, touch = np.int32(2e9), np.int32(span * units)
+    whole = touch
     for i in range(near.shape[1]):
         dx, dy, dz = near[0, i] - x, near[1, i] - y, near[2, i] - z
         along = dx * ux + dy * uy + dz * uz
         aside = dx * dx + dy * dy + dz * dz - along * along
         beyond = along - min(max(along, zero), span)
-        squared = aside + beyond * beyond
-        least = squared if squared < least else least
-        entry = along - np.sqrt(max(body - aside, zero)) if (aside < body) & (along > zero) else span
-        touch = entry if entry < touch else touch
-    return math.sqrt(max(least, zero)), span - max(touch, zero)
+        least = min(least, np.int32(min(aside + beyond * beyond, np.float32(1e3)) * units))
+        entry = along - np.sqrt(np.abs(body - aside))
+        entry = entry if (aside < body) & (along > zero) else span
+        touch = min(touch, np.int32(entry * units))
+    return math.sqrt(max(least, 0) / 1e5), (whole - max(touch, 0)) / 1e5
 
 
 @kernel

@@ -16,7 +16,7 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.airframe import SimulatedAirframe
 from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
-from dronerl_sim.geometry import around, ground_height, room_along
+from dronerl_sim.geometry import around, ground_height, nearest_surface, room_along
 from dronerl_sim.raycast import render
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors import OdometryError, spoil_depth
@@ -90,6 +90,17 @@ class Simulation:
         moment = self.moment(self.scenario.conditions.odometry_age)
         w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ moment.rotation))
         return Odometry(moment.time, self.to_odometry(moment.position + moment.error), np.array([x, y, z, w]))
+
+    def believed_position(self) -> np.ndarray:
+        """The airframe's centre according to the latest odometry."""
+        moment = self.moment(self.scenario.conditions.odometry_age)
+        lever = moment.rotation @ self._mount.rotation.T @ self._mount.position
+        return self.to_odometry(moment.position - lever + moment.error)
+
+    def nearest_point(self) -> np.ndarray:
+        """On any surface, in the world's frame."""
+        away, *outward = nearest_surface(self._nearby, *self.airframe.position.tolist())
+        return self.airframe.position - away * np.array(outward)
 
     def depth(self) -> tuple[float, np.ndarray]:
         """The capture time, and float32 metres."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from dronerl_core.parameters.declare import Section, parameter
 
+STRAIGHT = "straight"  # the baseline model, which heads for the goal and avoids nothing
+
 
 @dataclass(frozen=True)
 class Flight(Section):

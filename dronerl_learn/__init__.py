@@ -1,0 +1,1 @@
+"""Trainers, networks and ONNX export. Nothing that flies imports this."""

@@ -1,0 +1,63 @@
+"""From a torch network to a checked ONNX file, and back."""
+
+from __future__ import annotations
+
+import copy
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+
+from dronerl_core.errors import InputError
+from dronerl_core.model import METADATA_KEY, Metadata, Model
+
+# The newest that ONNX Runtime 1.16, a Xavier's, is sure to read.
+OPSET, IR_VERSION = 17, 8
+TOLERANCE = 1e-3
+
+
+def export(network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: Metadata, path: Path) -> float:
+    """Writes the file only if the onboard loader takes it and it agrees with torch on the samples. Returns by how much."""
+    network = copy.deepcopy(network).cpu().eval()
+    inputs = tuple(torch.from_numpy(sample) for sample in samples.values())
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but its successor starts at opset 18.
+        batched = {name: {0: "batch"} for name in (*samples, "command")}
+        torch.onnx.export(
+            network,
+            inputs,
+            buffer,
+            input_names=list(samples),
+            output_names=["command"],
+            dynamic_axes=batched,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    model.ir_version = IR_VERSION
+    onnx.helper.set_model_props(model, {METADATA_KEY: metadata.to_json()})
+    onnx.checker.check_model(model)
+
+    unchecked = path.with_name(path.name + ".unchecked")
+    onnx.save_model(model, unchecked, format="protobuf")
+    with torch.no_grad():
+        difference = float(np.abs(Model(unchecked).run(samples) - network(*inputs).numpy()).max())
+    if not difference <= TOLERANCE:
+        raise RuntimeError(f"the export, kept as {unchecked}, differs from the trained network by {difference:g}")
+    unchecked.replace(path)
+    return difference
+
+
+def load_weights(network: torch.nn.Module, path: Path) -> None:
+    Model(path)  # Refuses anything that could not fly.
+    stored = {
+        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(path, format="protobuf").graph.initializer
+    }
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    if any(name not in stored or stored[name].shape != shape for name, shape in shapes.items()):
+        raise InputError(f"{path} is not a network of this shape, so it cannot be fine-tuned")
+    network.load_state_dict({name: torch.from_numpy(stored[name].copy()) for name in shapes})

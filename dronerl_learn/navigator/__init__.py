@@ -1,0 +1,1 @@
+"""The navigator's trainer. docs/training.md explains the method."""

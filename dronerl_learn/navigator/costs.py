@@ -1,0 +1,126 @@
+"""What good flying is, one named cost a term, and how each command should have differed to lower their sum."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import smooth_l1_loss
+
+from dronerl_learn.navigator.fleet import COMMITMENT, OUTCOME, STEP
+from dronerl_learn.navigator.network import Named, approach
+
+BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
+VIEW_HALF_ANGLE = math.radians(42)
+
+
+class Steps(NamedTuple):
+    """A stretch of flying. Every tensor is flights by steps by something."""
+
+    features: Tensor
+    direct: Tensor
+    wish: Tensor  # goal frame, as a share of the speed cap, before that cap is applied
+    state: Tensor
+    bearing: Tensor  # of the goal
+    outcome: Tensor
+    sortie: Tensor
+
+
+@dataclass(frozen=True)
+class Weights:
+    progress: float = 1.0
+    swerve: float = 0.1
+    height: float = 0.5
+    crowding: float = 1.5
+    grazing: float = 12.0
+    tight_stop: float = 6.0
+    overrun: float = 0.5
+    blind: float = 0.7
+    jerk: float = 0.3
+
+
+def turned(vector: Tensor, angle: Tensor) -> Tensor:
+    x, y, z = vector.split(1, dim=-1)
+    return torch.cat([angle.cos() * x - angle.sin() * y, angle.sin() * x + angle.cos() * y, z], -1)
+
+
+def critique(steps: Steps, weights: Weights) -> tuple[Tensor, dict[str, float]]:
+    """The gradient of the total cost with respect to each wish, and each term's mean."""
+    state = Named(steps.state)
+    nudge = torch.zeros_like(steps.wish, requires_grad=True)
+    wish = steps.wish / steps.wish.norm(dim=-1, keepdim=True).clamp(min=1.0) + nudge
+    faster, farther = _consequences(turned(nudge, steps.bearing) * state.speed, steps)
+    terms = _terms(state, steps, turned(wish, steps.bearing), faster, farther)
+    sum(getattr(weights, name) * term.sum() for name, term in terms.items()).backward()
+    return nudge.grad, {name: float(term.detach().mean()) for name, term in terms.items()}
+
+
+def _consequences(nudge: Tensor, steps: Steps) -> tuple[Tensor, Tensor]:
+    """How velocity and position after each step would move with the commands, through the delay and the lag."""
+    count = nudge.shape[1]
+    order = torch.arange(count, device=nudge.device)
+    elapsed = (order[:, None] - order[None, :] + 1) * STEP
+    delay, lag = (steps.outcome[..., OUTCOME[name]] for name in ("delay", "lag"))
+    since = (elapsed - delay).relu()
+    faster = (-(since - STEP).relu() / lag).exp() - (-since / lag).exp()
+    farther = (since.clamp(max=STEP) - lag * faster) * (steps.sortie == steps.sortie.transpose(1, 2))
+    blame = BLAME_KEPT**since
+    return (faster * blame * (steps.sortie == steps.sortie.transpose(1, 2))) @ nudge, (farther * blame) @ nudge
+
+
+def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Tensor) -> dict[str, Tensor]:
+    seen = {name: steps.outcome[..., columns] for name, columns in OUTCOME.items()}
+    velocity = seen["velocity"] + faster
+    speed = (velocity.square().sum(-1, keepdim=True) + 1e-6).sqrt()
+    direction, closing = approach(state)
+    direction = turned(direction, steps.bearing)
+    along = _dot(velocity, direction)
+    aside = velocity - along * direction
+    scale = torch.minimum(state.speed, closing + 1.0)
+    cruising = closing >= state.speed
+    shortfall = (closing - along) / scale
+    arriving = (1 - state.goal_ahead / 2.5).relu()
+
+    margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
+    room = seen["room"] + _dot(seen["room_grows"], farther)
+    knee = torch.minimum(speed, state.acceleration * state.lag)
+    stop = speed * COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
+    to_stop = velocity / speed * stop
+    stop_moved = farther + seen["tightest_share"] * (to_stop - to_stop.detach())
+    path_room = seen["path_room"] + _dot(seen["path_room_grows"], stop_moved)
+    overrun = (seen["overrun"] > 0) * (
+        seen["overrun"] + stop - stop.detach() + _dot(farther, (velocity / speed).detach())
+    )
+    exposure = 0.5 + speed.detach() / 3  # A fast pass spends few steps beside each obstacle.
+
+    forward, left, up = turned(velocity, -seen["yaw"]).split(1, dim=-1)
+    unseen_level = (left.abs() * math.cos(VIEW_HALF_ANGLE) - forward * math.sin(VIEW_HALF_ANGLE) - 0.3).relu()
+    unseen_vertical = (up.abs() - 0.4 * forward.detach().relu() - 0.15).relu()
+    height = seen["height"] + farther[..., 2:]
+    same = steps.sortie[:, 1:] == steps.sortie[:, :-1]
+    return {
+        "progress": torch.where(
+            cruising, shortfall, smooth_l1_loss(shortfall, shortfall * 0, reduction="none", beta=0.2)
+        ),
+        "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 5 * aside[..., 2:].square())
+        / scale.square(),
+        "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),
+        "crowding": (state.clearance + 0.15 - room).relu().square() * exposure,
+        "grazing": _barrier(margin + 0.05 - room) * exposure,
+        "tight_stop": _barrier(margin + 0.05 - path_room),
+        "overrun": overrun,
+        "blind": (unseen_level.square() + 2 * unseen_vertical.square()) / scale,
+        "jerk": (wish[:, 1:] - wish[:, :-1]).square().sum(-1, keepdim=True) * same,
+    }
+
+
+def _barrier(depth: Tensor) -> Tensor:
+    """Quadratic at first, then linear, so that one crash does not drown a thousand near misses."""
+    return smooth_l1_loss(depth.relu(), depth * 0, reduction="none", beta=0.4) * 0.8
+
+
+def _dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum(-1, keepdim=True)

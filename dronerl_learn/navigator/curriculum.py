@@ -1,0 +1,96 @@
+"""What the navigator practises on: a fresh world, aircraft and camera for every sortie."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dronerl_core.observation import CRAFT, craft_of
+from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.settings import Settings
+from dronerl_sim import worlds
+from dronerl_sim.geometry import World, ground_height, nearest_obstacle, spheres, world_of
+
+LENGTH = 40.0
+AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
+SPEEDS = (0.5, 7.0)
+VIEWS_ACROSS = (55.0, 120.0)  # degrees
+CLEARANCES = (0.2, 1.0)
+STRETCH = 0.15  # how far, as a share, each of an airframe's figures is varied
+
+
+@dataclass(frozen=True)
+class Sortie:
+    world: World
+    craft: np.ndarray  # as `observe` takes it
+    camera: Camera
+    view_across: float
+    thin_branches: bool
+
+
+class Curriculum:
+    def __init__(self, own: Settings | None = None) -> None:
+        """With a user's own airframe and camera, half the sorties fly those."""
+        fleet = [Settings.from_values({"airframe.name": name}) for name in ("small", "m300")]
+        self._fleet = fleet + ([own, own] if own else [])
+        self._crafts = np.array([craft_of(settings) for settings in self._fleet])
+        self.speeds = (SPEEDS[0], max(SPEEDS[1], own.flight.speed if own else 0.0))
+
+    def trained_for(self) -> dict[str, list[float]]:
+        """The span of each parameter that the policy sees."""
+        low, high = self._crafts.min(axis=0) * (1 - STRETCH), self._crafts.max(axis=0) * (1 + STRETCH)
+        views = [*VIEWS_ACROSS, *(settings.camera.view_across for settings in self._fleet)]
+        spans = {
+            f"airframe.{name}": [low[CRAFT.index(name)], high[CRAFT.index(name)]]
+            for name in ("radius", "delay", "lag", "acceleration")
+        }
+        spans.update(
+            {
+                "flight.speed": list(self.speeds),
+                "flight.clearance": list(CLEARANCES),
+                "camera.view_across": [min(views), max(views)],
+            }
+        )
+        return {name: [round(float(value), 4) for value in span] for name, span in spans.items()}
+
+    def sortie(self, random: np.random.Generator) -> Sortie:
+        chosen = random.integers(len(self._fleet))
+        craft, camera = self._crafts[chosen].copy(), self._fleet[chosen].camera
+        view_across = camera.view_across
+        if random.random() < 0.3:
+            craft += (self._crafts[random.integers(len(self._fleet))] - craft) * random.random(len(craft))
+            craft *= random.uniform(1 - STRETCH, 1 + STRETCH, len(craft))
+            craft[CRAFT.index("clearance")] = random.uniform(*CLEARANCES)
+            view_across = random.uniform(*VIEWS_ACROSS)
+        kind = random.choice(["forest", "clutter", "canopy", "boulders", "walls"], p=[0.66, 0.17, 0.04, 0.08, 0.05])
+        return Sortie(_world(kind, random, craft[0]), craft, camera, view_across, kind == "clutter")
+
+    def speed(self, random: np.random.Generator) -> float:
+        low, high = self.speeds
+        return random.uniform(low, high) if random.random() < 0.5 else random.triangular(low, 2.5, 4.5)
+
+
+def clear_spot(world: World, random: np.random.Generator, room: float, near: np.ndarray | None = None) -> np.ndarray:
+    """Somewhere to start from or fly to; within 8 m of `near`, if that is given."""
+    while True:
+        x, y = random.uniform(0, LENGTH), random.uniform(-14, 14)
+        if near is not None:
+            x, y = near[:2] + random.uniform(-8, 8, 2)
+        z = ground_height(world, x, y) + random.uniform(1.8, 4.2)
+        if nearest_obstacle(world, x, y, z)[0] >= room:
+            return np.array([x, y, z])
+        room *= 0.98
+
+
+def _world(kind: str, random: np.random.Generator, radius: float) -> World:
+    if kind == "forest":
+        densest = 3.0 + 14 * radius  # m² a trunk; any denser and the airframe seldom fits
+        spacing = densest * math.exp(random.uniform(0, 1.4))
+        return world_of(worlds.forest(random, AREA, spacing, (0.05, 0.3) if random.random() < 0.8 else (0.1, 0.5)))
+    if kind == "boulders":
+        count = random.integers(80, 250)
+        centres = random.uniform((AREA[0], AREA[2], 0), (AREA[1], AREA[3], 9), (count, 3))
+        return world_of(spheres(centres, random.uniform(0.2, 1.8, count)))
+    return {"clutter": worlds.clutter, "canopy": worlds.canopy, "walls": worlds.walls}[kind](random, LENGTH, AREA)

@@ -1,0 +1,109 @@
+"""One round: fly the fleet, work out how each command should have differed, and fit the network to the better ones."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from dronerl_learn.navigator.costs import Steps, Weights, critique
+from dronerl_learn.navigator.curriculum import Curriculum
+from dronerl_learn.navigator.fleet import OUTCOME, STEP, Fleet
+from dronerl_learn.navigator.network import Named, Navigator
+
+TRAINING_STREAM = (7, 7, 7)  # Evaluation's seeds have fewer numbers, so no seed reaches the benchmark's worlds.
+
+
+@dataclass(frozen=True)
+class Recipe:
+    flights: int = 96
+    steps: int = 20  # a round; a command is judged by the rest of its round and all of the next
+    improvement: float = 0.15  # how far a command is moved against its gradient
+    largest_change: float = 1.5  # as a share of the speed cap
+    remembered_rounds: int = 12
+    batches: int = 8
+    batch_size: int = 512
+    learning_rate: float = 1.5e-3
+    weights: Weights = field(default_factory=Weights)
+
+
+FINE_TUNING = Recipe(learning_rate=5e-4)
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, curriculum: Curriculum, seed: int, device: str = "cpu", rank: int = 0) -> None:
+        torch.manual_seed(seed)
+        self.recipe, self.device = recipe, torch.device(device)
+        self.network = Navigator().to(self.device)
+        self.rounds = 0
+        self._optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=0.01, fused=True)
+        self._random = np.random.default_rng([seed, rank, *TRAINING_STREAM])
+        self._fleet = Fleet(recipe.flights, curriculum, self._random)
+        self._lessons: deque[Tensor] = deque(maxlen=recipe.remembered_rounds)
+        self._unjudged: Steps | None = None
+
+    def round(self, progress: float) -> dict[str, float]:
+        """`progress` runs from 0 to 1 over the training. Returns figures for the log."""
+        earlier, later = self._unjudged or self._fly(), self._fly()
+        self._unjudged = later
+        gradient, figures = critique(Steps(*(torch.cat(pair, 1) for pair in zip(earlier, later))), self.recipe.weights)
+        change = -self.recipe.improvement * gradient[:, : self.recipe.steps]
+        better = _at_most(earlier.wish + _at_most(change, self.recipe.largest_change), 1.6)
+        self._lessons.append(torch.cat([earlier.features, better - earlier.direct], -1).flatten(0, 1))
+        figures["fit"] = self._fit(progress)
+        if not math.isfinite(figures["fit"]):
+            raise FloatingPointError(f"training diverged in round {self.rounds}")
+        self.rounds += 1
+
+        touching = later.outcome[..., OUTCOME["room"]] < 0
+        flown = float(later.outcome[..., OUTCOME["velocity"]].norm(dim=-1).sum()) * STEP
+        figures["collisions_per_km"] = 1000 * float((touching[:, 1:] & ~touching[:, :-1]).sum()) / max(flown, 1.0)
+        return figures
+
+    def samples(self) -> dict[str, np.ndarray]:
+        """Real inputs, to check an export on."""
+        return dict(zip(("rays", "state"), self._fleet.sense()))
+
+    @torch.no_grad()
+    def _fly(self) -> Steps:
+        steps = []
+        for _ in range(self.recipe.steps):
+            rays, state = (torch.from_numpy(array).to(self.device) for array in self._fleet.sense())
+            named, sortie = Named(state), torch.tensor(self._fleet.sorties, device=self.device)[:, None]
+            yaw = torch.from_numpy(self._fleet.yaws()).to(self.device)[:, None]
+            features, direct = self.network.prepare(rays, named)
+            wish = direct + self.network.layers(features)
+            outcome = torch.from_numpy(self._fleet.fly(self.network.command(wish, named).cpu().double().numpy()))
+            steps.append(Steps(features, direct, wish, state, yaw - named.heading, outcome.to(self.device), sortie))
+        return Steps(*(torch.stack(column, 1) for column in zip(*steps)))
+
+    def _fit(self, progress: float) -> float:
+        recipe, lessons = self.recipe, torch.cat(list(self._lessons))
+        rate = recipe.learning_rate * min(1.0, (self.rounds + 1) / 20) * (0.02 + 0.98 * (1 - progress))
+        self._optimiser.param_groups[0]["lr"] = rate
+        total = 0.0
+        for picks in self._random.integers(len(lessons), size=(recipe.batches, recipe.batch_size)):
+            batch = lessons[torch.from_numpy(picks)]
+            loss = (self.network.layers(batch[:, :-3]) - batch[:, -3:]).square().sum(-1).mean()
+            self._optimiser.zero_grad()
+            loss.backward()
+            if distributed.is_initialized():
+                self._share_gradients()
+            self._optimiser.step()
+            total += float(loss.detach())
+        return total / recipe.batches
+
+    def _share_gradients(self) -> None:
+        gradients = [parameter.grad for parameter in self.network.parameters()]
+        total = torch.cat([gradient.flatten() for gradient in gradients])
+        distributed.all_reduce(total)
+        for gradient, shared in zip(gradients, total.split([gradient.numel() for gradient in gradients])):
+            gradient.copy_(shared.view_as(gradient))
+
+
+def _at_most(vector: Tensor, size: float) -> Tensor:
+    return vector * (size / vector.norm(dim=-1, keepdim=True).clamp(min=size))

@@ -1,0 +1,97 @@
+"""Many flights, on every core, and what they add up to."""
+
+from __future__ import annotations
+
+import functools
+import math
+import multiprocessing
+import os
+import signal
+from collections import Counter
+from dataclasses import dataclass
+from typing import Callable, Iterator, Sequence, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.policy import Policy
+from dronerl_sim.flight import ARRIVED, OUTCOMES, RATE, Flight, fly
+from dronerl_sim.scenarios import Scenario, draw_scenario
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Flight number n is the same flight on any machine, whatever else is flown."""
+
+    world: str
+    settings: Settings
+    conditions: str = "field"
+    seed: int = 0
+    routes: np.ndarray | None = None
+    rate: float = RATE
+    make_policy: Callable[[Settings], Policy] = Policy
+
+    def scenario(self, number: int) -> Scenario:
+        route = None if self.routes is None else self.routes[number % len(self.routes)]
+        return draw_scenario(self.world, self.settings.airframe, self.conditions, self.seed, number, route)
+
+    def check(self, count: int) -> None:
+        """Refuses a bad model, world or route now, not after an hour of flying."""
+        self.make_policy(self.settings)
+        for number in range(1 if self.routes is None else min(count, len(self.routes))):
+            try:
+                self.scenario(number)
+            except InputError as error:
+                raise InputError(f"route {number + 1}: {error}" if number else str(error)) from None
+
+    def fly(self, number: int) -> Flight:
+        return fly(self.scenario(number), self.settings, self.make_policy(self.settings), self.rate)
+
+
+@dataclass(frozen=True)
+class Score:
+    flights: int
+    outcomes: dict[str, int]
+    arrived: float  # share
+    interval: tuple[float, float]  # Wilson, 95 %
+    pace: float  # NaN with no arrival
+    clearance: float  # the first percentile of the flights' least
+
+    @classmethod
+    def of(cls, flights: Sequence[Flight]) -> Score:
+        counts = Counter(flight.outcome for flight in flights)
+        paces = [flight.pace for flight in flights if math.isfinite(flight.pace)]
+        return cls(
+            flights=len(flights),
+            outcomes={outcome: counts[outcome] for outcome in OUTCOMES},
+            arrived=counts[ARRIVED] / len(flights),
+            interval=wilson(counts[ARRIVED], len(flights)),
+            pace=float(np.mean(paces)) if paces else math.nan,
+            clearance=float(np.percentile([flight.least_clearance for flight in flights], 1)),
+        )
+
+
+def wilson(successes: int, trials: int, z: float = 1.959964) -> tuple[float, float]:
+    middle = (successes + z * z / 2) / (trials + z * z)
+    half = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
+    return max(middle - half, 0.0), min(middle + half, 1.0)
+
+
+def each_flight(job: Callable[[int], T], count: int, label: str = "") -> Iterator[T]:
+    """The job's results for flights 0 to count - 1, in order, with a progress bar on a terminal."""
+    progress = functools.partial(tqdm, desc=label, total=count, initial=1, unit="flight", leave=False, disable=None)
+    yield job(0)  # Here first: bad input fails once, and the workers inherit the loaded kernels.
+    cores = min(len(os.sched_getaffinity(0)), count - 1)
+    if cores <= 1:
+        yield from progress(map(job, range(1, count)))
+        return
+    with multiprocessing.get_context("fork").Pool(cores, _ignore_interrupts) as pool:
+        yield from progress(pool.imap(job, range(1, count), chunksize=2))
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.

@@ -1,0 +1,87 @@
+"""`dronerl eval`: many simulated flights through the onboard code, without ROS."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.settings import PRESETS, Settings, read_parameter_file
+from dronerl_sim.conditions import CONDITIONS
+
+DEFAULT_FLIGHTS, MOST_FLIGHTS = 100, 100_000
+PICTURED = 6
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--world", required=True, help="thesis, slalom, forest-N, clutter, canopy, walls, or a CSV file"
+    )
+    parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (default: navigator)")
+    parser.add_argument("--routes", type=Path, help="CSV of starts and goals, one flight a row (default: drawn)")
+    parser.add_argument("--airframe", type=str.lower, choices=list(PRESETS), help="default: m300")
+    parser.add_argument("--speed", type=float, help="m/s (default: 1)")
+    parser.add_argument(
+        "--conditions", type=str.lower, choices=list(CONDITIONS), default="field", help="default: field"
+    )
+    parser.add_argument("--flights", type=int, help=f"default: {DEFAULT_FLIGHTS}, or one for each route")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rate", type=float, default=20.0, help="of depth and odometry, Hz (default: 20)")
+    parser.add_argument("--no-guard", action="store_true", help="turn the obstacle guard off")
+    parser.add_argument("--params", type=Path, help="a parameter file, as for flight.launch.py; options override it")
+    parser.add_argument("--out", type=Path, help="folder for flights.csv, paths.csv and flights.png")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dronerl_sim.evaluation import Campaign, Score, each_flight
+    from dronerl_sim.scenarios import read_routes
+
+    routes = read_routes(arguments.routes) if arguments.routes else None
+    count = arguments.flights
+    if count is None:
+        count = DEFAULT_FLIGHTS if routes is None else len(routes)
+    if not 1 <= count <= MOST_FLIGHTS:
+        raise InputError(f"the number of flights must be from 1 to {MOST_FLIGHTS:,}, not {count}")
+    if not 5 <= arguments.rate <= 100:
+        raise InputError(f"--rate must be from 5 to 100 Hz, not {arguments.rate:g}")
+    campaign = Campaign(
+        arguments.world, _settings(arguments), arguments.conditions, arguments.seed, routes, arguments.rate
+    )
+    campaign.check(count)
+    if arguments.out:
+        try:
+            arguments.out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot use {arguments.out} for the results: {error.strerror}") from None
+
+    flights = list(each_flight(campaign.fly, count))
+    score = Score.of(flights)
+    low, high = score.interval
+    print(", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in score.outcomes.items()))
+    print(
+        f"Arrived {score.arrived:.1%} (95 % interval {low:.1%} to {high:.1%})"
+        + (f" at a pace of {score.pace:.2f}" if score.arrived else "")
+    )
+    print(f"Least clearance {score.clearance:.2f} m (first percentile)")
+    if arguments.out:
+        from dronerl_sim.picture import draw_flights
+        from dronerl_sim.results import write_results
+
+        write_results(arguments.out, flights)
+        failures_first = sorted(range(count), key=lambda number: flights[number].outcome == "arrived")[:PICTURED]
+        draw_flights(
+            arguments.out / "flights.png", [(campaign.scenario(n), flights[n], f"Flight {n}") for n in failures_first]
+        )
+        print(f"Wrote flights.csv, paths.csv and flights.png in {arguments.out}")
+    return 0
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    options = {
+        "flight.model": arguments.model,
+        "airframe.name": arguments.airframe,
+        "flight.speed": arguments.speed,
+        "flight.guard": False if arguments.no_guard else None,
+    }
+    values = read_parameter_file(arguments.params) if arguments.params else {}
+    return Settings.from_values({**values, **{name: value for name, value in options.items() if value is not None}})
