@@ -1,0 +1,55 @@
+"""The processes that only listen: the recorder, the visualizer and RViz. The flight goes on if any of them dies."""
+
+from __future__ import annotations
+
+import os
+from typing import Mapping
+
+from ament_index_python.packages import get_packages_with_prefixes
+from launch import Action
+from launch_ros.actions import Node
+
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.settings import Settings
+from dronerl_nodes import network, topics
+from dronerl_nodes.launching import common
+
+# Following /clock would wake them at every step of a simulation.
+_WALL_TIME = {"use_sim_time": False}
+
+
+def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
+    simulated_time = arguments.get("clock") == "lockstep"
+    recording = settings.recording
+    recorder = common.node(
+        "recorder",
+        settings,
+        images=recording.full_depth or bool(recording.colour_topic),
+        own={**_WALL_TIME, "recorder.simulated_time": simulated_time},
+    )
+    return [
+        *[recorder] * recording.enabled,
+        *viewers(settings, arguments, common.namespace_of(settings), simulated_time),
+    ]
+
+
+def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, simulated_time: bool) -> list[Action]:
+    visualizer = common.node("visualizer", settings, own=_WALL_TIME, namespace=namespace)
+    wanted = common.typed("rviz", arguments.get("rviz") or "false", False)
+    if not isinstance(wanted, bool):
+        raise InputError(f"rviz must be true or false, not {wanted!r}")
+    if not wanted:
+        return [visualizer]
+    if "rviz2" not in get_packages_with_prefixes():
+        raise InputError("rviz:=true needs RViz, which this ROS 2 lacks: source one with the rviz2 package installed")
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=namespace,
+        arguments=["-d", str(common.share("rviz", "flight.rviz"))],
+        parameters=[{"use_sim_time": simulated_time}],
+        remappings=[(topics.DEPTH.name, settings.hardware.depth_topic)],
+        additional_env=network.confinement(os.environ),
+        prefix="nice -n 10",
+    )
+    return [visualizer, rviz]

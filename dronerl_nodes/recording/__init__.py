@@ -1,0 +1,1 @@
+"""Writing a flight to disk. Nothing here imports ROS."""

@@ -1,0 +1,1 @@
+"""Reading recorded flights, ours and other stacks'."""

@@ -1,0 +1,203 @@
+"""A bag as the flight that it records, in dronerl_core's own terms."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+
+import numpy as np
+
+from dronerl_core.depth import DepthReducer
+from dronerl_core.errors import InputError
+from dronerl_core.frames import rotation_of, yaw_of
+from dronerl_core.messages import Command, Horizon, Odometry, Perception
+from dronerl_core.parameters.settings import PRESETS, Settings
+from dronerl_core.perception import Perceiver
+from dronerl_core.records import Frame, MissionEvent, MissionStatus, ModelInfo
+from dronerl_core.safety.journal import Journal
+from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
+from dronerl_nodes import convert
+from dronerl_nodes.recording import contents
+from dronerl_tools.bags import foreign
+from dronerl_tools.bags.reader import Bag, open_bag
+
+KINDS = (Frame, Horizon, Command, MissionEvent, MissionStatus, ModelInfo, SafeCommand, Journal, Status, AircraftState)
+LEAST_GAP = 0.5  # s without odometry
+
+
+class FrameTime(NamedTuple):
+    sequence: int
+    time: float
+    stamp: float
+
+
+@dataclass(frozen=True)
+class Gap:
+    start: float
+    end: float
+    text: str
+    restart: bool = False
+
+
+@contextlib.contextmanager
+def open_flight(path: str | Path, chosen_topics: Mapping[str, Any] | None = None) -> Iterator[Flight]:
+    with open_bag(path) as bag:
+        yield Flight(bag, chosen_topics)
+
+
+class Flight:
+    """Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for."""
+
+    def __init__(self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None) -> None:
+        self.bag = bag
+        self.notes = list(bag.notes)
+        self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
+        self.parameters: dict[str, Any] = {}
+        self.simulated_time = False
+        self.odometry: list[Odometry] = []
+        self.frame_times: list[FrameTime] = []
+        self._own = _own_topics(bag)
+        self._records: dict[type, list] = {kind: [] for kind in KINDS}
+        self._fixes: list[tuple[float, float, float]] = []
+        self._headings: list[tuple[float, float]] = []
+        self._read()
+
+        self.settings = Settings.from_values(self.parameters)
+        self.horizons: list[Horizon] = self._records[Horizon]
+        self.commands: list[Command] = self._records[Command]
+        self.mission_events: list[MissionEvent] = self._records[MissionEvent]
+        self.mission_statuses: list[MissionStatus] = self._records[MissionStatus]
+        self.safe_commands: list[SafeCommand] = self._records[SafeCommand]
+        self.journals: list[Journal] = self._records[Journal]
+        self.statuses: list[Status] = self._records[Status]
+        self.aircraft: list[AircraftState] = self._records[AircraftState]
+        self.model: ModelInfo | None = next(iter(self._records[ModelInfo]), None)
+        self._take_the_autopilots_view()
+        self.fixes = np.array(self._fixes).reshape(-1, 3)  # time, latitude, longitude
+        self.headings = np.array(self._headings).reshape(-1, 2)  # time, radians clockwise from north
+        self.gaps = self._find_gaps()
+        firsts = [each[0].time for each in (self.frame_times, self.statuses) if each]
+        self.start: float = min([*firsts, *(first.stamp for first in self.odometry[:1])], default=bag.start)
+
+    def lacks(self, *roles: str) -> list[str]:
+        return [self.lacking[role] for role in roles or self.lacking if role in self.lacking]
+
+    def changed_settings(self, changes: Mapping[str, Any]) -> Settings:
+        """Another airframe brings its own preset, in place of the recorded values."""
+        other = changes.get("airframe.name", self.settings.airframe.name) != self.settings.airframe.name
+        preset = {name for values in PRESETS.values() for name in values} if other else set()
+        return Settings.from_values({**{k: v for k, v in self.parameters.items() if k not in preset}, **changes})
+
+    def frames(self) -> Iterator[Frame]:
+        for _, _, message in self.bag.messages([topic for topic, kind in self._own.items() if kind is Frame]):
+            yield self._converted(message, Frame)
+
+    def perceptions(self, settings: Settings, engagement: int = 0) -> Iterator[Perception]:
+        """The depth stage, run again. `engagement` is for another stack's bag, which has none of its own."""
+        perceiver = Perceiver(settings)
+        for frame in self.frames():
+            seen = perceiver.remember(frame.depth, frame.camera, frame.body, frame.engagement, frame.time)
+            yield seen if seen.sequence == frame.sequence else dataclasses.replace(seen, sequence=frame.sequence)
+        if self.frame_times or self.lacks("depth", "info", "odometry"):
+            return
+        reducer, fed = DepthReducer(settings.camera), 0
+        perceiver.on_engagement(engagement)
+        for stamp, metres, intrinsics in foreign.depth_images(self.bag, self.topics["depth"], self.topics["info"]):
+            while fed < len(self.odometry) and (fed == 0 or self.odometry[fed - 1].stamp < stamp):
+                perceiver.on_odometry(self.odometry[fed])
+                fed += 1
+            placed = perceiver.perceive(reducer.reduce(metres, intrinsics, stamp), stamp)
+            if placed:
+                yield placed
+
+    def _read(self) -> None:
+        roles = {topic: role for role, topic in self.topics.items() if role in ("odometry", "gps", "imu")}
+        header = contents.stored_name(contents.HEADER)
+        for _, _, message in self.bag.messages([header]):
+            self._read_header(message.data)
+        for topic, recorded, message in self.bag.messages([*self._own, *roles]):
+            kind, role = self._own.get(topic), roles.get(topic)
+            if kind is Frame:
+                self.frame_times.append(FrameTime(message.sequence, message.time, message.depth.stamp))
+            elif kind:
+                self._records[kind].append(self._converted(message, kind))
+            elif role == "odometry":
+                odometry = convert.odometry_from(message)
+                self.odometry.append(odometry if odometry.stamp else dataclasses.replace(odometry, stamp=recorded))
+            elif role == "gps" and message.status.status >= 0:
+                self._fixes.append((foreign.stamp_of(message, recorded), message.latitude, message.longitude))
+            elif role == "imu" and message.orientation_covariance[0] >= 0:
+                turn = message.orientation
+                yaw = yaw_of(rotation_of(np.array([turn.x, turn.y, turn.z, turn.w])))
+                self._headings.append((foreign.stamp_of(message, recorded), math.pi / 2 - yaw))
+        if self._own and not self.parameters:
+            self.notes.append("dronerl's recorder did not make this bag, so its parameters are unknown: defaults apply")
+
+    def _read_header(self, text: str) -> None:
+        try:
+            header = json.loads(text)
+            if header["format"] > contents.FORMAT:
+                raise InputError(f"{self.bag.path} is in bag format {header['format']}: it needs a newer dronerl")
+            self.simulated_time, recorded = header["simulated_time"], dict(header["parameters"])
+        except (json.JSONDecodeError, KeyError, TypeError):
+            raise InputError(f"{self.bag.path} is damaged: its parameters cannot be read") from None
+        known = Settings().values()
+        self.parameters = {name: value for name, value in recorded.items() if name in known}
+        if len(self.parameters) < len(recorded):
+            self.notes.append(f"This dronerl no longer has the parameters {', '.join(recorded.keys() - known.keys())}")
+
+    def _converted(self, message: Any, kind: type) -> Any:
+        try:
+            return convert.from_message(message, kind)
+        except (AttributeError, ValueError) as error:
+            raise InputError(
+                f"{self.bag.path} holds a {kind.__name__} that this dronerl cannot read: {error}"
+            ) from None
+
+    def _take_the_autopilots_view(self) -> None:
+        """In a bag of ours, the aircraft's state and the small depth fill the roles of the standard topics."""
+        for state in self.aircraft:
+            telemetry = state.telemetry
+            if math.isfinite(telemetry.age):
+                self._fixes.append((state.time - telemetry.age, telemetry.latitude, telemetry.longitude))
+                self._headings.append((state.time - telemetry.age, telemetry.heading))
+        for role in ("gps", "imu") * bool(self.aircraft) + ("depth", "info") * bool(self.frame_times):
+            self.lacking.pop(role, None)
+
+    def _find_gaps(self) -> list[Gap]:
+        streams: dict[str, Sequence[Any]] = {
+            "depth frames": self.frame_times,
+            "horizons": self.horizons,
+            "policy commands": self.commands,
+            "safe commands": self.safe_commands,
+            "aircraft states": self.aircraft,
+        }
+        gaps = []
+        for name, stream in streams.items():
+            for before, after in zip([*stream[:1], *stream], stream):
+                missing = after.sequence - (0 if before is after else before.sequence) - 1
+                if missing:
+                    text = (
+                        f"{missing} {name} were not recorded" if missing > 0 else f"The {name} begin again: a restart"
+                    )
+                    gaps.append(Gap(before.time, after.time, text, restart=missing < 0))
+        stamps = np.array([odometry.stamp for odometry in self.odometry])
+        pauses = np.diff(stamps)
+        for index in np.flatnonzero(pauses > max(LEAST_GAP, 5 * np.median(pauses))) if len(pauses) else ():
+            gaps.append(Gap(stamps[index], stamps[index + 1], f"No odometry for {pauses[index]:.1f} s"))
+        return sorted(gaps, key=lambda gap: gap.start)
+
+
+def _own_topics(bag: Bag) -> dict[str, type]:
+    """By type, since `ros2 bag record` keeps whichever namespace the flight had."""
+    kinds = {f"dronerl/msg/{kind.__name__}": kind for kind in KINDS}
+    own = {topic: kinds[stored.type] for topic, stored in bag.topics.items() if stored.type in kinds and stored.count}
+    namespaces = sorted({topic.rpartition("/")[0] for topic in own})
+    if len(namespaces) > 1:
+        raise InputError(f"{bag.path} holds several flights at once, in {' and '.join(namespaces)}")
+    return own

@@ -1,0 +1,1 @@
+"""Mission files: reading them, placing them in the odometry frame, checking and drawing them."""

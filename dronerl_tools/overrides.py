@@ -1,0 +1,31 @@
+"""Parameters given on the command line, in files or one by one."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+import yaml
+
+from dronerl_core.errors import InputError
+from dronerl_core.parameters.settings import Settings, read_parameter_file
+
+
+def add_override_arguments(parser: Any, what: str) -> None:
+    parser.add_argument("--params-file", action="append", default=[], metavar="FILE", help=f"{what}, as YAML")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="one, such as flight.speed=2")
+
+
+def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for file in arguments.params_file:
+        values.update(read_parameter_file(file))
+    for setting in arguments.set:
+        name, equals, text = setting.replace(":=", "=", 1).partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
+        try:
+            values[name] = text if isinstance(Settings().values().get(name), str) else yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise InputError(f"{name} cannot be {text!r}") from None
+    return values

@@ -1,0 +1,128 @@
+"""Plays a bag into the live depth, mission and policy nodes. replay.launch.py runs it.
+
+It stands for the camera, the supervisor and the operator. No bridge runs, and time waits for the nodes as it does in a
+simulation, so a busy computer drops no frame.
+"""
+
+from __future__ import annotations
+
+import argparse
+import heapq
+import sys
+import time
+from typing import Any, Callable, Iterator
+
+import numpy as np
+
+from dronerl_core.errors import InputError
+from dronerl_core.messages import Intrinsics
+from dronerl_core.records import MissionEvent
+from dronerl_nodes import convert, lockstep, spinning, topics
+from dronerl_nodes.client import Client
+from dronerl_nodes.recording.contents import metres_of
+from dronerl_tools.bags import foreign
+from dronerl_tools.bags.flight import Flight, open_flight
+
+START_TIME = 240.0  # s; a first start compiles the kernels
+SETTLING_TIME = 1.0  # s for the nodes and any viewer to discover us in turn
+
+
+class Player:
+    def __init__(self, flight: Flight, client: Client, rate: float) -> None:
+        self._flight, self._client, self._rate = flight, client, rate
+        played = (topics.CLOCK, topics.ODOMETRY, topics.CAMERA_INFO, topics.DEPTH, topics.STATUS, topics.SAFE_COMMAND)
+        self._publishers = {topic: client.publisher(topic) for topic in played}
+        self._tokens = client.publisher(lockstep.token("depth"))
+        self._sent = self._returned = 0
+        client.subscribe(lockstep.token("supervisor"), lambda token: setattr(self, "_returned", token.data))
+
+    def play(self) -> None:
+        client, flight = self._client, self._flight
+        client.linger(lambda: self._tokens.get_subscription_count() or spinning.interrupted(), START_TIME)
+        client.linger(spinning.interrupted, SETTLING_TIME)
+        began = time.monotonic()
+        for now, act, subject in self._cues():
+            if self._rate:
+                time.sleep(min(max(0.0, began + (now - flight.start) / self._rate - time.monotonic()), 1.0))
+            if spinning.interrupted():
+                return
+            act(now, subject)
+        print("The bag has ended.", flush=True)
+
+    def _cues(self) -> Iterator[tuple[float, Callable[[float, Any], None], Any]]:
+        """In the order of time; at one time, in the order given here."""
+        flight = self._flight
+        return heapq.merge(
+            ((odometry.stamp, self._move, odometry) for odometry in flight.odometry),
+            ((image[0], self._see, image[1:]) for image in images_of(flight)),
+            ((safe.time, self._repeat(topics.SAFE_COMMAND), safe) for safe in flight.safe_commands),
+            ((status.time, self._repeat(topics.STATUS), status) for status in flight.statuses),
+            ((event.time, self._ask, event) for event in flight.mission_events),
+            key=lambda cue: cue[0],
+        )
+
+    def _move(self, _: float, odometry: Any) -> None:
+        self._publishers[topics.ODOMETRY].publish(convert.odometry_message(odometry))
+
+    def _see(self, now: float, image: tuple[float, np.ndarray, Intrinsics]) -> None:
+        stamp, metres, intrinsics = image
+        clock = self._publishers[topics.CLOCK]
+        clock.publish(clock.msg_type(clock=convert.stamp_message(now)))
+        self._publishers[topics.CAMERA_INFO].publish(convert.camera_info_message(intrinsics, stamp))
+        self._publishers[topics.DEPTH].publish(convert.depth_message(metres, stamp))
+        self._wait_for_the_nodes()
+
+    def _repeat(self, topic: topics.Topic) -> Callable[[float, Any], None]:
+        return lambda _, record: self._publishers[topic].publish(convert.to_message(record))
+
+    def _ask(self, _: float, event: MissionEvent) -> None:
+        self._wait_for_the_nodes()
+        if event.kind == "start":
+            self._goal = self._client.send_goal(event.waypoints, event.engagement)
+        else:
+            {"pause": self._client.pause, "resume": self._client.resume, "cancel": self._goal.cancel}[event.kind]()
+
+    def _wait_for_the_nodes(self) -> None:
+        self._sent += 1
+        for _ in range(int(START_TIME)):
+            self._tokens.publish(self._tokens.msg_type(data=self._sent))
+            if self._client.linger(lambda: self._returned == self._sent or spinning.interrupted(), 1.0):
+                return
+        raise InputError("the depth node has stopped answering")
+
+
+def images_of(flight: Flight) -> Iterator[tuple[float, float, np.ndarray, Intrinsics]]:
+    """When to play it, its stamp, metres and calibration."""
+    if "depth" in flight.topics and "info" in flight.topics:
+        used_at = {frame.stamp: frame.time for frame in flight.frame_times}
+        for stamp, metres, intrinsics in foreign.depth_images(
+            flight.bag, flight.topics["depth"], flight.topics["info"]
+        ):
+            if stamp in used_at or not used_at:
+                yield used_at.get(stamp, stamp), stamp, metres, intrinsics
+        return
+    for frame in flight.frames():
+        # Four pixels to a cell, since the depth node takes a lone near pixel for a false return.
+        metres = metres_of(frame.depth).repeat(2, axis=0).repeat(2, axis=1)
+        yield frame.time, frame.depth.stamp, metres, frame.depth.intrinsics.resized(*metres.shape[::-1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bag")
+    parser.add_argument("--rate", type=float, default=1.0)
+    foreign.add_topic_arguments(parser)
+    arguments = parser.parse_args()
+    try:
+        with spinning.ros_context([]), open_flight(arguments.bag, vars(arguments)) as flight:
+            client = Client(topics.REPLAY)
+            Player(flight, client, arguments.rate).play()
+            client.close()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,145 @@
+"""Depth memory, mission, policy and supervisor, given the recorded inputs in the recorded order.
+
+Each stage takes the replayed output of the one before it, but the aircraft moves as it did on the day.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import deque
+from typing import Any, Iterator, Sequence
+
+import numpy as np
+
+from dronerl_core.frames import turned
+from dronerl_core.guard import Guard
+from dronerl_core.messages import Command, Horizon, Perception, Waypoint
+from dronerl_core.mission import Mission
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.policy import Policy
+from dronerl_core.records import MissionEvent
+from dronerl_core.safety.journal import Call, apply
+from dronerl_core.safety.messages import SafeCommand
+from dronerl_core.safety.supervisor import Supervisor
+from dronerl_tools.bags.flight import Flight
+from dronerl_tools.replay.comparison import Comparison
+
+VELOCITY = ("forward", "left", "up", "yaw_rate")
+KEPT_PERCEPTIONS = 300  # the supervisor names one that is at most a few old
+RAGGED_END = 1.0  # s; when a recording stops, its topics do not all stop at once
+
+
+class Rerun:
+    """Making one loads the model and the kernels; `run` does the work, once."""
+
+    def __init__(self, flight: Flight, settings: Settings) -> None:
+        self.policy = Policy(settings)
+        self.horizons = Comparison("mission", ("x", "y", "z", "speed"))
+        self.commands = Comparison("policy", VELOCITY)
+        self.safe_commands = Comparison("supervisor", (*VELOCITY, "state"))
+        self.notes: list[str] = []
+        self._flight = flight
+        self._mission = Mission(settings)
+        self._supervisor = Supervisor(settings, flight.journals[0].sender if flight.journals else 0)
+        self._supervisor.warm_up()
+        # Sequence numbers begin again after a restart, and would name two things each.
+        self._end = min((gap.end for gap in flight.gaps if gap.restart), default=math.inf)
+        if self._end < math.inf:
+            self.notes.append(f"A node restarted at {self._end - flight.start:.1f} s; the replay ends there")
+        self._stream = (seen for seen in flight.perceptions(settings) if seen.time < self._end)
+        self._events = deque(event for event in flight.mission_events if event.time < self._end)
+        self._recorded_horizons = self._by("perception_sequence", flight.horizons)
+        self._recorded_commands = self._by("perception_sequence", flight.commands)
+        self._perceptions: deque[Perception] = deque(maxlen=KEPT_PERCEPTIONS)
+        self._commands: dict[int, Command] = {}
+
+    def run(self) -> list[Comparison]:
+        self._run_supervisor()
+        while self._step_pipeline():
+            pass
+        return [self.horizons, self.commands, self.safe_commands]
+
+    def _by(self, key: str, records: Sequence[Any]) -> dict[int, Any]:
+        return {getattr(record, key): record for record in records if record.time < self._end}
+
+    def _step_pipeline(self) -> bool:
+        seen = next(self._stream, None)
+        if seen is None:
+            return False
+        self._perceptions.append(seen)
+        was_horizon, was_command = (
+            each.get(seen.sequence) for each in (self._recorded_horizons, self._recorded_commands)
+        )
+        while self._events and was_horizon and self._events[0].next_horizon <= was_horizon.sequence:
+            _obey(self._mission, self._events.popleft())
+        horizon = self._mission.step(seen, was_horizon.time if was_horizon else seen.time)
+        if was_horizon:
+            self.horizons.add(horizon.time, _aim(was_horizon), _aim(horizon))
+        if was_command:
+            command = self.policy.step(seen, horizon, was_command.time)
+            self.commands.add(command.time, _motion(was_command), _motion(command))
+            self._commands[was_command.sequence] = dataclasses.replace(
+                command, sequence=was_command.sequence, sender=was_command.sender
+            )
+        return True
+
+    def _perception(self, sequence: int) -> Perception | None:
+        while (not self._perceptions or self._perceptions[-1].sequence < sequence) and self._step_pipeline():
+            pass
+        return next((seen for seen in reversed(self._perceptions) if seen.sequence == sequence), None)
+
+    def _run_supervisor(self) -> None:
+        flight = self._flight
+        was_safe, was_command = self._by("sequence", flight.safe_commands), self._by("sequence", flight.commands)
+        aircraft = self._by("sequence", flight.aircraft)
+
+        def command(sequence: int) -> Command | None:
+            if sequence in was_command:
+                self._perception(was_command[sequence].perception_sequence)
+            return self._commands.get(sequence)
+
+        look_up = {Call.PERCEPTION: self._perception, Call.COMMAND: command, Call.AIRCRAFT: aircraft.get}
+        for expected, journal in enumerate(flight.journals, 1):
+            for kind, now, key, subject in journal.entries():
+                if kind in look_up:
+                    subject = look_up[kind](int(key))
+                if journal.sequence != expected or now >= self._end or (kind in look_up and subject is None):
+                    if now < min(self._end, flight.journals[-1].times[-1] - RAGGED_END):
+                        self.notes.append(f"The supervisor's replay ends at {now - flight.start:.1f} s, at a gap")
+                    return
+                result = apply(self._supervisor, kind, now, key, subject)
+            if journal.sequence in was_safe:
+                self.safe_commands.add(result.time, _decision(was_safe[journal.sequence]), _decision(result))
+
+
+def fly_along(flight: Flight, settings: Settings, goal: np.ndarray) -> Iterator[tuple[Command, np.ndarray, str]]:
+    """For another stack's bag: each command towards `goal`, with what the guard leaves of it and why."""
+    mission, policy, guard = Mission(settings), Policy(settings), Guard(settings)
+    mission.start([Waypoint(goal)], 1)
+    before = -math.inf
+    for seen in flight.perceptions(settings, engagement=1):
+        command = policy.step(seen, mission.step(seen, seen.time), seen.time)
+        period, before = min(seen.time - before, 1 / settings.safety.min_depth_rate), seen.time
+        wish = turned(command.velocity, seen.body.yaw)
+        verdict = guard.limit(wish, seen.body, seen, np.zeros((0, 4)), seen.time, period)
+        yield command, turned(verdict.velocity, -seen.body.yaw), verdict.reason
+
+
+def _obey(mission: Mission, event: MissionEvent) -> None:
+    if event.kind == "start":
+        mission.start(event.waypoints, event.engagement)
+    else:
+        {"pause": mission.pause, "resume": mission.resume, "cancel": mission.cancel}[event.kind]()
+
+
+def _aim(horizon: Horizon) -> list[float]:
+    return [*horizon.position.tolist(), horizon.speed]
+
+
+def _motion(command: Command | SafeCommand) -> list[float]:
+    return [*command.velocity.tolist(), command.yaw_rate]
+
+
+def _decision(command: SafeCommand) -> list[float]:
+    return [*_motion(command), float(command.state)]

@@ -1,0 +1,203 @@
+"""The numbers behind a report. Each function gives None when the bag lacks what it needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Sequence
+
+import numpy as np
+
+from dronerl_core.odometry import BodyTracker
+from dronerl_core.safety.messages import SafeCommand, State
+from dronerl_tools.bags.flight import Flight
+from dronerl_tools.geodesy import east_north
+from dronerl_tools.report.response import Stretch
+
+VOXEL = 0.25  # m; obstacles are drawn no finer
+GPS_PERIOD = 1.0  # s between the fixes that a distance is summed over; at a higher rate it would be mostly noise
+LONGEST_SILENCE = 0.5  # s between samples within one stretch
+
+
+@dataclass(frozen=True)
+class Track:
+    """The airframe's centre, by odometry."""
+
+    times: np.ndarray
+    positions: np.ndarray
+    velocities: np.ndarray
+    yaws: np.ndarray  # unwrapped
+    steps: np.ndarray
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.interp(times, self.times, axis) for axis in self.positions.T])
+
+    def yaw_at(self, times: np.ndarray) -> np.ndarray:
+        return np.interp(times, self.times, self.yaws)
+
+
+@dataclass(frozen=True)
+class Sent:
+    """The velocities that went to the aircraft during one engagement, in the odometry frame."""
+
+    times: np.ndarray
+    velocities: np.ndarray
+
+    def followed_perfectly(self, start: np.ndarray) -> np.ndarray:
+        moves = self.velocities[:-1] * np.diff(self.times)[:, None]
+        return start + np.vstack([np.zeros(3), np.cumsum(moves, axis=0)])
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    obstacles: np.ndarray  # every point that the memory ever held
+    times: np.ndarray
+    clearances: np.ndarray  # from the airframe's sphere to the nearest point remembered then; NaN with none
+
+
+@dataclass(frozen=True)
+class GpsComparison:
+    """Both paths in metres east and north, with odometry turned and shifted to fit."""
+
+    times: np.ndarray
+    gps: np.ndarray
+    odometry: np.ndarray
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.linalg.norm(self.gps - self.odometry, axis=1)
+
+
+@dataclass(frozen=True)
+class HeadingComparison:
+    """Degrees clockwise from north. The camera knows no north, so its mean offset is taken off."""
+
+    times: np.ndarray
+    autopilot: np.ndarray
+    camera: np.ndarray
+
+
+def path_length(positions: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(positions, axis=0), axis=1).sum())
+
+
+def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
+    """About z, counter-clockwise."""
+    level = (vectors[:, 0] + 1j * vectors[:, 1]) * np.exp(1j * angles)
+    return np.column_stack([level.real, level.imag, vectors[:, 2:]])
+
+
+def track_of(flight: Flight) -> Track | None:
+    tracker = BodyTracker(flight.settings.camera)
+    bodies = [body for body in map(tracker.update, flight.odometry) if body and np.isfinite(body.position).all()]
+    if len(bodies) < 2:
+        return None
+    return Track(
+        np.array([body.stamp for body in bodies]),
+        np.array([body.position for body in bodies]),
+        np.array([body.velocity for body in bodies]),
+        np.unwrap([body.yaw for body in bodies]),
+        np.array([body.step for body in bodies]),
+    )
+
+
+def sent_velocities(flight: Flight, track: Track) -> list[Sent]:
+    engagements: dict[int, list[SafeCommand]] = {}
+    for command in () if flight.settings.safety.shadow else flight.safe_commands:
+        if command.state in (State.ACTIVE, State.HOLD):
+            engagements.setdefault(command.engagement, []).append(command)
+    return [
+        Sent(
+            np.array([command.time for command in commands]),
+            turned(
+                np.array([command.velocity for command in commands]),
+                track.yaw_at(np.array([command.odometry_stamp for command in commands])),
+            ),
+        )
+        for commands in engagements.values()
+        if len(commands) > 1
+    ]
+
+
+def stretches_of(track: Track, sent: Sequence[Sent]) -> list[Stretch]:
+    stretches = []
+    for each in sent:
+        (during,) = np.nonzero((track.times >= each.times[0]) & (track.times <= each.times[-1]))
+        for part in np.split(during, 1 + np.flatnonzero(np.diff(track.times[during]) > LONGEST_SILENCE)):
+            if len(part) > 1:
+                stretches.append(
+                    Stretch(each.times, each.velocities[:, :2].copy(), track.times[part], track.positions[part, :2])
+                )
+    return stretches
+
+
+def surroundings_of(flight: Flight) -> Surroundings | None:
+    points = np.zeros((0, 3), np.float32)
+    fresh, times, clearances, last_kept = [], [], [], -np.inf
+    for perception in flight.perceptions(flight.settings):
+        squares = np.square(perception.obstacles - perception.body.position).sum(axis=1)
+        times.append(perception.body.stamp)
+        clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)
+        if perception.time - last_kept >= 0.5:
+            last_kept = perception.time
+            fresh.append(perception.obstacles.copy())
+        if len(fresh) == 50:
+            points, fresh = _thinned([points, *fresh]), []
+    return Surroundings(_thinned([points, *fresh]), np.array(times), np.array(clearances)) if times else None
+
+
+def _thinned(clouds: list[np.ndarray]) -> np.ndarray:
+    points = np.concatenate(clouds)
+    cells = np.floor(points / VOXEL).astype(np.int64) % 2**20
+    return points[np.unique(cells @ [2**40, 2**20, 1], return_index=True)[1]]
+
+
+def compare_gps(flight: Flight, track: Track) -> GpsComparison | None:
+    fixes = _during(flight.fixes, track)
+    if not len(fixes):
+        return None
+    seconds = np.unique((fixes[:, 0] - fixes[0, 0]) // GPS_PERIOD, return_inverse=True)[1]
+    if seconds.max() < 2:
+        return None
+
+    def each_second(values: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(seconds, column) / np.bincount(seconds) for column in values.T])
+
+    gps = each_second(east_north(fixes[:, 1:], fixes[0, 1:]))
+    odometry = each_second(track.at(fixes[:, 0])[:, :2])
+    odometry -= odometry.mean(axis=0)
+    angle = np.angle(np.vdot(odometry @ [1, 1j], (gps - gps.mean(axis=0)) @ [1, 1j]))
+    times = fixes[0, 0] + each_second(fixes[:, :1] - fixes[0, 0])[:, 0]
+    return GpsComparison(times, gps, turned(odometry, angle) + gps.mean(axis=0))
+
+
+def compare_headings(flight: Flight, track: Track) -> HeadingComparison | None:
+    headings = _during(flight.headings, track)
+    if len(headings) < 2:
+        return None
+    autopilot = np.unwrap(headings[:, 1] % (2 * np.pi))
+    camera = -track.yaw_at(headings[:, 0])
+    camera += np.mean(autopilot - camera)
+    return HeadingComparison(headings[:, 0], np.degrees(autopilot), np.degrees(camera))
+
+
+def _during(rows: np.ndarray, track: Track) -> np.ndarray:
+    """The rows, each led by its time, that are whole and that the track covers."""
+    return rows[np.isfinite(rows).all(axis=1) & (rows[:, 0] >= track.times[0]) & (rows[:, 0] <= track.times[-1])]
+
+
+def latencies_of(flight: Flight) -> dict[str, np.ndarray]:
+    """For each stage, rows of a time and the age of the depth frame when that stage first acted on it."""
+    stages = {
+        "depth stage": [(frame.time, frame.stamp) for frame in flight.frame_times],
+        "policy": [(command.time, command.capture_stamp) for command in flight.commands],
+        "supervisor": [
+            (command.time, command.capture_stamp) for command in flight.safe_commands if command.capture_stamp
+        ],
+    }
+    latencies = {}
+    for stage, pairs in stages.items():
+        if pairs:
+            times, stamps = np.array(pairs).T
+            first = np.unique(stamps, return_index=True)[1]
+            latencies[stage] = np.column_stack([times[first], times[first] - stamps[first]])
+    return latencies
