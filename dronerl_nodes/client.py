@@ -6,21 +6,23 @@ import contextlib
 from typing import Any, Callable, Iterator, Sequence
 
 from dronerl.action import FlyTo
-from dronerl.srv import Engage
+from dronerl.srv import Engage, NarrowFence
 from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionClient
-from rclpy.parameter import Parameter
+from rclpy.parameter import Parameter, parameter_value_to_python
 from std_srvs.srv import Trigger
 
 from dronerl_core.errors import InputError
 from dronerl_core.messages import Waypoint
+from dronerl_core.parameters.settings import Settings
 from dronerl_core.records import MissionStatus
-from dronerl_core.safety.messages import AircraftState, State, Status
+from dronerl_core.safety.messages import AircraftState, State, Status, Zone
 from dronerl_nodes import convert, spinning, topics
-from dronerl_nodes.runtime import GraphNode
+from dronerl_nodes.runtime import PARAMETER_SERVER, GraphNode
 
 GRAPHS = {"aircraft": topics.AIRCRAFT, "simulation": topics.SIMULATION}
 PATIENCE = 10.0  # real seconds for a node to answer
+SEARCH_TIME = 3.0
 DISCOVERY_TIME = 0.5  # after one graph is found, for another to show itself
 
 
@@ -44,20 +46,20 @@ def connect(on: str | None = None) -> Iterator[Client]:
 
 
 def find_graphs(on: str | None, discovery_time: float = DISCOVERY_TIME) -> list[str]:
-    scout = GraphNode("scout", start_parameter_services=False)
+    scout = GraphNode("scout")
 
     def running() -> list[str]:
         nodes = scout.get_node_names_and_namespaces()
         return [name for name, namespace in GRAPHS.items() if ("supervisor", namespace) in nodes and on in (None, name)]
 
     scout.every_real(0.01, lambda: None)
-    if scout.linger(lambda: running() or spinning.interrupted(), PATIENCE / 2) and on is None:
+    if scout.linger(lambda: running() or spinning.interrupted(), SEARCH_TIME) and on is None:
         scout.linger(lambda: len(running()) > 1, discovery_time)
     found = running()
     scout.destroy_node()
     if not found:
         raise Unanswered(
-            f"no {on or 'flight'} is running here: launch one, with the same ROS_DOMAIN_ID as this terminal"
+            f"no {on or 'flight'} is running here: launch one, with this terminal's ROS_DOMAIN_ID and DRONERL_NETWORK"
         )
     return found
 
@@ -67,9 +69,10 @@ class Client(GraphNode):
 
     def __init__(self, namespace: str, simulated_time: bool = False) -> None:
         clock = [Parameter("use_sim_time", value=simulated_time)]
-        super().__init__("operator", namespace, start_parameter_services=False, parameter_overrides=clock)
+        super().__init__("operator", namespace, parameter_overrides=clock)
         self.graph = {namespace: name for name, namespace in GRAPHS.items()}.get(namespace, namespace)
         self.patience = PATIENCE
+        self.alive: Callable[[], bool] = lambda: True  # whoever launched the graph can tell sooner that it is gone
         self.status: Any = None
         self.mission: Any = None
         self._aircraft: Any = None
@@ -79,7 +82,8 @@ class Client(GraphNode):
             name: self.create_client(Trigger, name) for name in (topics.RELEASE, topics.PAUSE, topics.RESUME)
         }
         self._engage = self.create_client(Engage, topics.ENGAGE)
-        self._parameter_reader = self.create_client(GetParameters, "supervisor/get_parameters")
+        self._narrow_fence = self.create_client(NarrowFence, topics.NARROW_FENCE)
+        self.parameter_reader = self.create_client(GetParameters, f"{PARAMETER_SERVER}/get_parameters")
         self._fly_to = ActionClient(self, FlyTo, topics.FLY_TO)
         self.subscribe(topics.AIRCRAFT_STATE, lambda message: setattr(self, "_aircraft", message))
         self.subscribe(topics.STATUS, lambda message: setattr(self, "status", convert.from_message(message)))
@@ -91,8 +95,9 @@ class Client(GraphNode):
 
     def wait_for(self, condition: Callable[[], Any], what: str) -> Any:
         """Returns the condition's value once it is true."""
-        if not self.linger(condition, self.patience):
-            raise Unanswered(f"{what} did not answer within {self.patience:g} s")
+        self.linger(lambda: condition() or not self.alive(), self.patience)
+        if not condition():
+            raise Unanswered(f"{what} did not answer")
         return condition()
 
     def wait_for_supervisor(self) -> Status:
@@ -109,9 +114,17 @@ class Client(GraphNode):
     def aircraft(self) -> AircraftState:
         return convert.from_message(self.wait_for(lambda: self._aircraft, "the bridge"))
 
+    def settings(self) -> Settings:
+        """Those of the launch. An empty list is not a ROS parameter, so lists are asked for one by one."""
+        defaults = Settings().values()
+        lists = [[name] for name, value in defaults.items() if value == ()]
+        values = self._read_parameters([name for name in defaults if [name] not in lists])
+        for names in lists:
+            values.update(self._read_parameters(names))
+        return Settings.from_values(values)
+
     def follow_clock(self) -> None:
-        reply = self.call(self._parameter_reader, GetParameters.Request(names=["use_sim_time"]))
-        if reply.values[0].bool_value:
+        if self._read_parameters(["use_sim_time"]).get("use_sim_time"):
             self.set_parameters([Parameter("use_sim_time", value=True)])
             self.wait_for(self.now, "the simulator's clock")
 
@@ -156,12 +169,24 @@ class Client(GraphNode):
 
     def fly_to(self, waypoints: Sequence[Waypoint]) -> Goal:
         """Returns at once. A refusal comes as the goal's outcome."""
-        engagement = self.wait_for_mission().engagement
+        return self.send_goal(waypoints, self.wait_for_mission().engagement)
+
+    def send_goal(self, waypoints: Sequence[Waypoint], engagement: int) -> Goal:
         self.wait_for(self._fly_to.server_is_ready, "the mission node")
         request = FlyTo.Goal(waypoints=[convert.to_message(point) for point in waypoints], engagement=engagement)
         future = self._fly_to.send_goal_async(request)
         self.wait_for(future.done, "the mission node")
         return Goal(future.result())
+
+    def narrow_fence(self, zones: Sequence[Zone]) -> list[str]:
+        """Until the engagement ends. Returns every reason why not."""
+        request = NarrowFence.Request(zones=[convert.to_message(zone) for zone in zones])
+        return list(self.call(self._narrow_fence, request).refusals)
+
+    def _read_parameters(self, names: list[str]) -> dict[str, Any]:
+        reply = self.call(self.parameter_reader, GetParameters.Request(names=names))
+        values = zip(names, map(parameter_value_to_python, reply.values))
+        return {name: value for name, value in values if value is not None}
 
 
 class Goal:

@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from diagnostic_updater import Updater
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -27,6 +27,7 @@ from dronerl_nodes import convert, lockstep, spinning, topics
 Diagnosis = Tuple[bytes, str, Mapping[str, Any]]
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
+PARAMETER_SERVER = "supervisor"  # all nodes have the same settings, and this one shows them to `ros2 param`
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.", "diagnostic_updater.")
 
 
@@ -39,7 +40,11 @@ class GraphNode(Node):
     """A node of the flight, or a client of it. It joins the process's one executor by itself."""
 
     def __init__(self, name: str, namespace: str = topics.AIRCRAFT, **options: Any) -> None:
-        super().__init__(name, namespace=namespace, **options)
+        # Each pass of rclpy's executor visits every entity, which costs more than our callbacks do. So a node has no
+        # service or event handler that it does not need.
+        overrides = [Parameter("start_type_description_service", value=False), *options.pop("parameter_overrides", ())]
+        options.setdefault("start_parameter_services", name == PARAMETER_SERVER)
+        super().__init__(name, namespace=namespace, parameter_overrides=overrides, **options)
         self.sender = 1 + secrets.randbelow(2**31 - 1)
         self.every_real(spinning.WAKE_PERIOD, lambda: None)
         rclpy.get_global_executor().add_node(self)
@@ -63,6 +68,14 @@ class GraphNode(Node):
 
     def every_real(self, period: float, callback: Callable[[], None]) -> Any:
         return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        options.setdefault("event_callbacks", PublisherEventCallbacks(use_default_callbacks=False))
+        return super().create_publisher(*arguments, **options)
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        options.setdefault("event_callbacks", SubscriptionEventCallbacks(use_default_callbacks=False))
+        return super().create_subscription(*arguments, **options)
 
     def publisher(self, topic: topics.Topic) -> Any:
         return self.create_publisher(convert.ros_type(topic.type), topic.name, qos_profile(topic.qos))
@@ -111,7 +124,7 @@ class FlightNode(GraphNode):
             )
         self.settings = Settings.from_values(given)
         self._refuse_the_wrong_graph()
-        if options.get("start_parameter_services", True):
+        if name == PARAMETER_SERVER:
             self._declare_settings()
         self._updater: Updater | None = None
         if self.simulated_time and name in lockstep.RING[:-1]:
@@ -156,7 +169,7 @@ class CompanionNode(FlightNode):
     def __init__(self, name: str, host: FlightNode) -> None:
         self._host = host
         real_time = [Parameter("use_sim_time", value=False)]
-        super().__init__(name, start_parameter_services=False, parameter_overrides=real_time)
+        super().__init__(name, parameter_overrides=real_time)
 
     def now(self) -> float:
         return self._host.now()

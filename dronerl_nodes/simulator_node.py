@@ -23,7 +23,7 @@ LAST_RELEASE_WAIT = 1.0
 
 class SimulatorNode(runtime.FlightNode):
     def __init__(self) -> None:
-        super().__init__("simulator", own=Simulator(), start_parameter_services=False)
+        super().__init__("simulator", own=Simulator())
         options: Simulator = self.own
         self._in_lockstep = options.clock == "lockstep"
         if self.settings.hardware.autopilot != "sim":

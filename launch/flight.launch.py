@@ -18,7 +18,6 @@ def generate_launch_description() -> LaunchDescription:
 
 def flight_graph(context: LaunchContext) -> list[Action]:
     arguments = dict(context.launch_configurations)
-    common.choose_network(arguments)
     values = common.given_values(arguments)
     settings = hardware.resolved(Settings.from_values(values), set(values))
     # Simulated time waits for every stage, so it would stand still for ever after one had died.

@@ -9,6 +9,7 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 
 from dronerl_core.errors import InputError
+from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes import topics
 from dronerl_nodes.launching import common, operator
@@ -33,10 +34,9 @@ def generate_launch_description() -> LaunchDescription:
 def replay(context: LaunchContext) -> list[Action]:
     arguments = dict(context.launch_configurations)
     common.refuse_misspelt(arguments, [*OPTIONS, *common.SHORT_NAMES, *common.OTHER_ARGUMENTS])
-    common.choose_network(arguments)
     if not arguments["bag"]:
         raise InputError("name the recording with bag:=PATH")
-    rate = common.typed("rate", arguments["rate"], 1.0)
+    rate = typed("rate", arguments["rate"], 1.0)
     if type(rate) not in (int, float) or not 0 <= rate < math.inf:
         raise InputError(f"rate must be a number of 0 or more, not {arguments['rate']!r}")
     with open_flight(arguments["bag"], arguments) as flight:
@@ -49,7 +49,7 @@ def replay(context: LaunchContext) -> list[Action]:
         changes = {"flight.provider": "cpu", **unmasked, **common.given_values(arguments)}
         settings = flight.changed_settings({**changes, **hardware, "hardware.autopilot": "sim"})
 
-    stay = common.typed("stay", arguments["stay"] or arguments["rviz"], False)
+    stay = typed("stay", arguments["stay"] or arguments["rviz"], False)
     chosen = [f"--{role}={arguments[role]}" for role in CAMERA_ROLES]
     player = ExecuteProcess(
         cmd=[sys.executable, "-m", "dronerl_tools.replay.playback", f"--rate={rate}", *chosen, "--", arguments["bag"]],

@@ -8,28 +8,25 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import SetParameter
 
 from dronerl_core.errors import InputError
+from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes.launching import common
 
 
 def generate_launch_description() -> LaunchDescription:
-    flight_arguments = [
-        argument for argument in common.flight_arguments() if argument.name not in ("autopilot", "camera")
-    ]
-    return LaunchDescription(
-        [*common.declare(common.SIMULATOR_ARGUMENTS), *flight_arguments, OpaqueFunction(function=simulation)]
-    )
+    shared = [argument for argument in common.flight_arguments() if argument.name not in ("autopilot", "camera")]
+    own = common.declare(common.SIMULATOR_ARGUMENTS)
+    return LaunchDescription([*own, *shared, OpaqueFunction(function=simulation)])
 
 
 def simulation(context: LaunchContext) -> list[Action]:
     arguments = dict(context.launch_configurations)
-    common.choose_network(arguments)
     for name in ("autopilot", "hardware.autopilot"):
         if arguments.get(name, "") not in ("", "sim"):
             raise InputError(f"a simulation never commands an aircraft: {name} belongs to flight.launch.py")
     values = {
-        name: common.typed(name, arguments[name], getattr(Simulator(), name))
+        name: typed(name, arguments[name], getattr(Simulator(), name))
         for name in common.SIMULATOR_ARGUMENTS
         if arguments[name]
     }

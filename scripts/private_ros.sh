@@ -86,5 +86,9 @@ enter_ros() {
   export AMENT_PREFIX_PATH=$ours:$ros PATH=$ours/bin:$PATH
   export PYTHONPATH=$ours/lib/python3.12/site-packages:$ros/rclpy
   export LD_LIBRARY_PATH=$ours/lib:$ros/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  export ROS_AUTOMATIC_DISCOVERY_RANGE=${ROS_AUTOMATIC_DISCOVERY_RANGE:-LOCALHOST}
+  # Our own processes confine themselves; this is for ROS's tools.
+  if [[ ${DRONERL_NETWORK:-} != open ]]; then
+    export ROS_AUTOMATIC_DISCOVERY_RANGE=SYSTEM_DEFAULT CYCLONEDDS_URI=file://$root/dronerl_nodes/dds/cyclonedds.xml
+    export FASTRTPS_DEFAULT_PROFILES_FILE=$root/dronerl_nodes/dds/fastdds.xml
+  fi
 }

@@ -16,6 +16,8 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2: use ./run test")
 
+from ament_index_python.packages import get_package_prefix
+
 from dronerl_nodes import convert, lockstep, spinning, topics
 from dronerl_nodes.client import Client
 from dronerl_tools.launched import Launched, private_domain
@@ -36,6 +38,23 @@ def launched(folder, file="sim.launch.py", **arguments):
         yield graph
 
 
+def executable(name):
+    return f"{get_package_prefix('dronerl')}/lib/dronerl/{name}"
+
+
+@contextlib.contextmanager
+def started(command, **options):
+    """One process, stopped afterwards."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            process.kill()
+
+
 class Graph:
     """For use inside `ros()`. Nothing is recorded unless `record=True`."""
 
@@ -51,6 +70,7 @@ class Graph:
         self._publishers = {}
         defaults = {} if file == "replay.launch.py" else {"record": False}
         self.launch = Launched(file, {**defaults, **arguments}, folder / f"{file}.log")
+        self.client.alive = lambda: self.launch.running
 
     def __enter__(self):
         return self

@@ -5,6 +5,10 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, Iterator, NamedTuple
 
+import numpy as np
+import yaml
+
+from dronerl_core.errors import InputError
 from dronerl_core.parameters.settings import Settings
 
 
@@ -36,7 +40,19 @@ def as_text(value: Any) -> str:
     """As it is written in YAML and on a launch line."""
     if isinstance(value, (tuple, list)):
         return f"[{', '.join(map(as_text, value))}]" if value else ""
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="0")  # YAML reads 1e-05 as text
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def typed(name: str, text: str, like: Any) -> Any:
+    """The reverse, for a parameter whose default is `like`. A list may go without its brackets: 0,0,3."""
+    if isinstance(like, str):
+        return text
+    try:
+        return yaml.safe_load(f"[{text}]" if isinstance(like, tuple) and not text.startswith("[") else text)
+    except yaml.YAMLError:
+        raise InputError(f"{name} cannot be {text!r}") from None
 
 
 def tables() -> str:

@@ -7,14 +7,13 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
-import yaml
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from dronerl_core.errors import InputError
-from dronerl_core.parameters.reference import declarations
+from dronerl_core.parameters.reference import declarations, typed
 from dronerl_core.parameters.settings import Settings, read_parameter_file
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes import network, topics
@@ -32,7 +31,6 @@ SHORT_NAMES = {
 OTHER_ARGUMENTS = {
     "params_file": ("", "YAML files of parameters, separated by commas; a later one wins, and arguments win over all"),
     "rviz": ("false", "Open RViz"),
-    "network": ("", f"`open` lets other hosts in; the default is ${network.SWITCH}, or else localhost"),
 }
 SIMULATOR_ARGUMENTS = {declared.name: (declared.default, declared.summary) for declared in declarations(Simulator())}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -87,23 +85,6 @@ def _refuse_misspelt(names: Iterable[str]) -> None:
         alike = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.8)
         if alike and name not in known and "." not in name:
             raise InputError(f"{name} is not an argument; did you mean {alike[0]}?")
-
-
-def typed(name: str, text: str, like: Any) -> Any:
-    if isinstance(like, str):
-        return text
-    try:
-        # A list may be written without its brackets: start:=0,0,3
-        return yaml.safe_load(f"[{text}]" if isinstance(like, tuple) and not text.startswith("[") else text)
-    except yaml.YAMLError:
-        raise InputError(f"{name} cannot be {text!r}") from None
-
-
-def choose_network(arguments: Mapping[str, Any]) -> None:
-    """For every process that the launch starts, RViz too."""
-    if arguments.get("network"):
-        os.environ[network.SWITCH] = arguments["network"]
-    os.environ.update(network.confinement(os.environ))
 
 
 def namespace_of(settings: Settings) -> str:

@@ -10,6 +10,7 @@ from launch import Action
 from launch_ros.actions import Node
 
 from dronerl_core.errors import InputError
+from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes import network, topics
 from dronerl_nodes.launching import common
@@ -35,7 +36,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
 
 def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, simulated_time: bool) -> list[Action]:
     visualizer = common.node("visualizer", settings, own=_WALL_TIME, namespace=namespace)
-    wanted = common.typed("rviz", arguments.get("rviz") or "false", False)
+    wanted = typed("rviz", arguments.get("rviz") or "false", False)
     if not isinstance(wanted, bool):
         raise InputError(f"rviz must be true or false, not {wanted!r}")
     if not wanted:

@@ -1,0 +1,123 @@
+"""`dronerl demo`: sim.launch.py, one flight from engagement to release, and what it leaves behind."""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dronerl_core.errors import InputError
+from dronerl_core.frames import length
+from dronerl_core.parameters.settings import PRESETS, Settings
+from dronerl_core.parameters.simulator import Simulator
+from dronerl_tools.outputs import writing
+from dronerl_tools.overrides import add_override_arguments, overrides
+
+if TYPE_CHECKING:
+    from dronerl_sim.flight import Flight
+    from dronerl_sim.scenarios import Scenario
+
+SPEED = 2.0
+LOG = "launch.log"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    point: dict[str, Any] = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
+    parser.add_argument("--world", help="thesis, slalom, forest-N, clutter, canopy, walls or a CSV file (forest-25)")
+    parser.add_argument("--start", **point, help="in the world: east, north and up, in metres (drawn)")
+    parser.add_argument("--goal", **point, help="likewise (drawn)")
+    parser.add_argument("--heading", type=float, nargs=1, metavar="DEGREES", help="by compass, at the start (drawn)")
+    parser.add_argument("--speed", type=float, help=f"m/s ({SPEED:g})")
+    parser.add_argument("--airframe", type=str.lower, choices=list(PRESETS), help="(m300)")
+    parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (navigator)")
+    parser.add_argument("--no-guard", action="store_true", help="turn the obstacle guard off")
+    parser.add_argument("--conditions", help="clean, thesis, field or gusty (field)")
+    parser.add_argument("--seed", type=int, help="as for `dronerl eval` (0)")
+    parser.add_argument("--flight", type=int, help="which of that seed's flights in `dronerl eval` to fly (0)")
+    parser.add_argument("--pace", type=float, default=0.0, help="1 is real time (as fast as the computer allows)")
+    parser.add_argument("--rviz", action="store_true", help="watch in RViz, if this ROS 2 has it")
+    parser.add_argument("--out", type=Path, default=Path("out/demo"), metavar="DIR", help="(out/demo)")
+    add_override_arguments(parser, "other parameters")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dronerl_core.safety.geofence import values_around
+    from dronerl_tools.graph_flight import fly_graph
+
+    values, options = _values(arguments), _options(arguments)
+    settings = Settings.from_values(values)
+    scenario = _scenario(options, settings, arguments.start, arguments.goal)
+    if arguments.start or arguments.goal:
+        options.update(start=scenario.start.tolist(), goal=scenario.goal.tolist())
+    out = _prepared(arguments.out)
+    fence = values_around(scenario.start.tolist(), [scenario.goal.tolist()])
+    launch = {**options, **fence, **values, "recording.directory": out.resolve() / "bag", "rviz": arguments.rviz}
+    launch["record"] = settings.recording.enabled
+
+    world, speed = Path(options.get("world", Simulator.world)).name, settings.flight.speed
+    caption = f"{settings.airframe.name} in {world}, {length(scenario.goal - scenario.start):.0f} m at {speed:g} m/s"
+    print(f"Launching sim.launch.py: {caption}.", flush=True)
+    flight, released = fly_graph(scenario, speed, launch, out / LOG)
+    print(_outcome(flight), flush=True)
+    _save(out, scenario, flight, caption, settings.recording.enabled)
+    return 0 if flight.outcome == "arrived" and released else 1
+
+
+def _values(arguments: argparse.Namespace) -> dict[str, Any]:
+    named = {
+        "flight.speed": arguments.speed,
+        "flight.model": arguments.model,
+        "flight.guard": False if arguments.no_guard else None,
+        "airframe.name": arguments.airframe,
+    }
+    return {"flight.speed": SPEED, **overrides(arguments), **{key: x for key, x in named.items() if x is not None}}
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in ("world", "conditions", "seed", "flight", "heading", "pace")}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _scenario(options: dict[str, Any], settings: Settings, start: Any, goal: Any) -> Scenario:
+    """An end that is not given is the one that would have been drawn."""
+    from dronerl_sim.scenarios import draw_scenario
+
+    simulator = Simulator().updated(options)
+    draw = (simulator.world, settings.airframe, simulator.conditions, simulator.seed, simulator.flight)
+    if start and goal:
+        return draw_scenario(*draw, route=(start, goal))
+    drawn = draw_scenario(*draw)
+    return draw_scenario(*draw, route=(start or drawn.start, goal or drawn.goal)) if start or goal else drawn
+
+
+def _prepared(out: Path) -> Path:
+    """An earlier demo's bag is replaced. Any other is someone's flight."""
+    bag = out / "bag"
+    with writing(out / LOG) as log:
+        if bag.exists():
+            if not log.exists():
+                raise InputError(f"{bag} is not from a demo, so it is left alone: choose another --out")
+            shutil.rmtree(bag)
+        log.touch()
+    return out
+
+
+def _outcome(flight: Flight) -> str:
+    ending = flight.outcome.replace("_", " ").capitalize()
+    room = f", never closer than {flight.least_clearance:.2f} m to anything" if flight.least_clearance > 0 else ""
+    return f"{ending} after {flight.time:.1f} s{room}." + (f" Reason: {flight.reason}." if flight.reason else "")
+
+
+def _save(out: Path, scenario: Scenario, flight: Flight, caption: str, recorded: bool) -> None:
+    from dronerl_sim.picture import draw_flights
+    from dronerl_sim.results import write_results
+    from dronerl_tools.report.page import write_report
+
+    with writing(out / "flight.png") as picture:
+        write_results(out, [flight])
+        draw_flights(picture, [(scenario, flight, caption)])
+        print(f"Picture: {picture}", flush=True)
+        if recorded:
+            write_report(out / "bag", out / "report.html")
+            print(f"Report:  {out / 'report.html'}\nBag:     {out / 'bag'}")
