@@ -55,7 +55,8 @@ class BodyTracker:
                 self._history.clear()
                 velocity, yaw_rate = last.velocity, last.yaw_rate
             else:
-                if step > POSITION_NOISE + HARDEST_ACCELERATION * elapsed**2:
+                # Only a velocity that foretold the last sample can tell a jump; a wrong one would hide all real motion.
+                if last.step <= POSITION_NOISE < step - HARDEST_ACCELERATION * elapsed**2:
                     self._offset = self._offset + surprise
                     position = position - surprise
                 before = self._newest_before(odometry.stamp - VELOCITY_BASELINE)
