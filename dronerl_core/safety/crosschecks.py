@@ -8,11 +8,11 @@ from typing import NamedTuple, Sequence
 
 from dronerl_core.link import Telemetry
 from dronerl_core.messages import BodyState
+from dronerl_core.odometry import LARGEST_ABSORBED_STEP
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.limits import ZERO, Vector, turned, wrapped
 
-LARGEST_STEP = 0.5
 DRIFT_SPEED = 1.0
 DRIFT_WINDOW = 0.5
 COMPASS_TOLERANCE = math.radians(20)
@@ -31,7 +31,9 @@ def is_jump(before: BodyState, after: BodyState, acceleration: float) -> bool:
     """Whether `after` lies farther from `before` than its velocity, and any braking during an outage, explain."""
     gap = after.stamp - before.stamp
     expected = [p + v * gap for p, v in zip(before.position.tolist(), before.velocity.tolist())]
-    return math.dist(expected, after.position.tolist()) > LARGEST_STEP + acceleration * gap * gap / 2
+    position = after.position.tolist()
+    restarted = math.hypot(*position) < LARGEST_ABSORBED_STEP  # a driver that was out comes back at its origin
+    return math.dist(expected, position) > LARGEST_ABSORBED_STEP + (0 if restarted else acceleration * gap * gap / 2)
 
 
 class _Reckoning(NamedTuple):

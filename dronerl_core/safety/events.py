@@ -15,9 +15,9 @@ class Response(enum.IntEnum):
 class Event(enum.Enum):
     """When several hold, the first here is given as the cause, so causes come before their consequences."""
 
+    FROZE = Response.RELEASE, "the supervisor or the bridge stalled: is the computer overloaded?"
     OPERATOR_RELEASED = Response.RELEASE, "the operator released control"
     SHUTDOWN = Response.RELEASE, "the software is shutting down"
-    FROZE = Response.RELEASE, "the supervisor or the bridge stalled: is the computer overloaded?"
     SUPERVISOR_SILENT = Response.RELEASE, "the supervisor is silent"
     BRIDGE_SILENT = Response.RELEASE, "the bridge is silent"
     PEER_CHANGED = Response.RELEASE, "a node has just restarted, or is running twice"

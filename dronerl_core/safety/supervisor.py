@@ -48,7 +48,7 @@ class Supervisor:
         self._telemetry = UNHEARD
         self._tracked: BodyState | None = None  # the last sample taken while tracking
         self._momentary: list[Event] = []  # happened since the last step
-        self._duplicates = False
+        self._duplicates = self._shutting_down = False
         self._engagement = sender % 2**30  # counts up from here, so that a restart does not reuse an id
         self._engaged_bridge = 0
         self._engaged_switch = 0
@@ -146,11 +146,11 @@ class Supervisor:
 
     def shut_down(self) -> None:
         """The next step releases, without counting on the bridge."""
-        self._momentary.append(Event.SHUTDOWN)
+        self._shutting_down = True
 
     def narrow_fence(self, zones: Sequence[Zone]) -> list[str]:
         """Add zones to the configured fence until the next call or release. Returns why not."""
-        if self._machine.state not in FLYING or self._tracked is None:
+        if self._machine.state not in FLYING or not (self._tracked and self._keeper.fence):
             return ["engage first: the fence is placed about the engagement point"]
         refusal = self._keeper.narrow(zones, self._tracked.position.tolist())
         return [refusal] if refusal else []
@@ -177,7 +177,7 @@ class Supervisor:
             if before in ENGAGED:
                 self._end_engagement()
             self._terminals.forget_lost(now)
-        alone = Event.BRIDGE_SILENT in events or machine.released_by in (Event.SHUTDOWN, Event.FROZE)
+        alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
         self.direct = self._handback.step(elapsed, alone)
         return self._safe_command(wish, now)
 
@@ -219,6 +219,8 @@ class Supervisor:
     def _events(self, now: float) -> list[Event]:
         engaged = self._machine.state in ENGAGED
         events = self._momentary + self._inputs.events(now) + self._bridge_events(now, engaged)
+        if self._shutting_down:
+            events.append(Event.SHUTDOWN)
         if self._duplicates:
             events.append(Event.DUPLICATE_PUBLISHER)
         if engaged and self._terminals.any_lost(now):
@@ -260,8 +262,10 @@ class Supervisor:
     def _end_engagement(self) -> None:
         self._sent, self._corridor = STILL, None
         self._following.restart(ZERO)
-        self._keeper.widen()
-        if not self._shadow:
+        if self._shadow:
+            self._keeper.forget()
+        else:
+            self._keeper.widen()
             self._handback.begin(self._telemetry.in_control and may_send_last_zero(self._machine.released_by))
 
     def _wish(self, body: BodyState, now: float, elapsed: float) -> Wish:

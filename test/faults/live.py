@@ -185,6 +185,14 @@ class Live:
         with self.graph.launch.log.with_name(f"{node}.log").open("ab") as log:
             return self.start(arguments, node, env=environment, stdout=log, stderr=log)
 
+    def restart(self, node, rigged=False):
+        """Returns once the new process has been heard."""
+        self.graph.until(lambda: not self.is_running(node))
+        heard = self.client.aircraft if node == "bridge" else lambda: self.client.status
+        before = self.client.now()
+        self.start_another(node, rigged)
+        self.graph.until(lambda: heard().time > before + 0.1)
+
     def _recipe(self, node):
         if node not in self._recipes:
             process = self.graph.launch.node(node)

@@ -1,6 +1,6 @@
 """`rigged_node.py supervisor|bridge --ros-args ...`: that node, with faults that only a test may have.
 
-SIGUSR1 makes a callback raise. SIGUSR2 steps this process's wall clock five seconds ahead.
+SIGUSR1 makes a callback raise. SIGUSR2 steps this process's wall clock five seconds ahead, and the next one back.
 """
 
 import signal
@@ -24,7 +24,7 @@ class Rigged({"supervisor": SupervisorNode, "bridge": BridgeNode}[sys.argv[1]]):
             raise RuntimeError("as the test asked")
 
     def now(self):
-        return super().now() + 5.0 * signals.count(signal.SIGUSR2)
+        return super().now() + 5.0 * (signals.count(signal.SIGUSR2) % 2)
 
 
 for number in (signal.SIGUSR1, signal.SIGUSR2):

@@ -268,6 +268,16 @@ def test_a_jump_of_the_wall_clock_does_not_hide_a_death(jump, dead):
     assert_within(0.3, onset, rig.since(onset, "release"))
 
 
+def test_odometry_that_comes_back_re_zeroed_after_an_outage_releases():
+    rig = Rig().cruise()
+    rig.dji.change(gps_health=2)
+    muted("odometry")(rig)
+    rig.run(2.5)
+    wire("odometry", rezeroed)(rig)
+    rig.run(0.1)
+    assert not rig.dji.authority and rig.status.released_by == "ODOMETRY_JUMPED"
+
+
 def test_a_flickering_fault_empties_the_allowance():
     rig = Rig().cruise()
     held = 0.0

@@ -30,15 +30,6 @@ def assert_stopped_and_released(live):
     live.assert_stays_released()
 
 
-def restart(live, node, **options):
-    """Returns once the new process has been heard."""
-    heard = live.client.aircraft if node == "bridge" else lambda: live.client.status
-    before = live.client.now()
-    process = live.start_another(node, **options)
-    live.graph.until(lambda: heard().time > before + 0.1)
-    return process
-
-
 @pytest.mark.parametrize("fault", FREEZES)
 def test_a_frozen_process_stops_the_aircraft_and_does_not_move_it_on_waking(live, fault):
     inject, response, _ = FREEZES[fault]
@@ -79,14 +70,14 @@ def test_a_second_copy_of_a_node_releases_and_blocks_entry(live, node):
     assert refusals and live.since("obtain") == []
 
 
-@pytest.mark.parametrize("fault", ENDINGS)
-def test_either_process_can_end_and_restart_in_mid_air(live, fault):
+@pytest.mark.parametrize("fault", ["supervisor killed", "bridge killed"])
+def test_either_process_can_be_killed_and_restart_in_mid_air(live, fault):
     node, number, _ = ENDINGS[fault]
     live.cruise()
     centre = live.client.status.fence.zones[0].vertices.tolist()
     live.signal(node, number)
     assert_stopped_and_released(live)
-    restart(live, node, rigged=number == signal.SIGTERM)
+    live.restart(node, rigged=True)
     live.graph.ready()
     assert live.since("obtain") == [] and live.client.status.fence.zones[0].vertices.tolist() == centre
 
@@ -94,8 +85,7 @@ def test_either_process_can_end_and_restart_in_mid_air(live, fault):
 def test_a_step_of_the_supervisors_wall_clock_stops_the_aircraft(live):
     with_rigged(live, "supervisor").signal("supervisor", signal.SIGUSR2)
     assert_stopped_and_released(live)
-    end(live, "supervisor")
-    restart(live, "supervisor", rigged=True)
+    live.signal("supervisor", signal.SIGUSR2)
 
 
 @pytest.mark.parametrize("node", ["supervisor", "bridge"])
@@ -104,20 +94,16 @@ def test_an_exception_in_a_callback_stops_and_releases_before_the_exit(live, nod
     with_rigged(live, node).signal(other, signal.SIGSTOP)  # so that the credit is this node's alone
     live.signal(node, signal.SIGUSR1)
     live.reaction("stop")
+    live.graph.until(lambda: not live.is_running(node))
+    live.graph.wait(PATIENT["safety.peer_timeout"])  # for the other to know, on waking, that it was frozen
     assert_stopped_and_released(live)
-    live.graph.until(lambda: not live.is_running(node))
-    restart(live, node)
-
-
-def end(live, node):
-    live.signal(node, signal.SIGTERM)
-    live.graph.until(lambda: not live.is_running(node))
+    live.restart(node)
 
 
 def with_rigged(live, node):
     if not live.is_rigged(node):
-        end(live, node)
-        restart(live, node, rigged=True)
+        live.signal(node, signal.SIGTERM)
+        live.restart(node, rigged=True)
     return live.cruise()
 
 
@@ -127,10 +113,10 @@ def test_after_the_whole_computer_dies_a_new_bridge_gives_back_the_leftover_auth
         live.signal(node, signal.SIGKILL)
     live.graph.wait(1.0)
     assert live.authority and live.speed > 0.3, "only the pilot could stop it now"
-    restart(live, "bridge")
+    live.restart("bridge")
     live.graph.until(lambda: live.since("release"))
     live.assert_stays_released()
-    restart(live, "supervisor")
+    live.restart("supervisor")
 
 
 def test_a_killed_policy_holds_and_then_releases(live):

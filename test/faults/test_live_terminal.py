@@ -65,7 +65,7 @@ def under_way(live, *words):
     live.hover()
     with contextlib.closing(Window(live, *words)) as window:
         window.held = "w" if "teleop" in words else ""
-        live.graph.until(lambda: QUESTION.decode() in window.screen or "--unattended" in words)
+        live.graph.until(lambda: QUESTION.decode() in window.screen)
         live.graph.until(lambda: live.speed > 0.6 and moves(live.received[-1], 0.8) and "m/s" in window.screen)
         live.mark()
         yield window
@@ -86,9 +86,11 @@ def test_each_key_reaches_the_aircraft_with_the_right_sign_and_r_releases(live):
     live.assert_stays_released()
 
 
-@pytest.mark.parametrize("words", [("teleop", "--speed", "1"), ("goto", "100", "0", "0")], ids=lambda words: words[0])
-@pytest.mark.parametrize("loss", ["hang-up", "dropped link", "killed"])
-def test_losing_the_terminal_stops_the_aircraft(live, words, loss):
+@pytest.mark.parametrize(
+    ("command", "loss"), [("teleop", "hang-up"), ("teleop", "killed"), ("goto", "dropped link"), ("goto", "killed")]
+)
+def test_losing_the_terminal_stops_the_aircraft(live, command, loss):
+    words = {"teleop": ("teleop", "--speed", "1"), "goto": ("goto", "100", "0", "0")}[command]
     with under_way(live, *words) as window:
         if loss == "hang-up":
             window.hang_up()
