@@ -37,7 +37,8 @@ def resolved(settings: Settings, given: Collection[str]) -> Settings:
 
 
 def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
-    hardware, started = settings.hardware, []
+    hardware = settings.hardware
+    started: list[Action] = []
     if hardware.camera == "zed":
         started.append(common.node("camera", settings, images=True))
     elif hardware.odometry_source:
@@ -49,7 +50,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
             name=f"{hardware.autopilot}_link",
             output="both",
             respawn=True,
-            on_exit=common._stop_on_bad_input,
+            on_exit=common.stop_on_bad_input,
         )
         started.append(link)
     return started

@@ -17,13 +17,13 @@ from dronerl_core.link import NedSetpoint, Telemetry
 from dronerl_nodes.links.firmware import BY_AUTOPILOT_ID, Firmware, Mode
 from dronerl_nodes.links.inbox import Inbox, unheard
 from dronerl_nodes.links.server import common_arguments, serve
+from dronerl_nodes.links.watchdog import GRANT_WINDOW
 
 VELOCITY_AND_YAW_RATE = 0x5C7  # the fields to ignore: position, acceleration, yaw
 # Planes and rovers number their modes differently: Guided's 4 is a plane's Acro.
 ROTORCRAFT = {2, 3, 4, 13, 14, 15, 29, 35, 43}
 FAST_RATES = {"HEARTBEAT": 25, "ATTITUDE": 50, "LOCAL_POSITION_NED": 25, "RC_CHANNELS": 25}
 STATUS_RATE = 10
-GRANT_WINDOW = 3.0  # the commanded mode is ours only if it begins this soon after we asked for it
 HAS_POSITION = mavlink.ESTIMATOR_POS_HORIZ_REL | mavlink.ESTIMATOR_POS_HORIZ_ABS
 
 

@@ -28,6 +28,15 @@ except ModuleNotFoundError as error:
     NOT_INSTALLED = error.name
 else:
     NOT_INSTALLED = None
+    TOPICS = {
+        **dict.fromkeys(("display_mode", "flight_status", "gps_health", "rc_connection_status"), UInt8),
+        "attitude": QuaternionStamped,
+        "velocity": Vector3Stamped,
+        "rc": Joy,
+        "battery_state": BatteryState,
+        "gps_position": NavSatFix,
+        "vo_position": VOPosition,
+    }
 
 # Horizontal velocity, vertical velocity, yaw rate, ground frame, hold position at zero.
 VELOCITY_MODE = (1, 0, 1, 0, 1)
@@ -137,30 +146,23 @@ class OsdkDriver:
             act.close()
 
     def _stay_subscribed(self) -> None:
-        rospy.init_node("dronerl_link", argv=[], anonymous=True, disable_signals=True, disable_rosout=True)
-        self._connected.set()
-        kinds = {
-            **dict.fromkeys(("display_mode", "flight_status", "gps_health", "rc_connection_status"), UInt8),
-            "attitude": QuaternionStamped,
-            "velocity": Vector3Stamped,
-            "rc": Joy,
-            "battery_state": BatteryState,
-            "gps_position": NavSatFix,
-            "vo_position": VOPosition,
-        }
+        """Restarting roslaunch restarts the master too, and the new one has never heard of us."""
+        known = None
+        subscribers: list[Any] = []
         while True:
-            subscribers = [
-                rospy.Subscriber(
-                    f"/dji_osdk_ros/{name}", kind, partial(self._inbox.put, name), queue_size=1, tcp_nodelay=True
-                )
-                for name, kind in kinds.items()
-            ]
-            # Restarting roslaunch restarts the master too, and the new one has never heard of us.
             master = _master_process()
-            while _master_process() in (master, None):
-                time.sleep(0.5)
-            for subscriber in subscribers:
-                subscriber.unregister()
+            if master not in (known, None):
+                with contextlib.suppress(rospy.ROSException, OSError):
+                    # It raises if there is no master yet, and does nothing the second time.
+                    rospy.init_node(f"dronerl_link_{os.getpid()}", argv=[], disable_signals=True, disable_rosout=True)
+                    while subscribers:
+                        subscribers.pop().unregister()
+                    for name, kind in TOPICS.items():
+                        keep = partial(self._inbox.put, name)
+                        subscribers.append(rospy.Subscriber(f"/dji_osdk_ros/{name}", kind, keep, tcp_nodelay=True))
+                    known = master
+                    self._connected.set()
+            time.sleep(0.2)
 
 
 def _master_process() -> int | None:

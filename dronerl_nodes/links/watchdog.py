@@ -7,6 +7,7 @@ import math
 from dronerl_core.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
 
 RETRY_PERIOD = 0.2
+GRANT_WINDOW = 3.0  # how long after a request the aircraft may still grant it
 
 
 class Watchdog:
@@ -19,10 +20,12 @@ class Watchdog:
         self._timeout = timeout
         self._setpoint: NedSetpoint | None = None  # None unless authority is wanted
         self._sent = -math.inf
+        self._acquire_due = False
+        self._asked = -math.inf  # when, for a request that has not been granted
         self._granted = False
-        self._acquire = False
-        self._release = False
-        self._next_retry = -math.inf
+        self._stop_due = False
+        self._release_due = False
+        self._next_call = -math.inf
         self.stopped_by = ""  # why it last stopped by itself
 
     @property
@@ -30,8 +33,8 @@ class Watchdog:
         return self._setpoint is not None
 
     def on_acquire(self, sent: float, now: float) -> None:
-        if now - sent < self._timeout and not self.flying and not self._release:
-            self._setpoint, self._sent, self._granted, self._acquire, self.stopped_by = STOP, sent, False, True, ""
+        if now - sent < self._timeout and not self.flying:
+            self._setpoint, self._sent, self._acquire_due, self.stopped_by = STOP, sent, True, ""
 
     def on_setpoint(self, setpoint: NedSetpoint, sent: float) -> None:
         # A gap ends the flight even if this process slept through it and only now reads what came after.
@@ -39,34 +42,44 @@ class Watchdog:
             self._setpoint, self._sent = setpoint, sent
 
     def on_release(self) -> None:
-        self._release = True
+        self._stop_due, self._release_due, self._setpoint = self._stop_due or self.flying, True, None
 
     def step(self, telemetry: Telemetry, now: float) -> LinkActions:
-        fresh = telemetry.age <= self._timeout
-        if self.flying and not self._release:
-            self.stopped_by = self._fault(telemetry, fresh, now)
+        if self.flying and not self._stop_due:
+            self.stopped_by = self._fault(telemetry, now)
             if not self.stopped_by:
-                self._granted |= telemetry.in_control
-                acquire, self._acquire = self._acquire, False
-                return LinkActions(self._setpoint if self._granted else STOP, acquire=acquire)
-        if self.flying:
-            self._setpoint, self._acquire, self._release = None, False, False
-            self._next_retry = now + RETRY_PERIOD
+                return self._fly(telemetry, now)
+            self.on_release()
+        if self._stop_due:
             pilot_has_it = self._granted and not telemetry.in_control
-            return LinkActions(None if pilot_has_it else STOP, release=True)
+            self._stop_due = self._granted = False
+            return self._release(None if pilot_has_it else STOP, now)
 
         # Authority that nobody wants: a refused release, a late grant, or one left by a process that died.
-        unwanted = fresh and telemetry.in_control
-        asked, self._release = self._release, False
-        if (unwanted or asked) and now >= self._next_retry:
-            self._next_retry = now + RETRY_PERIOD
-            return LinkActions(STOP if unwanted else None, release=True)
+        unwanted = telemetry.in_control and telemetry.age <= self._timeout
+        # Under OSDK a late grant may not show while no commands flow, so it is given back unseen.
+        if (unwanted or self._release_due or now < self._asked + GRANT_WINDOW) and now >= self._next_call:
+            return self._release(STOP if unwanted else None, now)
         return LinkActions(STOP) if unwanted else NOTHING
 
-    def _fault(self, telemetry: Telemetry, fresh: bool, now: float) -> str:
+    def _fly(self, telemetry: Telemetry, now: float) -> LinkActions:
+        if self._acquire_due:
+            if now < self._next_call:  # a release may still be on its way, and must not overtake the request
+                return NOTHING
+            self._asked, self._acquire_due, self._release_due = now, False, False
+            return LinkActions(STOP, acquire=True)
+        if telemetry.in_control:
+            self._granted, self._asked = True, -math.inf
+        return LinkActions(self._setpoint if self._granted else STOP)
+
+    def _release(self, setpoint: NedSetpoint | None, now: float) -> LinkActions:
+        self._release_due, self._next_call = False, now + RETRY_PERIOD
+        return LinkActions(setpoint, release=True)
+
+    def _fault(self, telemetry: Telemetry, now: float) -> str:
         if self._granted and not telemetry.in_control:
             return "the aircraft took control back"
-        if not fresh:
+        if telemetry.age > self._timeout:
             return "telemetry stopped"
         if now - self._sent > self._timeout:
             return "setpoints stopped"

@@ -63,6 +63,22 @@ def test_a_release_is_repeated_until_the_aircraft_confirms_it(flying):
     assert [index for index, step in enumerate(steps) if step.release] == [0, 7, 14]
 
 
+def test_a_request_on_the_heels_of_a_release_follows_it(flying):
+    flying.on_release()
+    flying.on_acquire(0.05, 0.05)
+    assert flying.step(OURS, 0.06) == LinkActions(STOP, release=True)
+    assert flying.step(PILOT, 0.08) == NOTHING
+    assert flying.step(PILOT, 0.27) == LinkActions(STOP, acquire=True)
+
+
+def test_a_cancelled_request_is_given_back_for_as_long_as_it_could_be_granted():
+    watchdog = Watchdog(timeout=0.3)
+    watchdog.on_acquire(0.0, 0.0)
+    assert watchdog.step(PILOT, 0.0).acquire
+    watchdog.on_release()
+    assert [watchdog.step(PILOT, now).release for now in (0.1, 0.2, 1.0, 2.9, 3.2)] == [True, False, True, True, False]
+
+
 def test_a_request_that_waited_in_a_queue_is_dropped():
     watchdog = Watchdog(timeout=0.3)
     watchdog.on_acquire(sent=0.0, now=1.0)

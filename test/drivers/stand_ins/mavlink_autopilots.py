@@ -75,7 +75,7 @@ class Autopilot:
         elif order.command == mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
             name = mavlink.mavlink_map[int(order.param1)].msgname
             if name not in self.FIXED_RATE:
-                self.periods[name] = order.param2 / 1e6
+                self.periods[name], self._due[name] = order.param2 / 1e6, 0.0
         elif order.command == mavlink.MAV_CMD_REQUEST_MESSAGE:
             self.send(mavlink.mavlink_map[int(order.param1)].msgname)
 

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+import rosgraph
 import rospy
 from cable import Cable
 from dji_osdk_ros import srv
@@ -81,5 +82,7 @@ class Driver:
 
 
 if __name__ == "__main__":
+    while not rosgraph.is_master_online():
+        time.sleep(0.05)
     rospy.init_node("vehicle_node", disable_signals=True, disable_rosout=True)
     Driver(Cable(sys.argv[1], "driver", "aircraft")).publish_for_ever()

@@ -1,0 +1,122 @@
+"""Listens to a running flight graph for a few seconds. It commands nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+from rclpy.qos import QoSCompatibility, qos_check_compatible
+
+from dronerl_core.depth import decode
+from dronerl_core.errors import InputError
+from dronerl_core.messages import BodyState, Intrinsics
+from dronerl_core.odometry import BodyTracker
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.records import ModelInfo
+from dronerl_core.safety.messages import AircraftState
+from dronerl_nodes import convert, spinning, topics
+from dronerl_nodes.autopilots.link import open_link
+from dronerl_nodes.client import Client
+from dronerl_tools.doctor import failsafes
+from dronerl_tools.doctor.agreement import Pair
+from dronerl_tools.doctor.streams import Stream
+
+DISCOVERY_TIME = 3.0
+MOST_FRAMES, WIDEST_FRAME = 150, 424  # what is kept of the depth
+SAME_MOMENT = 0.1
+
+
+class Listener:
+    def __init__(self, client: Client, settings: Settings) -> None:
+        self._client, self._settings = client, settings
+        self._tracker = BodyTracker(settings.camera)
+        self._bodies: list[BodyState] = []
+        self.states: list[AircraftState] = []
+        self.frames: list[np.ndarray] = []
+        self.encoding = ""
+        self.unreadable = ""  # why depth could not be decoded
+        self.intrinsics: Intrinsics | None = None
+        self.model: ModelInfo | None = None
+
+        hardware, slowest = settings.hardware, settings.safety.min_depth_rate
+        self.depth = self._stream("depth", topics.DEPTH.named(hardware.depth_topic), slowest, self._on_depth)
+        self.info = self._stream("CameraInfo", topics.CAMERA_INFO.named(hardware.info_topic), 0.3, self._on_info)
+        odometry = topics.ODOMETRY.named(hardware.odometry_topic)
+        self.odometry = self._stream("odometry", odometry, slowest, self._on_odometry)
+        self.streams = (self.depth, self.info, self.odometry)
+        client.subscribe(topics.AIRCRAFT_STATE, lambda message: self.states.append(convert.from_message(message)))
+        client.subscribe(topics.MODEL, lambda message: setattr(self, "model", convert.from_message(message)))
+
+    def listen(self, seconds: float) -> None:
+        self._client.linger(lambda: all(stream.stamps for stream in self.streams), DISCOVERY_TIME)
+        for stream in self.streams:
+            stream.arrivals, stream.stamps = [], []
+        if self._client.linger(spinning.interrupted, seconds):
+            raise KeyboardInterrupt
+        for stream in self.streams:
+            self._note_endpoints(stream)
+
+    def pairs(self) -> list[Pair]:
+        """Each report of the autopilot, with the tracked odometry of that moment."""
+        stamps, pairs = np.array([body.stamp for body in self._bodies]), []
+        for state in self.states if self._bodies else ():
+            gaps = np.abs(stamps - (state.time - state.telemetry.age))
+            if gaps.min() < SAME_MOMENT:
+                pairs.append((self._bodies[gaps.argmin()], state.telemetry))
+        return pairs
+
+    def aircraft_settings(self) -> dict[str, float]:
+        """Not while we have control: DJI's drivers answer on the thread that carries the setpoints."""
+        facts: dict[str, float] = {}
+        if not self.states or self.states[-1].telemetry.in_control or math.isinf(self.states[-1].telemetry.age):
+            return facts
+        link: Any = open_link(self._client, self._settings, reads_telemetry=True)
+        with contextlib.closing(link):
+            for _ in range(20):
+                link.telemetry()
+                facts = link.inspect()
+                if failsafes.complete(self._settings.hardware.autopilot, facts):
+                    break
+                self._client.linger(spinning.interrupted, 0.2)
+        return facts
+
+    def _stream(self, subject: str, topic: topics.Topic, slowest: float, handle: Any) -> Stream:
+        stream = Stream(subject, self._client.resolve_topic_name(topic.name), topic.type, slowest)
+
+        def on_message(message: Any) -> None:
+            stream.arrivals.append(self._client.now())
+            stream.stamps.append(convert.seconds_from(message.header.stamp))
+            handle(message)
+
+        self._client.subscribe(topic, on_message)
+        return stream
+
+    def _on_depth(self, image: Any) -> None:
+        self.encoding = image.encoding
+        try:
+            metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
+        except InputError as error:
+            self.unreadable = str(error)
+            return
+        if len(self.frames) < MOST_FRAMES:
+            stride = math.ceil(image.width / WIDEST_FRAME)
+            self.frames.append(metres[::stride, ::stride].copy())
+
+    def _on_info(self, info: Any) -> None:
+        self.intrinsics = convert.intrinsics_from(info)
+
+    def _on_odometry(self, message: Any) -> None:
+        body = self._tracker.update(convert.odometry_from(message))
+        if body is not None and body.tracking:
+            self._bodies.append(body)
+
+    def _note_endpoints(self, stream: Stream) -> None:
+        publishers = self._client.get_publishers_info_by_topic(stream.topic)
+        stream.published_types = [publisher.topic_type for publisher in publishers]
+        for subscriber in self._client.get_subscriptions_info_by_topic(stream.topic):
+            for publisher in publishers:
+                verdict, reason = qos_check_compatible(publisher.qos_profile, subscriber.qos_profile)
+                if verdict == QoSCompatibility.ERROR:
+                    stream.deaf.append(f"{subscriber.node_name} ({reason.replace('ERROR: ', '').strip(';')})")

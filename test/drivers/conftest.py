@@ -1,0 +1,56 @@
+import contextlib
+import subprocess
+
+import pytest
+from drivers import rigs
+from drivers.bench import Bench
+from drivers.stand_ins import dji_interfaces
+from drivers.stand_ins.aircraft import Aircraft
+from harness import ros
+
+from dronerl_core.parameters.settings import Settings
+from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.simulation import Simulation
+
+
+@pytest.fixture(scope="session")
+def osdk_setup(tmp_path_factory):
+    imports = "import genpy, geometry_msgs, numpy, rosmaster, rospy, sensor_msgs"
+    if subprocess.run(["env", "-i", dji_interfaces.ROS1_PYTHON, "-c", imports], capture_output=True).returncode:
+        pytest.skip("ROS 1 is not installed: .ci/run lists Debian's packages")
+    return dji_interfaces.generate_osdk(tmp_path_factory.mktemp("dji_osdk_ros"))
+
+
+@pytest.fixture(scope="session")
+def psdk_install(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("psdk_interfaces")
+    dji_interfaces.build_psdk(folder)
+    return folder / "install"
+
+
+@pytest.fixture(scope="session")
+def open_rig(request):
+    @contextlib.contextmanager
+    def opened(kind, simulation, **options):
+        built = request.getfixturevalue({"osdk": "osdk_setup", "psdk": "psdk_install"}[kind]) if "sdk" in kind else kind
+        aircraft = Aircraft(simulation)
+        rig = {"osdk": rigs.OsdkRig, "psdk": rigs.PsdkRig}.get(kind, rigs.MavlinkRig)(aircraft, built, **options)
+        try:
+            yield rig
+        finally:
+            aircraft.stop()
+            rig.close()
+
+    return opened
+
+
+@pytest.fixture(scope="session")
+def open_bench(open_rig):
+    @contextlib.contextmanager
+    def opened(kind, values=None, **options):
+        airframe = Settings.from_values({"airframe.name": "small"}).airframe
+        simulation = Simulation(draw_scenario("thesis", airframe, "clean", seed=0))
+        with ros(), open_rig(kind, simulation, **options) as rig, contextlib.closing(Bench(rig, values)) as bench:
+            yield bench
+
+    return opened
