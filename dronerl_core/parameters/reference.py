@@ -1,8 +1,10 @@
-"""The declarations, as help text. `python -m dronerl_core.parameters.reference` prints docs/parameters.md's tables."""
+"""The declarations, as help text. Run as a program, it rewrites the tables of the page that it is given."""
 
 from __future__ import annotations
 
 import dataclasses
+import sys
+from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
@@ -10,6 +12,9 @@ import yaml
 
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.parameters.simulator import Simulator
+
+MARKER = "<!-- The rest is generated from dronerl_core/parameters/. -->"
 
 
 class Declaration(NamedTuple):
@@ -55,15 +60,18 @@ def typed(name: str, text: str, like: Any) -> Any:
         raise InputError(f"{name} cannot be {text!r}") from None
 
 
-def tables() -> str:
-    settings, lines = Settings(), []
-    for section in dataclasses.fields(settings):
-        lines += [f"## {section.name}", "", "| Parameter | Default | Unit | Allowed | Meaning |", "| --- " * 5 + "|"]
-        for name, default, *rest in declarations(getattr(settings, section.name), f"{section.name}."):
+def refreshed(page: str) -> str:
+    """The page, with everything after its marker written anew."""
+    settings = Settings()
+    groups = [(field.name, f"{field.name}.", getattr(settings, field.name)) for field in dataclasses.fields(settings)]
+    lines = [page.partition(MARKER)[0] + MARKER]
+    for title, prefix, section in [*groups, ("Arguments of sim.launch.py", "", Simulator())]:
+        lines += ["", f"## {title}", "", "| Name | Default | Unit | Allowed | Meaning |", "| --- " * 5 + "|"]
+        for name, default, *rest in declarations(section, prefix):
             lines.append("| " + " | ".join([f"`{name}`", default and f"`{default}`", *rest]) + " |")
-        lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":
-    print(tables(), end="")
+    path = Path(sys.argv[1])
+    path.write_text(refreshed(path.read_text()))
