@@ -162,11 +162,11 @@ class Bridge:
 
     def _keep_releasing(self) -> LinkActions:
         """Outside an engagement, authority goes back: after a refused release, a late grant or a restart."""
-        usable = is_usable(self._telemetry, self._limits)
         if not self._telemetry.in_control:
-            self._may_be_moving = self._may_be_moving and not usable
+            self._may_be_moving = self._may_be_moving and math.isinf(self._telemetry.age)
             return NOTHING
         if self._since_release < RELEASE_RETRY - 1e-6:
             return NOTHING
         self._since_release = 0.0
-        return LinkActions(STOP if self._may_be_moving and usable else None, release=True)
+        zero = self._may_be_moving and is_usable(self._telemetry, self._limits)
+        return LinkActions(STOP if zero else None, release=True)

@@ -11,6 +11,8 @@ GRACE = 0.5  # for a live bridge to get authority back, before the supervisor jo
 
 
 class Handback:
+    _waited: float | None  # since authority should have gone back; None once it has
+
     def __init__(self) -> None:
         self.confirm()
 
@@ -26,9 +28,13 @@ class Handback:
         if self._waited is None:
             self._waited, self._zero_first = 0.0, zero_first
 
+    def forgo_zero(self) -> None:
+        """Any sign that the pilot has had control is enough, even in telemetry too poor to confirm it."""
+        self._zero_first = False
+
     def confirm(self) -> None:
         """Telemetry shows that the pilot has control."""
-        self._waited: float | None = None
+        self._waited = None
         self._zero_first = False
         self._since_request = math.inf
 

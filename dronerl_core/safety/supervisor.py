@@ -23,6 +23,7 @@ from dronerl_core.safety.machine import ENGAGED, FLYING, StateMachine
 from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
 from dronerl_core.safety.pilotage import Pilotage, Terminals, Wish
 from dronerl_core.safety.streams import Clock, Peer
+from dronerl_core.safety.summary import summary
 
 REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
@@ -114,6 +115,8 @@ class Supervisor:
             return
         self._aircraft = aircraft
         self._telemetry = telemetry = aircraft.telemetry
+        if not telemetry.in_control:
+            self._handback.forgo_zero()
         if not is_usable(telemetry, self._limits):
             return
         self._agreement.on_telemetry(telemetry, aircraft.time - telemetry.age)
@@ -189,7 +192,7 @@ class Supervisor:
             time=now,
             state=machine.state,
             engagement=self.engagement,
-            summary=("Shadow, sending nothing. " if self._shadow else "") + self._summary(refusals),
+            summary=summary(machine, refusals, self._sent.note, self._handback.overdue, self._shadow),
             events=tuple(event.name for event in in_order(events)),
             refusals=tuple(refusals),
             released_by=machine.released_by.name if machine.released_by else "",
@@ -335,19 +338,3 @@ class Supervisor:
             aircraft_sequence=self._aircraft.sequence if self._aircraft else 0,
             operator_sequence=self._terminals.keys.sequence if self._terminals.keys else 0,
         )
-
-    def _summary(self, refusals: Sequence[str]) -> str:
-        machine = self._machine
-        if self._handback.overdue:
-            return "TAKE OVER WITH THE MODE SWITCH: the aircraft has not confirmed that the pilot has control"
-        if machine.state is State.ENGAGING:
-            return "Waiting for the aircraft to grant authority"
-        if machine.state is State.ACTIVE:
-            return f"Flying: {self._sent.note}" if self._sent.note else "Flying"
-        if machine.state is State.HOLD and machine.held_by:
-            return f"Holding: {machine.held_by.words}"
-        if machine.released_by is Event.HELD_TOO_LONG and machine.held_by:
-            return f"Released: {machine.released_by.words} ({machine.held_by.words})"
-        if machine.released_by:
-            return f"Released: {machine.released_by.words}"
-        return f"Not ready: {'; '.join(refusals)}" if refusals else "Ready to engage"

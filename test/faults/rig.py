@@ -128,6 +128,11 @@ class Rig:
             bridge.step(now, self.time).apply(self.link)
         self._check_invariants()
 
+    def restart_bridge(self):
+        """It cannot know what the old one saw, so authority that it finds is left over, and gets a zero."""
+        self.bridge = Bridge(self.settings, sender=self.bridge.state(self.now).sender + 1)
+        self._had_authority = self._takeover_seen = False
+
     def since(self, onset, kind):
         return [entry for entry in self.log if entry.time > onset + 1e-9 and entry.kind == kind]
 

@@ -7,7 +7,6 @@ import pytest
 from faults.rig import CRUISE, Rig, altered, mute
 from transforms3d.quaternions import axangle2quat, qmult
 
-from dronerl_core.bridge import Bridge
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import OperatorInput, State
 
@@ -157,7 +156,8 @@ def test_the_bridge_checks_for_itself_before_it_asks_for_authority():
 def test_a_restarted_bridge_does_not_act_on_a_request_made_to_the_old_one():
     rig = ready()
     assert rig.request() == []
-    rig.bridge, rig.wires["aircraft"] = Bridge(rig.settings, sender=201), mute
+    rig.restart_bridge()
+    rig.wires["aircraft"] = mute
     rig.run(1.0)
     assert rig.since(-1, "obtain") == []
 

@@ -45,7 +45,7 @@ def points(half_width):
     return st.tuples(level, level, st.floats(-3, 3)).map(np.array)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(points(20), points(15), points(15))
 def test_whatever_the_planes_allow_keeps_the_margin(position, leg_start, leg_end):
     corridor = Corridor(leg_start, leg_end, 15.0)

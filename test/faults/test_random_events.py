@@ -8,16 +8,14 @@ import dataclasses
 import numpy as np
 import pytest
 from faults.rig import Rig
-from faults.test_fault_table import HOLDS, RELEASES, TAKEOVERS, step_clock
-from hypothesis import given, settings
+from faults.table import HOLDS, RELEASES, TAKEOVERS, step_clock
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dronerl_core.safety.journal import Call, Journalist, apply
 from dronerl_core.safety.machine import ENGAGED
 from dronerl_core.safety.supervisor import Supervisor
 from dronerl_sim.dji import Circumstances
-
-pytestmark = pytest.mark.faults
 
 
 def recover(rig):
@@ -45,7 +43,7 @@ FAULTS["slow grant"] = lambda rig: rig.dji.change(grant_delay=0.4)
 FAULTS["release refused"] = lambda rig: rig.dji.change(releases_ignored=3)
 FAULTS["authority returns"] = lambda rig: rig.dji.change(authority=True)
 ACTIONS = st.one_of(
-    st.sampled_from(sorted(FAULTS)).map(FAULTS.get),
+    st.sampled_from(sorted(FAULTS)),
     st.sampled_from([recover, recover_and_request, Rig.request]),
     st.tuples(*[st.floats() | st.floats(-3, 3)] * 4).map(command),
     st.floats(-100, 100).map(step_clock),
@@ -56,7 +54,7 @@ STORIES = st.lists(st.tuples(ACTIONS, st.sampled_from([0, 0.05, 0.1, 0.3, 0.6]))
 def check(story):
     rig = Rig(airframe="small").engage()
     for action, wait in story:
-        action(rig)
+        FAULTS.get(action, action)(rig)
         rig.run(wait)
         assert np.isfinite([*rig.safe.velocity, rig.safe.yaw_rate, rig.safe.heading]).all()
     recover(rig)
@@ -64,19 +62,23 @@ def check(story):
     assert rig.supervisor.state in ENGAGED or not rig.dji.authority, "authority was left with nobody flying"
 
 
-@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@pytest.mark.faults
+@settings(max_examples=100)
+@example([("telemetry not finite", 0.1), ("supervisor shuts down", 0)])
+@example([("telemetry not finite", 0.1), ("authority returns", 0)])
 @given(STORIES)
 def test_the_invariants_hold_in_any_order_of_events(story):
     check(story)
 
 
 @pytest.mark.exhaustive
-@settings(max_examples=5000, derandomize=True, deadline=None, database=None)
+@settings(max_examples=5000)
 @given(STORIES)
 def test_the_invariants_hold_in_many_more_orders(story):
     check(story)
 
 
+@pytest.mark.faults
 def test_the_journal_repeats_a_flight_exactly():
     rig = Rig()
     real, subjects = rig.supervisor, []

@@ -1,0 +1,29 @@
+"""The one line that tells the operator what the aircraft is doing, and why."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from dronerl_core.safety.events import Event
+from dronerl_core.safety.machine import StateMachine
+from dronerl_core.safety.messages import State
+
+ALARM = "TAKE OVER WITH THE MODE SWITCH: the aircraft has not confirmed that the pilot has control"
+
+
+def summary(machine: StateMachine, refusals: Sequence[str], limit: str, alarm: bool, shadow: bool) -> str:
+    return ALARM if alarm else ("Shadow, sending nothing. " if shadow else "") + _doing(machine, refusals, limit)
+
+
+def _doing(machine: StateMachine, refusals: Sequence[str], limit: str) -> str:
+    if machine.state is State.ENGAGING:
+        return "Waiting for the aircraft to grant authority"
+    if machine.state is State.ACTIVE:
+        return f"Flying: {limit}" if limit else "Flying"
+    if machine.state is State.HOLD and machine.held_by:
+        return f"Holding: {machine.held_by.words}"
+    if machine.released_by is Event.HELD_TOO_LONG and machine.held_by:
+        return f"Released: {machine.released_by.words} ({machine.held_by.words})"
+    if machine.released_by:
+        return f"Released: {machine.released_by.words}"
+    return f"Not ready: {'; '.join(refusals)}" if refusals else "Ready to engage"
