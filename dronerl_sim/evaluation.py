@@ -33,7 +33,6 @@ class Campaign:
     seed: int = 0
     routes: np.ndarray | None = None
     rate: float = RATE
-    make_policy: Callable[[Settings], Policy] = Policy
 
     def scenario(self, number: int) -> Scenario:
         route = None if self.routes is None else self.routes[number % len(self.routes)]
@@ -41,7 +40,7 @@ class Campaign:
 
     def check(self, count: int) -> None:
         """Refuses a bad model, world or route now, not after an hour of flying."""
-        self.make_policy(self.settings)
+        Policy(self.settings)
         for number in range(1 if self.routes is None else min(count, len(self.routes))):
             try:
                 self.scenario(number)
@@ -49,7 +48,10 @@ class Campaign:
                 raise InputError(f"route {number + 1}: {error}" if number else str(error)) from None
 
     def fly(self, number: int) -> Flight:
-        return fly(self.scenario(number), self.settings, self.make_policy(self.settings), self.rate)
+        return fly(self.scenario(number), self.settings, rate=self.rate)
+
+    def score(self, count: int) -> Score:
+        return Score.of(list(each_flight(self.fly, count)))
 
 
 @dataclass(frozen=True)

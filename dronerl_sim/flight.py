@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Callable
+from typing import Callable, Sequence
 
 import numpy as np
 
@@ -91,6 +91,11 @@ def time_limit(scenario: Scenario, speed: float) -> float:
     return 3 * scenario.shortest_path / speed + 10
 
 
+def in_band(scenario: Scenario, position: Sequence[float]) -> bool:
+    x, y, z = position
+    return bool(scenario.airframe.radius + FLOOR <= z - ground_height(scenario.world, x, y) <= CEILING)
+
+
 def fly(
     scenario: Scenario,
     settings: Settings,
@@ -118,10 +123,10 @@ def fly(
     outcome = ""
     while not (outcome or reason):
         step()
-        time, x, y, z = path[-1]
+        time, *position = path[-1]
         if simulation.collided:
             outcome = COLLIDED
-        elif not scenario.airframe.radius + FLOOR <= z - ground_height(scenario.world, x, y) <= CEILING:
+        elif not in_band(scenario, position):
             reason = "left the height band"
         elif supervisor.state is State.RELEASED:
             reason = supervisor.status(simulation.time).summary

@@ -106,8 +106,7 @@ class Simulation:
         """The capture time, and float32 metres."""
         conditions, camera = self.scenario.conditions, self._camera
         moment = self.moment(conditions.depth_age)
-        image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        render(self.scenario.world, moment.position, moment.rotation, self._lens, camera.max_range, 0.0, image)
+        image = self._true_depth(moment)
         spoil_depth(image, conditions, camera.min_range, camera.max_range, self._depth_random)
         return moment.time, image
 
@@ -126,14 +125,20 @@ class Simulation:
         self.airframe.advance(dt, self._wind)
         self.time += dt
         after = self.airframe.position
-        if length(after - self._looked_from) > 2.0:
-            self._look_around()
-        self.least_clearance = min(
-            self.least_clearance, room_along(self._nearby, before, after) - self.scenario.airframe.radius
-        )
+        self.least_clearance = min(self.least_clearance, self._clearance_between(before, after))
         self._history.append(self._moment(self._error.after(after - before, self.time)))
         while self._history[0].time < self.time - HISTORY:
             self._history.popleft()
+
+    def _true_depth(self, moment: Moment) -> np.ndarray:
+        image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
+        render(self.scenario.world, moment.position, moment.rotation, self._lens, self._camera.max_range, 0.0, image)
+        return image
+
+    def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
+        if length(after - self._looked_from) > 2.0:
+            self._look_around()
+        return room_along(self._nearby, before, after) - self.scenario.airframe.radius
 
     def _look_around(self) -> None:
         self._looked_from = self.airframe.position

@@ -1,0 +1,1 @@
+"""What `dronerl bench` runs. Each module has `run(options)`, which prints its table and returns its figures."""

@@ -1,0 +1,96 @@
+"""The thirteen rows of the navigation benchmark, each beside the policy alone and `straight`."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from dronerl_core.parameters.flight import STRAIGHT
+from dronerl_sim.evaluation import Campaign, Score, each_flight
+from dronerl_sim.flight import ARRIVED, COLLIDED, Flight
+from dronerl_sim.picture import draw_flights
+from dronerl_sim.rows import MOST_COLLISIONS, MOST_COLLISIONS_IN_A_ROW, POLICY_ALONE_ROWS, POLICY_ALONE_TARGET, ROWS
+from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
+
+FLIGHTS, BASELINE_SHARE = 1000, 5
+PICTURED = 8
+
+
+def run(options: Options) -> dict[str, Any]:
+    campaigns = {number: options.campaign(ROWS[number], seed=number) for number in options.rows or ROWS}
+    count = options.count(FLIGHTS)
+    print_header(
+        *("Row", "World", "Airframe", "m/s", "Conditions", "Arrived, % (95 % interval)", "Target", "Collided", "Pace"),
+        *("Target", "Clearance, m", "Policy alone, %", "`straight`, %", "Missed"),
+    )
+    results, typical, failed = {}, [], []
+    for number, campaign in campaigns.items():
+        row = ROWS[number]
+        flights = list(each_flight(campaign.fly, count, f"row {number}"))
+        score = Score.of(flights)
+        alone, straight = (
+            options.campaign(row, number, model, assisted=False).score(max(count // BASELINE_SHARE, 1))
+            for model in ("", STRAIGHT)
+        )
+        missed = _misses(number, score, alone)
+        arrived = f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"
+        print_row(
+            [
+                number,
+                Path(row.world).stem,
+                row.airframe,
+                f"{row.speed:g}",
+                row.conditions,
+                arrived,
+                percent(row.arrived),
+            ]
+            + [score.outcomes[COLLIDED], f"{score.pace:.3f}", f"{row.pace:.2f}", f"{score.clearance:.2f}"]
+            + [percent(alone.arrived), percent(straight.arrived), ", ".join(missed)]
+        )
+        failures = [index for index, flight in enumerate(flights) if flight.outcome != ARRIVED]
+        results[number] = {
+            **dataclasses.asdict(score),
+            "policy_alone": dataclasses.asdict(alone),
+            "straight": dataclasses.asdict(straight),
+            "missed": missed,
+            "failures": {index: f"{flights[index].outcome} {flights[index].reason}".strip() for index in failures},
+        }
+        typical.append((number, campaign, 0, flights[0]))
+        failed += [(number, campaign, index, flights[index]) for index in failures[:2]]
+
+    collisions = sum(result["outcomes"][COLLIDED] for result in results.values())
+    print(
+        f"\n{collisions} collisions in {count * len(results):,} flights (target: at most {MOST_COLLISIONS} in 13,000)"
+    )
+    if options.pictures:
+        _draw(options.pictures / "typical-flights.png", typical[-PICTURED:])
+        _draw(
+            options.pictures / "failed-flights.png",
+            sorted(failed, key=lambda each: each[3].outcome != COLLIDED)[:PICTURED],
+        )
+    return {"rows": results, "collisions": collisions}
+
+
+def _misses(number: int, score: Score, alone: Score) -> list[str]:
+    met = {
+        "arrivals": score.arrived >= ROWS[number].arrived,
+        "pace": score.pace >= ROWS[number].pace,
+        "collisions": score.outcomes[COLLIDED] <= MOST_COLLISIONS_IN_A_ROW,
+        "policy alone": number not in POLICY_ALONE_ROWS or alone.arrived >= POLICY_ALONE_TARGET,
+    }
+    return [name for name, is_met in met.items() if not is_met]
+
+
+def _draw(path: Path, flights: list[tuple[int, Campaign, int, Flight]]) -> None:
+    panels = [
+        (
+            campaign.scenario(index),
+            flight,
+            f"Row {row}, flight {index}: {Path(ROWS[row].world).stem}, {ROWS[row].airframe}, {flight.speed:g} m/s",
+        )
+        for row, campaign, index, flight in flights
+    ]
+    if panels:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draw_flights(path, panels)

@@ -1,0 +1,52 @@
+"""The navigator beside NavRL's released policy: the same routes, airframe and wind."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Any
+
+from dronerl_sim.evaluation import Campaign, Score, each_flight
+from dronerl_sim.flight import COLLIDED, Flight, fly
+from dronerl_sim.rows import ROWS
+from dronerl_sim.simulation import Simulation
+from dronerl_tools.benchmarks.navrl import TOP_SPEED, NavRL
+from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
+
+FLIGHTS = 200
+WORLDS_OF_ROWS = (6, 7, 8)
+
+
+def run(options: Options) -> dict[str, Any]:
+    weights, count = options.outside("peers/navrl.npz"), options.count(FLIGHTS)
+    print_header("World", "Policy", "Failed, %", "Collided, %", "Pace")
+    results: dict[str, Any] = {}
+    for number in WORLDS_OF_ROWS:
+        row = ROWS[number]._replace(airframe="small", speed=TOP_SPEED)
+        alone = options.campaign(row, number, assisted=False)
+        jobs = {
+            "NavRL": functools.partial(_fly_navrl, alone, weights),
+            "navigator alone": alone.fly,
+            "navigator with the guard": options.campaign(row, number).fly,
+        }
+        for name, job in jobs.items():
+            score = Score.of(list(each_flight(job, count, name)))
+            world = Path(row.world).stem
+            print_row(
+                [
+                    world,
+                    name,
+                    percent(1 - score.arrived),
+                    percent(score.outcomes[COLLIDED] / count),
+                    f"{score.pace:.3f}",
+                ]
+            )
+            results.setdefault(world, {})[name] = dataclasses.asdict(score)
+    return results
+
+
+def _fly_navrl(campaign: Campaign, weights: str, number: int) -> Flight:
+    scenario, settings = campaign.scenario(number), campaign.settings
+    simulation = Simulation(scenario, settings.camera)
+    return fly(scenario, settings, NavRL(settings, simulation, weights), simulation=simulation)

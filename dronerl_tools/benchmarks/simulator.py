@@ -1,0 +1,70 @@
+"""Our depth camera against MuJoCo's `mj_multiRay`, on the same views, and in a world of a hundred times the area."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any, Callable
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from dronerl_core.messages import Intrinsics, Pose
+from dronerl_core.obstacles import pack_lens
+from dronerl_core.parameters.camera import Camera
+from dronerl_sim.geometry import World, nearest_obstacle, world_of
+from dronerl_sim.raycast import render
+from dronerl_sim.simulation import HEIGHT, WIDTH
+from dronerl_sim.worlds import forest
+from dronerl_tools.benchmarks.mujoco_world import MujocoWorld
+from dronerl_tools.benchmarks.options import Options, print_header, print_row
+
+SIDE, VIEWS, ROUNDS = 80.0, 100, 3
+CAMERA = Camera()
+INTRINSICS = Intrinsics.from_field_of_view(WIDTH, HEIGHT, CAMERA.view_across, CAMERA.view_down)
+
+
+def run(options: Options) -> dict[str, Any]:
+    random, far, count = np.random.default_rng(0), CAMERA.max_range, options.count(VIEWS)
+    (world, views), (large, large_views) = (_stand(random, side, count) for side in (SIDE, 10 * SIDE))
+    lens, image, theirs = pack_lens(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32), MujocoWorld(world, INTRINSICS)
+
+    def ours(stand: World, view: Pose) -> None:
+        render(stand, view.position, view.rotation, lens, far, 0.0, image)
+
+    worst, aimed = 0.0, [theirs.aim(view.rotation) for view in views]
+    for view, rays in zip(views, aimed):
+        ours(world, view)
+        theirs.cast(view.position, rays, far)
+        worst = max(worst, float(np.abs(np.minimum(image, far) - np.minimum(theirs.depth(), far)).max()))
+    figures = {
+        "frames_per_s": _rate(lambda index: ours(world, views[index]), count),
+        "mujoco_frames_per_s": _rate(lambda index: theirs.cast(views[index].position, aimed[index], far), count),
+        "large_world_frames_per_s": _rate(lambda index: ours(large, large_views[index]), count),
+    }
+    print_header(f"{WIDTH}x{HEIGHT}, one core", "Trunks", "Frames a second")
+    for name, stand, rate in zip(("dronerl", "MuJoCo", "dronerl"), (world, world, large), figures.values()):
+        print_row([name, f"{len(stand.capsules):,}", f"{rate:,.0f}"])
+    print(
+        f"\n{figures['frames_per_s'] / figures['mujoco_frames_per_s']:.0f} times MuJoCo; the worst pixel differs by {worst * 1000:.3f} mm"
+    )
+    return {**figures, "worst_difference_m": worst}
+
+
+def _stand(random: np.random.Generator, side: float, count: int) -> tuple[World, list[Pose]]:
+    world, views = world_of(forest(random, (0.0, side, 0.0, side), 25.0)), []
+    while len(views) < count:  # Away from the edges, so that every view is full of trees.
+        position = np.array([*random.uniform(25, side - 25, 2), random.uniform(2, 4)])
+        if nearest_obstacle(world, *position.tolist())[0] > 0.3:
+            views.append(Pose(position, euler2mat(*random.uniform(-0.3, 0.3, 2), random.uniform(0, math.tau))))
+    return world, views
+
+
+def _rate(draw: Callable[[int], None], count: int) -> float:
+    best = math.inf
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        for index in range(count):
+            draw(index)
+        best = min(best, time.perf_counter() - began)
+    return count / best

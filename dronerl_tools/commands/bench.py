@@ -1,0 +1,64 @@
+"""`dronerl bench`: the figures in docs/benchmarks.md."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+from pathlib import Path
+
+from dronerl_core.errors import InputError
+from dronerl_sim.rows import ROWS
+
+BENCHMARKS = {
+    "navigation": "the thirteen rows of the navigation benchmark",
+    "guard": "hostile policies against the guard and the fence",
+    "rival": "the navigator beside NavRL",
+    "foreign": "row 6 in RotorPy and MuJoCo",
+    "thin": "the thinnest pole avoided at each speed",
+    "simulator": "our depth camera beside MuJoCo's",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", choices=list(BENCHMARKS), help="; ".join(f"{name}: {what}" for name, what in BENCHMARKS.items())
+    )
+    parser.add_argument("--quick", action="store_true", help="a tenth of the flights")
+    parser.add_argument("--flights", type=int, help="this many flights for each line of the table")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument("--model", default="navigator")
+    parser.add_argument(
+        "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
+    )
+    parser.add_argument(
+        "--rows", type=int, nargs="+", choices=list(ROWS), default=[], metavar="N", help="navigation: only these"
+    )
+    parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
+    parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation: draw typical and failed flights here")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dronerl_tools.benchmarks.options import Options
+
+    if arguments.flights is not None and not 1 <= arguments.flights <= 100_000:
+        raise InputError("--flights must be from 1 to 100,000")
+    if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
+        raise InputError(f"cannot write {arguments.json}")
+    beside_checkout = Path("../shared/data")
+    data = arguments.data or (beside_checkout if beside_checkout.is_dir() else None)
+    options = Options(
+        arguments.model,
+        arguments.quick,
+        arguments.flights,
+        tuple(arguments.rows),
+        data,
+        arguments.rate,
+        arguments.pictures,
+    )
+    figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
+    if arguments.json:
+        strict = json.loads(json.dumps(figures), parse_constant=lambda _: None)  # JSON has no NaN.
+        arguments.json.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+    return 0
