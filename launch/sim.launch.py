@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import IncludeLaunchDescription, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import SetParameter
 
-from dronerl_core.errors import InputError
 from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes.launching import common
 
+FIXED = {"autopilot": "sim", "camera": "topics"}
+
 
 def generate_launch_description() -> LaunchDescription:
-    shared = [argument for argument in common.flight_arguments() if argument.name not in ("autopilot", "camera")]
+    fixed = [
+        DeclareLaunchArgument(name, default_value=value, choices=[value], description="Fixed in a simulation")
+        for name, value in FIXED.items()
+    ]
+    shared = [argument for argument in common.flight_arguments() if argument.name not in FIXED]
     own = common.declare(common.SIMULATOR_ARGUMENTS)
-    return LaunchDescription([*own, *shared, OpaqueFunction(function=simulation)])
+    return LaunchDescription([*own, *shared, *fixed, OpaqueFunction(function=simulation)])
 
 
 def simulation(context: LaunchContext) -> list[Action]:
     arguments = dict(context.launch_configurations)
-    for name in ("autopilot", "hardware.autopilot"):
-        if arguments.get(name, "") not in ("", "sim"):
-            raise InputError(f"a simulation never commands an aircraft: {name} belongs to flight.launch.py")
     values = {
         name: typed(name, arguments[name], getattr(Simulator(), name))
         for name in common.SIMULATOR_ARGUMENTS

@@ -60,6 +60,7 @@ take_lock() {
   need flock "install util-linux"
   need c++ "ROS 2 messages are compiled; install g++ (apt install build-essential)"
   need make "install make (apt install build-essential)"
+  need setpriv "install util-linux"
   mkdir -p "$home/stamps" "$home/logs"
   touch "$home/COLCON_IGNORE"
   exec {lock}>"$home/lock"

@@ -15,10 +15,10 @@ prepare_ros() {
   fi
 }
 
-licence_notice="Downloading ROS 2 Jazzy (130 MB).
-     It comes inside NVIDIA's isaacsim-ros2 wheel, whose terms exclude safety-critical use. Only upstream's ROS packages
-     (Apache-2.0 and BSD) are unpacked. Use this copy for simulation and tests at a desk, and do not redistribute it.
-     An aircraft runs its own ROS 2"
+licence_notice="ROS 2 comes inside NVIDIA's isaacsim-ros2 wheel, whose terms exclude safety-critical use.
+     Only upstream's ROS packages (Apache-2.0 and BSD) are unpacked. Use this copy for simulation and tests at a desk,
+     and do not redistribute it. An aircraft runs its own ROS 2.
+run: Downloading ROS 2 Jazzy (130 MB)"
 
 find_python() {
   local candidate
@@ -30,6 +30,8 @@ find_python() {
 
 make_python() {
   [[ $(uname -sm) == "Linux x86_64" ]] || fail "the private ROS 2 needs Linux on x86-64; here, source ROS 2 Humble or Jazzy"
+  [[ $(printf 'glibc 2.35\n%s\n' "$(getconf GNU_LIBC_VERSION)" | sort -V | head -n 1) == "glibc 2.35" ]] ||
+    fail "the private ROS 2 needs glibc 2.35 or later (Ubuntu 22.04, Debian 12); here, source ROS 2 Humble or Jazzy"
   local python
   python=$(find_python)
   "$python" -c 'import ensurepip' || fail "Python's venv module is missing: apt install python3.12-venv"

@@ -88,7 +88,8 @@ def _scenario(options: dict[str, Any], settings: Settings, start: Any, goal: Any
     if start and goal:
         return draw_scenario(*draw, route=(start, goal))
     drawn = draw_scenario(*draw)
-    return draw_scenario(*draw, route=(start or drawn.start, goal or drawn.goal)) if start or goal else drawn
+    route = (start or drawn.start.tolist(), goal or drawn.goal.tolist())
+    return draw_scenario(*draw, route=route) if start or goal else drawn
 
 
 def _prepared(out: Path) -> Path:

@@ -26,8 +26,8 @@ HEADING = 60.0
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     folder = tmp_path_factory.mktemp("flight")
-    (folder / "field.csv").write_text("x,y,radius\n200,200,0.2\n")
-    (folder / "limits.yaml").write_text("flight:\n  speed: 1\nfence:\n  radius: 80\n  keep_out: [-60, 0, 5]\n")
+    (folder / "field.csv").write_text("x,y,radius\n400,400,0.2\n")
+    (folder / "limits.yaml").write_text("flight:\n  speed: 1\nfence:\n  radius: 300\n  keep_out: [-290, 0, 5]\n")
     # The commands are not in the lockstep, so time must not run far ahead of them.
     arguments = {"world": folder / "field.csv", "start": (0, 0, 3), "goal": (9, 0, 3), "heading": HEADING, "pace": 4}
     arguments.update(
@@ -72,7 +72,7 @@ def outcome(graph, goal):
 
 def test_arguments_win_over_the_parameter_file_and_nothing_can_be_changed_afterwards(running):
     settings = running.client.settings()
-    assert (settings.flight.speed, settings.fence.radius, settings.fence.keep_out) == (3.0, 80.0, (-60.0, 0.0, 5.0))
+    assert (settings.flight.speed, settings.fence.radius, settings.fence.keep_out) == (3.0, 300.0, (-290.0, 0.0, 5.0))
     assert settings.airframe.radius == 0.3
 
     setter = running.client.create_client(SetParameters, "supervisor/set_parameters")
@@ -148,7 +148,7 @@ def test_a_goal_that_cannot_be_flown_is_refused_and_leaves_the_last_one_flying(g
     good = fly(graph, ahead(graph, 6))
     stale = graph.client.send_goal([Waypoint(ahead(graph, 1))], graph.client.status.engagement + 1)
     for goal, reason in (
-        (fly(graph, ahead(graph, 200)), "beyond the fence's 80 m radius"),
+        (fly(graph, ahead(graph, 700)), "beyond the fence's 300 m radius"),
         (fly(graph, ahead(graph, 2), (math.nan, 0, 3)), "waypoint 2 needs a finite position"),
         (fly(graph), "1 to 2,000 waypoints"),
         (stale, "earlier engagement"),

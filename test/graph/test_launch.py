@@ -61,7 +61,7 @@ def test_a_mistake_stops_the_launch_by_name(name, value, reason):
     ("arguments", "reason"),
     [
         ({"model": "nothing.onnx"}, "model 'nothing.onnx' is neither a file nor"),
-        ({"autopilot": "osdk"}, "a simulation never commands an aircraft"),
+        ({"autopilot": "osdk"}, "Valid options are: ['sim']"),
     ],
 )
 def test_a_launch_that_cannot_fly_ends_with_the_reason(tmp_path, arguments, reason):
