@@ -17,9 +17,7 @@ from dronerl_nodes import convert, lockstep, spinning, topics
 from dronerl_nodes.client import Client, Goal, Unanswered
 from dronerl_sim import flight as rules
 from dronerl_sim.flight import Flight
-from dronerl_sim.geometry import ground_height
 from dronerl_sim.scenarios import Scenario
-from dronerl_sim.shortest_path import CEILING
 from dronerl_tools import piloting
 from dronerl_tools.launched import Launched, private_domain
 
@@ -84,12 +82,11 @@ class _Pilot:
     def _verdict(self, goal: Goal, began: float) -> tuple[str, str]:
         """The outcome and its reason, or nothing while the flight goes on."""
         truth, scenario = self._truth[-1], self._scenario
-        x, y, z = truth.position.tolist()
         if truth.collided:
             return rules.COLLIDED, ""
         if goal.outcome:
             return (rules.ARRIVED, "") if goal.outcome == "arrived" else (rules.STOPPED, goal.reason)
-        if not scenario.airframe.radius + rules.FLOOR <= z - ground_height(scenario.world, x, y) <= CEILING:
+        if not rules.in_band(scenario, truth.position.tolist()):
             return rules.STOPPED, "left the height band"
         if self._client.mission.progress.phase is Phase.BLOCKED:
             return rules.STOPPED, "found no way"
