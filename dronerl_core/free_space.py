@@ -10,6 +10,10 @@ from dronerl_core.compiled import kernel
 from dronerl_core.messages import SeenFree
 from dronerl_core.obstacles import project
 
+FREE, SOLID, UNSEEN = range(3)
+
+SHARP_SIGHT = 5.0  # m; farther off, a branch can slip between the pixels
+THICKNESS = 1.0  # m that a surface is assumed to go on behind
 KEPT_VIEWS = 14  # besides the last two frames
 VIEW_SPACING = 0.8  # m
 VIEW_TURN = math.radians(28)
@@ -19,16 +23,22 @@ ENGAGEMENT_RADIUS = 1.9  # m; the pilot vouches for 2, and the guard may overhan
 
 
 @kernel
-def was_seen(
-    x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lens: np.ndarray, reach: float
-) -> bool:
-    """Did a ray of some view pass through this point, within `reach` of the camera?"""
+def look_up(x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lens: np.ndarray, sight: float) -> int:
+    """FREE if a ray of some view passed through the point; else SOLID if it is just behind a surface; else UNSEEN."""
     views, rows, columns = depths.shape
+    verdict, reach = UNSEEN, min(sight, SHARP_SIGHT)
     for view in range(views):
         ahead, row, column = project(x, y, z, poses[view], lens)
-        if 0 <= row < rows and 0 <= column < columns and ahead < min(depths[view, row, column] * 0.001, reach):
-            return True
-    return False
+        if not (0 <= row < rows and 0 <= column < columns):
+            continue
+        if view == 0:  # The camera is looking there, and will see more as it nears.
+            reach = sight
+        surface = depths[view, row, column] * 0.001
+        if ahead < min(surface, reach):
+            return FREE
+        if 0 < surface <= ahead < surface + THICKNESS:
+            verdict = SOLID
+    return verdict
 
 
 @kernel
@@ -51,13 +61,19 @@ def to_nearest_ball(x: float, y: float, z: float, balls: np.ndarray, radius: flo
 
 @kernel
 def _core_was_seen(
-    centre: np.ndarray, radius: float, depths: np.ndarray, poses: np.ndarray, lens: np.ndarray, reach: float
+    centre: np.ndarray,
+    radius: float,
+    depths: np.ndarray,
+    poses: np.ndarray,
+    lens: np.ndarray,
+    reach: float,
+    vouched: np.ndarray,
 ) -> bool:
     core = max(radius - 0.3, 0.05)
     for axis in range(3):
         for side in (-core, core):
             x, y, z = centre[0] + side * (axis == 0), centre[1] + side * (axis == 1), centre[2] + side * (axis == 2)
-            if not was_seen(x, y, z, depths, poses, lens, reach):
+            if not (look_up(x, y, z, depths, poses, lens, reach) == FREE or in_a_ball(x, y, z, vouched)):
                 return False
     return True
 
@@ -122,7 +138,7 @@ class FreeSpace:
 
         # Under our own control only seen places extend the trail, or the aircraft could creep anywhere blind.
         if to_nearest_ball(*centre.tolist(), self._balls, self._radius) > BALL_SPACING and (
-            piloted or _core_was_seen(centre, self._radius, depths, poses, lens, self._reach)
+            piloted or _core_was_seen(centre, self._radius, depths, poses, lens, self._reach, self._vouched)
         ):
             trail = self._balls[len(self._vouched) :][: KEPT_BALLS - 1]
             self._balls = np.concatenate([self._vouched, np.array([[*centre, self._radius]], np.float32), trail])

@@ -6,11 +6,12 @@ with the slowest response that the airframe's parameters allow.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.frames import length
+from dronerl_core.frames import length, yaw_of
 from dronerl_core.messages import BodyState, Perception
 from dronerl_core.obstacles import SIGHT, pack_lens
 from dronerl_core.parameters.settings import Settings
@@ -110,16 +111,17 @@ class Guard:
     def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
         if perception is None or not self._settings.flight.guard:
             nothing = np.empty((0, 4), np.float32)
-            return Surroundings(
-                nothing, np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, fence, False
-            )
+            no_views = np.empty((0, 0, 0), np.uint16)
+            return Surroundings(nothing, no_views, nothing, nothing.ravel(), nothing, fence, _STILL, False)
         free = perception.free
         # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
         obstacles, depths, poses, balls = (
             array if array.flags.writeable else array.copy()
             for array in (perception.obstacles, free.depths, free.poses, free.balls)
         )
-        return Surroundings(obstacles, depths, poses, pack_lens(perception.depth.intrinsics), balls, fence, True)
+        yaw = yaw_of(perception.camera.rotation)
+        gaze = math.cos(yaw), math.sin(yaw), 0.0
+        return Surroundings(obstacles, depths, poses, pack_lens(perception.depth.intrinsics), balls, fence, gaze, True)
 
     def _observe_wind(self, body: BodyState) -> None:
         """Wind is the part of the velocity's change that the commands do not explain."""

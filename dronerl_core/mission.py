@@ -12,13 +12,11 @@ from dronerl_core.frames import length
 from dronerl_core.messages import BodyState, Horizon, Perception, Phase, Progress, Waypoint
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.patience import Patience
 from dronerl_core.perception import rehearsal
 from dronerl_core.routing import HORIZON, Router
 
 ARRIVAL_SPEED = 0.5  # m/s
-STALL_TIME = 2.0  # s without moving on, after which the router tries another way
-STALLS_BEFORE_BLOCKED = 8
-NO_WAY_TIME = 15.0  # s that the policy may look for a way over or under, when there is no level one
 
 
 class Mission:
@@ -98,9 +96,7 @@ class Mission:
 
     def _new_leg(self) -> None:
         self._router.reset()
-        self._moved_on: tuple[np.ndarray, float] | None = None
-        self._stalls = 0
-        self._way_seen: float | None = None
+        self._patience = Patience()
 
     def _advance(self, body: BodyState) -> None:
         if self._leg_start is None:
@@ -126,20 +122,14 @@ class Mission:
         if length(ahead) <= max(flight.arrival_radius, turning_room):
             return True
         beside = length(ahead) <= airframe.radius + flight.clearance + 1.0
-        return beside and (self._stalls > 0 or float(ahead @ (goal - leg_start)) <= 0)
+        return beside and (self._patience.stalls > 0 or float(ahead @ (goal - leg_start)) <= 0)
 
     def _aim(self, perception: Perception, speed: float, now: float) -> np.ndarray | None:
         position, goal = perception.body.position, self._waypoints[self._index].position
         aim = self._router.aim(position, goal, perception.obstacles, now) if self._routing else goal
-        if self._moved_on is None or length(position - self._moved_on[0]) > min(0.4, speed):
-            self._moved_on = position, now
-        elif now - self._moved_on[1] > STALL_TIME:
-            self._moved_on = position, now
-            self._stalls += 1
+        if self._patience.stalled(perception.body, length(goal - position), speed, self._router.no_way, now):
             self._router.shun(position, aim)
-        if self._way_seen is None or not self._router.no_way:
-            self._way_seen = now
-        if self._stalls >= STALLS_BEFORE_BLOCKED or now - self._way_seen > NO_WAY_TIME:
+        if self._patience.exhausted:
             self._enter(Phase.BLOCKED)
             return None
         # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.

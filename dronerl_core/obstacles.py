@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from dronerl_core.compiled import kernel
-from dronerl_core.messages import FAR_MM, UNKNOWN_MM, Intrinsics, Pose
+from dronerl_core.messages import UNKNOWN_MM, Intrinsics, Pose
 
 CAPACITY = 6000
 SIGHT = 15.0  # m; stereo error past this is over a metre
@@ -43,6 +43,12 @@ def project(x: float, y: float, z: float, pose: np.ndarray, lens: np.ndarray) ->
 
 
 @kernel
+def _depth_error(depth: float) -> float:
+    """Three sigma of a ZED's, or near it."""
+    return 0.05 + 0.012 * depth * depth
+
+
+@kernel
 def remember(
     points: np.ndarray, depth: np.ndarray, pose: np.ndarray, lens: np.ndarray, centre: np.ndarray, radius: float
 ) -> np.ndarray:
@@ -56,7 +62,8 @@ def remember(
         # At the rim of the view or of a hole, a thin obstacle may have just slipped out of sight: trust only the inside.
         if 0 < row < rows - 1 and 0 < column < columns - 1 and ahead < depth[row, column] * 0.001 + error:
             beside = min(depth[row, column - 1], depth[row, column + 1], depth[row - 1, column], depth[row + 1, column])
-            if min(beside, depth[row, column]) != UNKNOWN_MM and ahead < SIGHT:
+            # Nor does a look from far off undo a close one, which may have seen a twig that it cannot.
+            if min(beside, depth[row, column]) != UNKNOWN_MM and _depth_error(ahead) < 0.1 + 1.5 * error:
                 continue
         away = (x - centre[0]) ** 2 + (y - centre[1]) ** 2 + (z - centre[2]) ** 2
         if (0.6 * radius) ** 2 < away < RANGE**2:  # A point deep inside the airframe was never there.
@@ -66,13 +73,13 @@ def remember(
         up = (lens[3] - row) / lens[1]
         for column in range(columns):
             millimetres = depth[row, column]
-            if millimetres == UNKNOWN_MM or millimetres == FAR_MM or millimetres > SIGHT * 1000:
+            if not UNKNOWN_MM < millimetres <= SIGHT * 1000:
                 continue
             ahead, left = millimetres * 0.001, (lens[2] - column) / lens[0]
             for axis in range(3):
                 towards = pose[3 + 3 * axis] + pose[4 + 3 * axis] * left + pose[5 + 3 * axis] * up
                 found[count, axis] = pose[axis] + ahead * towards
-            found[count, 3] = 0.05 + 0.012 * ahead * ahead  # three sigma of a ZED's error, or near it
+            found[count, 3] = _depth_error(ahead)
             count += 1
     voxel = FINEST_VOXEL
     kept = _thin(found[:count], centre, voxel)

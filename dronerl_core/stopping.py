@@ -8,7 +8,7 @@ from typing import NamedTuple, Tuple
 import numpy as np
 
 from dronerl_core.compiled import kernel
-from dronerl_core.free_space import in_a_ball, to_nearest_ball, was_seen
+from dronerl_core.free_space import FREE, SOLID, in_a_ball, look_up, to_nearest_ball
 
 Vector = Tuple[float, float, float]
 
@@ -18,8 +18,18 @@ CLEAR, OBSTACLE, UNSEEN, FENCE = range(4)
 OBSTACLE_COST, FENCE_COST, UNSEEN_COST = 60.0, 30.0, 15.0
 # Turning a wish aside costs more than slowing it, so the guard slides along a surface only at a glancing angle.
 SIDEWAYS_COST = 1.1
+BLIND_BERTH = 0.25  # m
 PROBE_SPACING = 0.2  # m
-OVERHANG_LEVEL, OVERHANG_VERTICAL = 0.1, 0.28  # m of airframe beyond known space; the camera's view is wide, not tall
+# Together these keep the airframe within 0.3 m of known space. The camera's view is wide but not tall.
+OVERHANG_LEVEL, OVERHANG_VERTICAL, PROBE_SLIDE = 0.1, 0.25, 0.16  # m
+
+# Directions to the airframe's edge: ahead, left and up. The first five are tried all along a path, the rest at its end.
+_PROBES = np.array(
+    [(1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)]
+    + [(0.7, 0.7 * side, 0) for side in (1, -1)]
+    + [(0.7, 0, 0.7 * side) for side in (1, -1)]
+    + [(0.3, 0.67 * side, 0.67 * height) for side in (1, -1) for height in (1, -1)]
+)
 
 
 class Limits(NamedTuple):
@@ -40,6 +50,7 @@ class Surroundings(NamedTuple):
     lens: np.ndarray
     balls: np.ndarray
     fence: np.ndarray
+    gaze: Vector  # level
     watch_unseen: bool
 
 
@@ -136,26 +147,31 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
 
 
 @kernel
-def _known(centre: Vector, towards: Vector, limits: Limits, around: Surroundings) -> bool:
-    """Is the airframe's edge in that direction, less the overhang, in space seen free or flown through?"""
-    level, vertical = max(limits.radius - OVERHANG_LEVEL, 0.0), max(limits.radius - OVERHANG_VERTICAL, 0.0)
-    x, y, z = centre[0] + level * towards[0], centre[1] + level * towards[1], centre[2] + vertical * towards[2]
-    return was_seen(x, y, z, around.depths, around.poses, around.lens, limits.sight) or in_a_ball(x, y, z, around.balls)
-
-
-@kernel
 def _unseen_length(start: Vector, end: Vector, limits: Limits, around: Surroundings) -> float:
-    """How much of a segment lies past the first place where the airframe's leading half leaves known space."""
+    """How much of a segment lies past the first place where the airframe's leading half leaves known space.
+
+    It may overhang a little into space that no view covers, but not into the back of something that was seen.
+    """
+    depths, poses, lens, balls = around.depths, around.poses, around.lens, around.balls
     leg = _plus(end, -1.0, start)
     span = _size(leg)
     ahead, left, up = _axes(leg)
-    nose = _times(0.7, ahead)
-    probes = (ahead, left, _times(-1.0, left), up, _times(-1.0, up), _plus(nose, 0.7, left), _plus(nose, -0.7, left))
+    level, vertical = max(limits.radius - OVERHANG_LEVEL, 0.0), max(limits.radius - OVERHANG_VERTICAL, 0.0)
     steps = int(span / PROBE_SPACING) + 1
     for step in range(1, steps + 1):
         centre = _plus(start, step / steps, leg)
-        for probe in range(7 if step == steps else 5):
-            if not _known(centre, probes[probe], limits, around):
+        for probe in range(len(_PROBES) if step == steps else 5):
+            towards = _plus(_plus(_times(_PROBES[probe, 0], ahead), _PROBES[probe, 1], left), _PROBES[probe, 2], up)
+            edge = centre[0] + level * towards[0], centre[1] + level * towards[1], centre[2] + vertical * towards[2]
+            # Any known place near enough will do: one lost patch of one old view should not bar the way.
+            for slide in (0.0, PROBE_SLIDE, -PROBE_SLIDE):
+                x, y, z = _plus(edge, slide * (1 - _PROBES[probe, 0]), ahead)
+                known = look_up(x, y, z, depths, poses, lens, limits.sight) == FREE or in_a_ball(x, y, z, balls)
+                if known:
+                    break
+            x, y, z = _plus(centre, limits.radius + limits.margin / 2, towards)
+            solid = look_up(x, y, z, depths, poses, lens, limits.sight) == SOLID and not in_a_ball(x, y, z, balls)
+            if solid or not known:
                 return span * (steps - step + 1) / steps
     return 0.0
 
@@ -183,8 +199,12 @@ def _trespass(
         outside += max(0.0, _dot(normal, stop) - plane[3]) + max(0.0, _dot(normal, turn) - plane[3])
     fence = FENCE_COST * outside
 
-    first, past_first = _pass_by(near, start, turn, limits.radius)
-    second, past_second = _pass_by(near, turn, stop, limits.radius)
+    # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
+    travel = _plus(stop, -1.0, start)
+    facing = _dot(travel, around.gaze) / max(_size(travel), 1e-6)
+    berth = limits.radius + (limits.margin + BLIND_BERTH) * min(max((0.65 - facing) / 0.3, 0.0), 1.0)
+    first, past_first = _pass_by(near, start, turn, berth)
+    second, past_second = _pass_by(near, turn, stop, berth)
     at_rest, _ = _pass_by(near, stop, stop, limits.radius)
     room = limits.radius + limits.margin
     through = past_first + past_second

@@ -98,7 +98,7 @@ class SimulatedAirframe:
 
     def advance(self, dt: float, wind: np.ndarray) -> None:
         if self._held is not None:
-            back = (self._held - self.position - self.velocity * self.lag) / (0.3 + 2 * self.delay)
+            back = (self._held - self.position - self.velocity * self.lag) / (0.15 + 1.5 * self.delay)
             self._on_the_way.append((self._time + self.delay, np.append(back, 0.0)))
         end = self._time + dt
         while self._on_the_way and self._on_the_way[0][0] < end - 1e-9:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +13,6 @@ from dronerl_learn.navigator.fleet import COMMITMENT, OUTCOME, STEP
 from dronerl_learn.navigator.network import Named, approach
 
 BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
-VIEW_HALF_ANGLE = math.radians(42)
 
 
 class Steps(NamedTuple):
@@ -35,11 +33,12 @@ class Weights:
     swerve: float = 0.1
     height: float = 0.5
     crowding: float = 1.5
-    grazing: float = 12.0
-    tight_stop: float = 6.0
+    grazing: float = 10.0
+    tight_stop: float = 5.0
     overrun: float = 0.5
-    blind: float = 0.7
-    jerk: float = 0.3
+    blind: float = 1.5
+    facing_away: float = 2.0
+    jerk: float = 0.25
 
 
 def turned(vector: Tensor, angle: Tensor) -> Tensor:
@@ -97,8 +96,14 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     exposure = 0.5 + speed.detach() / 3  # A fast pass spends few steps beside each obstacle.
 
     forward, left, up = turned(velocity, -seen["yaw"]).split(1, dim=-1)
-    unseen_level = (left.abs() * math.cos(VIEW_HALF_ANGLE) - forward * math.sin(VIEW_HALF_ANGLE) - 0.3).relu()
+    cone = 0.8 - 0.4 * state.radius  # A large airframe's top leaves the view sooner than its centre does.
+    unseen_level = left.abs() * cone.cos() - forward * cone.sin()
     unseen_vertical = (up.abs() - 0.4 * forward.detach().relu() - 0.15).relu()
+    # A large airframe must see a place from some way off before it may go there, so it should turn first.
+    level_speed = (forward.square() + left.square() + 1e-6).sqrt()
+    facing_away = (
+        ((state.heading.abs() - 0.7) / 0.4).clamp(0, 1) * (state.nearest_gap - 0.6).clamp(0, 1) * (1 - arriving)
+    )
     height = seen["height"] + farther[..., 2:]
     same = steps.sortie[:, 1:] == steps.sortie[:, :-1]
     return {
@@ -112,14 +117,15 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
         "grazing": _barrier(margin + 0.05 - room) * exposure,
         "tight_stop": _barrier(margin + 0.05 - path_room),
         "overrun": overrun,
-        "blind": (unseen_level.square() + 2 * unseen_vertical.square()) / scale,
+        "blind": (_barrier(unseen_level, 0.15) + unseen_vertical.square()) / scale.sqrt(),
+        "facing_away": _barrier(level_speed - 0.1, 0.3) * facing_away / scale.sqrt(),
         "jerk": (wish[:, 1:] - wish[:, :-1]).square().sum(-1, keepdim=True) * same,
     }
 
 
-def _barrier(depth: Tensor) -> Tensor:
+def _barrier(depth: Tensor, bend: float = 0.4) -> Tensor:
     """Quadratic at first, then linear, so that one crash does not drown a thousand near misses."""
-    return smooth_l1_loss(depth.relu(), depth * 0, reduction="none", beta=0.4) * 0.8
+    return smooth_l1_loss(depth.relu(), depth * 0, reduction="none", beta=bend)
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

@@ -89,11 +89,11 @@ class Navigator(nn.Module):
 
         # Look between the command and the goal; at the goal there is nothing to look for.
         away = (state.goal_ahead - 0.5).clamp(0, 1)
-        gaze_x, gaze_y = x + (0.1 + 0.3 * state.speed) * away, y + 0.5 * state.velocity_y
+        gaze_x, gaze_y = x + (0.1 + 0.25 * state.speed) * away, y + 0.5 * state.velocity_y
         ahead, aside = cos * gaze_x + sin * gaze_y, cos * gaze_y - sin * gaze_x
         error = 2 * torch.atan(aside / ((ahead * ahead + aside * aside).sqrt() + ahead + 1e-4))
-        still_to_come = state.yaw_rate * 0.7 * (state.delay + state.lag)
-        turn = (error * away - still_to_come) / (0.15 + 1.5 * state.delay)
+        still_to_come = state.yaw_rate * (0.1 + 0.35 * (state.delay + state.lag))
+        turn = (error * away - still_to_come) / (0.1 + 0.75 * state.delay)
         climb = torch.maximum(torch.minimum(z, state.vertical_speed), -state.vertical_speed)
         yaw_rate = torch.maximum(torch.minimum(turn, state.max_yaw_rate), -state.max_yaw_rate)
         return torch.cat([forward, left, climb, yaw_rate], -1)

@@ -24,8 +24,8 @@ class Recipe:
     steps: int = 20  # a round; a command is judged by the rest of its round and all of the next
     improvement: float = 0.15  # how far a command is moved against its gradient
     largest_change: float = 1.5  # as a share of the speed cap
-    remembered_rounds: int = 12
-    batches: int = 8
+    remembered_rounds: int = 16
+    batches: int = 12
     batch_size: int = 512
     learning_rate: float = 1.5e-3
     weights: Weights = field(default_factory=Weights)
