@@ -42,6 +42,8 @@ def connect(on: str | None = None) -> Iterator[Client]:
         with contextlib.closing(Client(GRAPHS[found[0]])) as client:
             client.wait_for_supervisor()
             client.follow_clock()
+            if spinning.interrupted():
+                raise KeyboardInterrupt
             yield client
 
 
@@ -58,6 +60,8 @@ def find_graphs(on: str | None, discovery_time: float = DISCOVERY_TIME) -> list[
     found = running()
     scout.destroy_node()
     if not found:
+        if spinning.interrupted():
+            raise KeyboardInterrupt
         raise Unanswered(
             f"no {on or 'flight'} is running here: launch one, with this terminal's ROS_DOMAIN_ID and DRONERL_NETWORK"
         )

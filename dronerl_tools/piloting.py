@@ -7,8 +7,7 @@ import contextlib
 import shutil
 import signal
 import sys
-import time
-from typing import TYPE_CHECKING, Callable, Sequence
+from typing import TYPE_CHECKING, Callable, Iterator, Sequence
 
 from dronerl_core.messages import Phase, Waypoint
 
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from dronerl_nodes.client import Client, Goal
 
 BELL = "\a"
+POLL = 0.05
 SILENCE = 3.0  # real seconds without a status, after which the supervisor is taken to be gone
 
 
@@ -52,48 +52,73 @@ def release(client: Client) -> bool:
 
 def fly(client: Client, waypoints: Sequence[Waypoint], unattended: bool = False) -> int:
     """Shows progress, and returns 0 on arrival. Space pauses and resumes, `c` cancels, `r` or Ctrl-C releases."""
-    from dronerl_nodes import spinning, topics
-    from dronerl_nodes.presence import Presence
+    from dronerl_nodes import spinning, terminal
 
     keys: list[str] = []
-    presence = None if unattended else Presence(client, keys.append)
     stop_signals = (signal.SIGINT,) if unattended else spinning.STOP_SIGNALS
-    if presence:  # The supervisor must know of this terminal before the flight can depend on it.
-        introduced = client.now() + 0.15
-        client.wait_for(
-            lambda: client.count_subscribers(topics.OPERATOR_INPUT.name) and client.now() > introduced, "the supervisor"
-        )
-    goal = client.fly_to(waypoints)
+    has_keyboard = not unattended and terminal.in_foreground()
+    engagement = client.status.engagement
 
-    def obey() -> bool:
-        while keys and keys[0] != "r":
+    def told_to_release() -> bool:
+        return "r" in keys or spinning.interrupted(stop_signals)
+
+    def over() -> bool:
+        while keys and not told_to_release():
             _press(keys.pop(0), client, goal)
-        return bool(keys) or spinning.interrupted(stop_signals)
+        nobody_can_retry = not has_keyboard and _is_blocked(client, since=began)
+        return told_to_release() or nobody_can_retry or client.status.engagement != engagement
 
-    watch(client, goal, obey)
-    if not goal.outcome:
-        release(client)
-    if presence:
-        presence.leave()
+    with contextlib.nullcontext() if unattended else _present(client, keys.append):
+        goal = client.fly_to(waypoints)
+        began = client.now()
+        heard = watch(client, goal, over)
+        if told_to_release():
+            release(client)
+        stuck = heard and not goal.outcome and client.status.engagement == engagement and not told_to_release()
+        if stuck:
+            goal.cancel()
+            client.linger(lambda: goal.outcome, 1.0)
     with contextlib.suppress(OSError):
-        _report(goal)
+        if not heard:
+            print(f"{BELL}The supervisor has fallen silent: take over with the mode switch.")
+        elif not told_to_release():
+            print(_ending(client, goal, engagement, stuck), file=sys.stderr if goal.outcome == "refused" else None)
     return 0 if goal.outcome == "arrived" else 1
 
 
-def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: float = SILENCE) -> None:
-    """Returns when the goal has ended, `give_up()` is true, or the supervisor has fallen silent."""
+@contextlib.contextmanager
+def _present(client: Client, on_key: Callable[[str], None]) -> Iterator[None]:
+    """Only an orderly end says goodbye: after an error, the supervisor stops the aircraft."""
+    from dronerl_nodes import topics
+    from dronerl_nodes.presence import Presence
+
+    presence = Presence(client, on_key)
+    introduced = client.now() + 0.15  # The supervisor must know of this terminal before the flight depends on it.
+    name = topics.OPERATOR_INPUT.name
+    client.wait_for(lambda: client.count_subscribers(name) and client.now() > introduced, "the supervisor")
+    yield
+    presence.leave()
+
+
+def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: float = SILENCE) -> bool:
+    """Until the goal has ended or `give_up()` is true. Returns False if the supervisor fell silent first."""
     with contextlib.closing(StatusLine()) as line:
-        heard, heard_at = None, time.monotonic()
-        while not (goal.outcome or give_up()) and time.monotonic() - heard_at < silence:
+        heard, waits = None, 0
+        while not (goal.outcome or give_up()):
             if client.status is not heard:
-                heard, heard_at = client.status, time.monotonic()
+                heard, waits = client.status, 0
                 line.show(_progress(client), client.status.time)
-            client.linger(lambda: client.status is not heard, 0.05)  # noqa: B023 (called before `heard` changes)
+            # Counted in waits, so that our own suspension is not taken for the supervisor's silence.
+            waits += 1
+            if waits * POLL > silence:
+                return False
+            client.linger(lambda: client.status is not heard, POLL)  # noqa: B023 (called before `heard` changes)
+    return True
 
 
 def _press(key: str, client: Client, goal: Goal) -> None:
     if key == " ":
-        (client.resume if client.mission.progress.phase is Phase.PAUSED else client.pause)()
+        (client.resume if client.mission.progress.phase in (Phase.PAUSED, Phase.BLOCKED) else client.pause)()
     elif key == "c":
         goal.cancel()
 
@@ -104,17 +129,25 @@ def _progress(client: Client) -> str:
         return status.summary
     speed = float((client.mission.body.velocity**2).sum() ** 0.5)
     leg = f"waypoint {progress.waypoint + 1} of {progress.waypoints}, " if progress.waypoints > 1 else ""
-    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: "No way through: hovering"}.get(progress.phase, status.summary)
+    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: "No way through: space tries again"}.get(
+        progress.phase, status.summary
+    )
     return f"{leg}{progress.distance_left:5.1f} m to go, {speed:3.1f} m/s. {doing}"
 
 
-def _report(goal: Goal) -> None:
+def _is_blocked(client: Client, since: float) -> bool:
+    """A report from before `since` may be about the previous goal."""
+    return bool(client.mission.progress.phase is Phase.BLOCKED and client.mission.time > since + 1.0)
+
+
+def _ending(client: Client, goal: Goal, engagement: int, stuck: bool) -> str:
     if goal.outcome == "released":
-        print(f"{BELL}{goal.reason}")
-    elif goal.outcome == "refused":
-        print(f"Refused: {goal.reason}.", file=sys.stderr)
-    elif goal.outcome:
-        print(f"{goal.outcome.capitalize()}: {goal.reason}.")
+        return BELL + goal.reason
+    if client.status.engagement != engagement:  # The mission node may have died, and cannot say so.
+        return BELL + str(client.status.summary)
+    if stuck:
+        return f"{BELL}There is no way through what has been seen: hovering."
+    return f"{goal.outcome.capitalize()}: {goal.reason}."
 
 
 class StatusLine:

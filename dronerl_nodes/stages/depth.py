@@ -43,7 +43,7 @@ class DepthNode(runtime.FlightNode):
 
     def _on_odometry(self, message: Any) -> None:
         self._perceiver.on_odometry(convert.odometry_from(message))
-        self._transforms.note_frames(message.header.frame_id, message.child_frame_id)
+        self._transforms.note_odometry_frame(message.child_frame_id)
 
     def _on_info(self, message: Any) -> None:
         self._intrinsics = convert.intrinsics_from(message)

@@ -25,18 +25,16 @@ class Transforms:
             ]
         )
         self._mount_frame = node.settings.hardware.mount_frame
-        self._parent = topics.ODOMETRY_FRAME
         self._placed_by_another = False
 
-    def note_frames(self, parent: str, child: str) -> None:
-        """Those of the incoming odometry. A frame can have only one parent, so a base_link in use is left alone."""
-        self._parent = parent or topics.ODOMETRY_FRAME
+    def note_odometry_frame(self, child: str) -> None:
+        """A frame can have only one parent, so a base_link that the driver uses is left alone."""
         self._placed_by_another = topics.BODY_FRAME in (child, self._mount_frame)
 
     def publish(self, body: BodyState) -> None:
         if not self._placed_by_another:
             pose = Pose(body.position, body.rotation)
-            self._moving.sendTransform(_transform(body.stamp, self._parent, topics.BODY_FRAME, pose))
+            self._moving.sendTransform(_transform(body.stamp, topics.ODOMETRY_FRAME, topics.BODY_FRAME, pose))
 
 
 def _transform(stamp: float, parent: str, child: str, pose: Pose) -> TransformStamped:

@@ -17,6 +17,7 @@ from dronerl_tools.cli import main
 pytestmark = pytest.mark.graph
 
 STAND = "worlds/scbi_hardwood.csv"
+UNRECORDED = ("--set", "recording.enabled=false")
 BLOCKED_ROUTE = ("--start", 20, 50, 3, "--goal", 80, 50, 3)
 
 
@@ -56,12 +57,12 @@ def test_the_demo_crosses_a_forest_as_the_batch_does_and_leaves_its_files(tmp_pa
 
 
 def test_a_collision_fails_the_demo(tmp_path):
-    code, flight, _ = demo(tmp_path, "--world", "thesis", "--model", "straight", "--no-guard", "--conditions", "clean")
+    code, flight, _ = demo(tmp_path, "--world", "thesis", "--model", "straight", "--no-guard", *UNRECORDED)
     assert (code, flight["outcome"]) == (1, "collided")
 
 
 def test_the_demo_crosses_a_real_stand_from_a_start_that_faces_away(tmp_path, test_data):
-    assert demo(tmp_path, "--world", test_data / STAND, *BLOCKED_ROUTE, "--heading", 270)[0] == 0
+    assert demo(tmp_path, "--world", test_data / STAND, *BLOCKED_ROUTE, "--heading", 270, *UNRECORDED)[0] == 0
 
 
 def test_someone_s_bag_is_never_replaced(tmp_path, capsys):
@@ -84,7 +85,7 @@ def test_a_goal_300_m_away(tmp_path):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("number", range(20))
 def test_the_graph_agrees_with_the_batch(tmp_path, test_data, number):
-    words = "--world", test_data / STAND, "--airframe", "small", "--flight", number, "--set", "recording.enabled=false"
+    words = "--world", test_data / STAND, "--airframe", "small", "--flight", number, *UNRECORDED
     _, flight, path = demo(tmp_path, *words)
     batch = in_batch(test_data / STAND, "small", number)
     print(f"flight {number}: gap {gap(path, batch.path):.2f} m, {flight['time']} s against {batch.time:.2f} s")

@@ -234,3 +234,8 @@ def test_goto_rings_when_the_pilot_takes_over(graph):
     code, output = graph.finish(goto)
     graph.change(CHANGE, sticks=[0, 0, 0, 0])
     assert code == 1 and "\aReleased" in output and "stick" in output
+
+
+def test_goto_refuses_a_goal_beyond_the_fence(graph):
+    code, output = graph.finish(graph.command("goto", 0, 0, 50))
+    assert code == 1 and "Refused: the goal is" in output and "beyond the fence's ceiling" in output

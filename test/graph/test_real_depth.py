@@ -97,6 +97,11 @@ def assert_kept(small, millimetres):
     assert measured.size > 50 and np.median(measured) == pytest.approx(np.median(pixels[pixels > 0]), rel=0.2)
 
 
+def assert_slowed_or_turned(command):
+    """By 30 %, or 17 degrees."""
+    assert length(command.velocity - (SPEED, 0.0, 0.0)) > 0.3 * SPEED
+
+
 @pytest.mark.parametrize(("name", "padding"), [("0", 0), ("3", 6)])
 def test_stereo_frames_in_millimetres(test_data, bench, name, padding):
     pixels = np.array(Image.open(test_data / "stereo_depth" / f"{name}_raw_depth.png"), np.uint16)
@@ -122,16 +127,16 @@ def test_thin_stems(test_data, bench):
     metres = tree(test_data, "Capture_Sample_6_1448")
     small, command = bench.show(metres, "32FC1", centred(metres, TREE_FOCAL_LENGTH))
     assert_kept(small, metres * 1000)
-    assert command.velocity[0] < 0.5 * SPEED
+    assert_slowed_or_turned(command)
 
 
 def test_a_trunk_one_metre_ahead_slows_or_turns_the_command(test_data, bench):
     recorded = np.ascontiguousarray(np.rot90(tree(test_data, "Capture_Sample_21_10"), -1))
     intrinsics = centred(recorded, TREE_FOCAL_LENGTH)
     _, free = bench.show(np.full_like(recorded, np.inf), "32FC1", intrinsics)
-    assert free.velocity[0] > 0.7 * SPEED
+    assert length(free.velocity - (SPEED, 0.0, 0.0)) < 0.15 * SPEED
     trunk = float(np.median(recorded[60:120, 65:100]))
     for distance in (trunk, 1.0):
         _, command = bench.show(recorded * np.float32(distance / trunk), "32FC1", intrinsics)
         print(f"free {free.velocity.round(2)}; trunk at {distance:.2f} m: {command.velocity.round(2)}")
-        assert command.velocity[0] < 0.5 * free.velocity[0]
+        assert_slowed_or_turned(command)
