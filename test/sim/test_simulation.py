@@ -1,0 +1,98 @@
+"""The simulator is as hard as the benchmark says."""
+
+import numpy as np
+import pytest
+from scenes import START, scenario_in, settings_for, stand
+
+from dronerl_sim.airframe import SimulatedAirframe
+from dronerl_sim.conditions import CONDITIONS
+from dronerl_sim.evaluation import wilson
+from dronerl_sim.flight import fly
+from dronerl_sim.sensors import spoil_depth
+from dronerl_sim.simulation import Simulation
+
+
+def frames(conditions, metres):
+    random, stack = np.random.default_rng(0), np.full((60, 108, 192), metres, np.float32)
+    for frame in stack:
+        spoil_depth(frame, CONDITIONS[conditions], 0.3, 20.0, random)
+    return stack
+
+
+def test_field_depth_has_the_stated_faults():
+    stack = frames("field", 10.0)
+    assert np.isnan(stack[:, :27, :48]).all() and np.isnan(stack[:, :27, -48:]).all()
+    error = stack[:, 32:104] - 10
+    assert np.isnan(error).mean() == pytest.approx(0.05, rel=0.15)
+    assert (np.abs(error) > 2.5).mean() == pytest.approx(0.0002 * 0.75 * 0.95, rel=0.35)
+    patches = np.where(np.abs(error) > 2.5, 0, error).reshape(60, 9, 8, 24, 8)
+    assert np.nanstd(patches) == pytest.approx(0.4, rel=0.03)
+    assert np.nanvar(patches.mean(axis=(2, 4))) == pytest.approx(0.4**2 / 2, rel=0.08)
+
+
+def test_thesis_depth_has_the_stated_faults():
+    stack = frames("thesis", 5.0)
+    assert (np.nanstd(stack), np.isnan(stack).mean()) == pytest.approx((0.2, 0.001), rel=0.1)
+
+
+def test_out_of_range_is_marked_as_rep_117_says():
+    assert np.isposinf(frames("clean", 21.0)).all() and np.isneginf(frames("clean", 0.2)).all()
+
+
+def test_a_command_is_delayed_then_tracked_under_the_limit_and_the_body_tilts():
+    airframe = SimulatedAirframe(settings_for("m300").airframe, np.zeros(3), 0.0, 0.15, 0.5)
+    airframe.command((6.0, 0, 0), 0.0)
+    speeds = []
+    for seconds in (0.15, 0.5, 0.5, 0.5):
+        airframe.advance(seconds, np.zeros(3))
+        speeds.append(airframe.velocity[0])
+        if len(speeds) == 2:
+            assert airframe.rotation[2, 0] == pytest.approx(-np.sin(np.arctan(4 / 9.81)))
+    assert speeds == pytest.approx([0, 2, 4, 6 - 2 / np.e], abs=0.01)
+
+
+def test_field_wind_and_odometry_have_the_stated_faults():
+    simulation = Simulation(scenario_in(stand(), settings_for()))
+    simulation.airframe.command((1.0, 0, 0), 0.0)
+    velocities, errors = [], []
+    for _ in range(12_000):
+        simulation.advance(0.05)
+        velocities.append(simulation.airframe.velocity)
+        errors.append(simulation.moment(0.0).error)
+    # The loop's lag smooths the gusts a little.
+    assert np.std(velocities, axis=0) == pytest.approx(np.array([0.2, 0.2, 0.05]) * 0.93, rel=0.15)
+    assert np.linalg.norm(errors[-1]) == pytest.approx(
+        0.028 * np.linalg.norm(velocities, axis=1).sum() * 0.05, abs=0.25
+    )
+    assert 40 <= (np.linalg.norm(np.diff(errors, axis=0), axis=1) > 0.15).sum() <= 80
+    assert (simulation.time - simulation.odometry().stamp, simulation.time - simulation.depth()[0]) == pytest.approx(
+        (0.05, 0.1)
+    )
+
+
+def test_a_graze_between_two_samples_is_a_collision():
+    simulation = Simulation(scenario_in(stand((15, 0.305, 0.01)), settings_for(), conditions="clean"))
+    simulation.airframe.command((7.0, 0, 0), 0.0)
+    simulation.advance(3.0)
+    assert simulation.collided
+
+
+@pytest.mark.parametrize(
+    "world, goal, guard, outcome",
+    [
+        (stand(), (8, 0, 3), True, "arrived"),
+        (stand((4, 0, 0.3)), (8, 0, 3), False, "collided"),
+        (stand(), (20, 0, 10), False, "stopped"),
+        (stand((4, 0, 1.5)), (4, 0, 3), True, "timed_out"),
+    ],
+)
+def test_each_outcome_is_told_apart(world, goal, guard, outcome):
+    settings = settings_for(speed=4.0, model="straight", guard=guard)
+    flight = fly(scenario_in(world, settings, goal, "clean"), settings)
+    assert flight.outcome == outcome
+    np.testing.assert_allclose(flight.path[0, 1:], START, atol=0.01)
+
+
+def test_wilson_intervals_match_the_tables():
+    assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson(20, 20) == pytest.approx((0.8389, 1.0), abs=1e-4)
