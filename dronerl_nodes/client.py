@@ -7,7 +7,7 @@ from typing import Any, Callable, Iterator, Sequence
 
 from dronerl.action import FlyTo
 from dronerl.srv import Engage, NarrowFence
-from rcl_interfaces.srv import GetParameters
+from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter, parameter_value_to_python
 from std_srvs.srv import Trigger
@@ -87,7 +87,8 @@ class Client(GraphNode):
         }
         self._engage = self.create_client(Engage, topics.ENGAGE)
         self._narrow_fence = self.create_client(NarrowFence, topics.NARROW_FENCE)
-        self.parameter_reader = self.create_client(GetParameters, f"{PARAMETER_SERVER}/get_parameters")
+        self._parameter_reader = self.create_client(GetParameters, f"{PARAMETER_SERVER}/get_parameters")
+        self._parameter_lister = self.create_client(ListParameters, f"{PARAMETER_SERVER}/list_parameters")
         self._fly_to = ActionClient(self, FlyTo, topics.FLY_TO)
         self.subscribe(topics.AIRCRAFT_STATE, lambda message: setattr(self, "_aircraft", message))
         self.subscribe(topics.STATUS, lambda message: setattr(self, "status", convert.from_message(message)))
@@ -119,13 +120,9 @@ class Client(GraphNode):
         return convert.from_message(self.wait_for(lambda: self._aircraft, "the bridge"))
 
     def settings(self) -> Settings:
-        """Those of the launch. An empty list is not a ROS parameter, so lists are asked for one by one."""
-        defaults = Settings().values()
-        lists = [[name] for name, value in defaults.items() if value == ()]
-        values = self._read_parameters([name for name in defaults if [name] not in lists])
-        for names in lists:
-            values.update(self._read_parameters(names))
-        return Settings.from_values(values)
+        """Those of the launch. An empty list is not a ROS parameter, so the names come first."""
+        declared = self.call(self._parameter_lister, ListParameters.Request()).result.names
+        return Settings.from_values(self._read_parameters([name for name in Settings().values() if name in declared]))
 
     def follow_clock(self) -> None:
         if self._read_parameters(["use_sim_time"]).get("use_sim_time"):
@@ -188,9 +185,8 @@ class Client(GraphNode):
         return list(self.call(self._narrow_fence, request).refusals)
 
     def _read_parameters(self, names: list[str]) -> dict[str, Any]:
-        reply = self.call(self.parameter_reader, GetParameters.Request(names=names))
-        values = zip(names, map(parameter_value_to_python, reply.values))
-        return {name: value for name, value in values if value is not None}
+        reply = self.call(self._parameter_reader, GetParameters.Request(names=names))
+        return dict(zip(names, map(parameter_value_to_python, reply.values)))
 
 
 class Goal:
