@@ -21,7 +21,7 @@ def strict_kernel(function: Callable[..., Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], fastmath: bool) -> Any:
-    # Numba notices changes only in a kernel's own file. It names the cache after the function, so put the callees there.
+    # Numba notices changes only in a kernel's own file. It names the cache after the function: add the callees.
     digest = hashlib.sha256()
     for name in function.__code__.co_names:
         callee = getattr(function.__globals__.get(name), "py_func", None)

@@ -20,7 +20,7 @@ _UNKNOWN_RANK = FAR_MM + 1
 
 
 def decode(data: Any, encoding: str, width: int, height: int, step: int, big_endian: bool = False) -> np.ndarray:
-    """An Image's bytes as float32 metres. NaN and 0 are unknown, +inf is far and -inf is too close (REP 117 and 118)."""
+    """An Image's bytes as float32 metres. NaN and 0 are unknown, +inf is far and -inf too close (REP 117, 118)."""
     if encoding not in ENCODINGS:
         raise InputError(f"depth is encoded as {encoding!r}; it must be one of {', '.join(ENCODINGS)}")
     code, scale = ENCODINGS[encoding]

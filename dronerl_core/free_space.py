@@ -75,7 +75,7 @@ def _core_was_seen(
             x, y, z = centre[0] + side * (axis == 0), centre[1] + side * (axis == 1), centre[2] + side * (axis == 2)
             if not (look_up(x, y, z, depths, poses, lens, reach) == FREE or in_a_ball(x, y, z, vouched)):
                 return False
-    return True
+    return look_up(centre[0], centre[1], centre[2], depths, poses, lens, reach) == FREE
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The obstacle guard: lets through only a velocity from which the airframe can stop in space known to be free.
 
-It knows nothing of the policy. It predicts the airframe from its odometry, the commands still on their way and the wind,
+It knows nothing of the policy. It predicts the airframe from its odometry, the commands on their way and the wind,
 with the slowest response that the airframe's parameters allow.
 """
 

@@ -1,7 +1,7 @@
 """What the stages hand each other. msg/ carries the same things over ROS.
 
 Units are SI and axes follow REP 103. Positions and velocities are in the odometry frame unless a name says otherwise.
-A `stamp` is when something was measured; `time` is the `now` that a stage was given, so that replay can repeat the step.
+A `stamp` is when something was measured; `time` is the `now` that a stage was given, so that replay can repeat it.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class Pose:
 
 @dataclass(frozen=True)
 class Odometry:
-    """The camera's pose as its driver reports it, with forward-left-up axes. Velocity comes from differences of these."""
+    """The camera's pose as its driver reports it, with forward-left-up axes. Velocity is found by differences."""
 
     stamp: float
     position: np.ndarray

@@ -27,6 +27,8 @@ class Mission:
         self._sequence = 0
         self._engagement = 0  # of the goals
         self._seen_engagement = 0
+        self._waypoints: list[Waypoint] = []
+        self._hover_at: np.ndarray | None = None
         scene = rehearsal(settings)
         self._router.aim(scene.body.position, np.array([9.0, 0.0, 0.0]), scene.obstacles, 0.0)
         self.cancel()
@@ -56,7 +58,7 @@ class Mission:
             self._enter(Phase.FLYING)
 
     def cancel(self) -> None:
-        self._waypoints: list[Waypoint] = []
+        self._waypoints = []
         self._index = 0
         self._distance_left = 0.0
         self._leg_start: np.ndarray | None = None
@@ -91,7 +93,7 @@ class Mission:
 
     def _enter(self, phase: Phase) -> None:
         self._phase = phase
-        self._hover_at: np.ndarray | None = None
+        self._hover_at = None
         self._new_leg()
 
     def _new_leg(self) -> None:

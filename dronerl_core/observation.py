@@ -60,7 +60,7 @@ def _run(points: np.ndarray, count: int, x: float, y: float, z: float, radius: f
         touch = along - np.sqrt(np.abs(inside))
         touch = touch if (inside > zero) & (along > zero) else longest
         millimetres = min(millimetres, np.int32(touch * np.float32(1000)))
-    return max(millimetres, 0) / 1000
+    return max(int(millimetres), 0) / 1000
 
 
 @kernel

@@ -52,14 +52,14 @@ def _depth_error(depth: float) -> float:
 def remember(
     points: np.ndarray, depth: np.ndarray, pose: np.ndarray, lens: np.ndarray, centre: np.ndarray, radius: float
 ) -> np.ndarray:
-    """The memory after one more view. A point is x, y, z and its depth error; `centre` and `radius` are the airframe's."""
+    """The memory after one more view. A point is x, y, z and its depth error; the sphere given is the airframe."""
     rows, columns = depth.shape
     found = np.empty((len(points) + depth.size, 4), np.float32)
     count = 0
     for i in range(len(points)):
         x, y, z, error = points[i, 0], points[i, 1], points[i, 2], points[i, 3]
         ahead, row, column = project(x, y, z, pose, lens)
-        # At the rim of the view or of a hole, a thin obstacle may have just slipped out of sight: trust only the inside.
+        # At the rim of the view or of a hole, a thin obstacle may have just slipped from sight: trust only the inside.
         if 0 < row < rows - 1 and 0 < column < columns - 1 and ahead < depth[row, column] * 0.001 + error:
             beside = min(depth[row, column - 1], depth[row, column + 1], depth[row - 1, column], depth[row + 1, column])
             # Nor does a look from far off undo a close one, which may have seen a twig that it cannot.

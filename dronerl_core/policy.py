@@ -80,7 +80,7 @@ class Policy:
         motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, body.yaw_rate])
         rays, state = self._inputs["rays"][0], self._inputs["state"][0]
         observe(
-            np.require(perception.obstacles, requirements="CW"),
+            np.require(perception.obstacles, requirements=("C", "W")),
             motion,
             np.array(goal),
             trained_speed,

@@ -8,7 +8,7 @@ from dronerl_core.errors import InputError
 
 
 def share_path(name: str) -> Path:
-    """A folder such as `models`: beside the sources in a checkout, else under share/dronerl where colcon or pip put it."""
+    """A folder such as `models`: beside the sources in a checkout, else in the share/dronerl of colcon or pip."""
     root = Path(__file__).resolve().parent.parent
     candidates = [root / name] if (root / "package.xml").is_file() else []
     candidates += [prefix / "share" / "dronerl" / name for prefix in (root, *root.parents)]

@@ -18,7 +18,7 @@ from dronerl_core.parameters.settings import Settings
 HORIZON = 20.0  # m
 CELL = 0.3  # m
 BEHIND, AHEAD, ASIDE = 40, 84, 70  # cells
-PERIOD = 0.25  # s
+PERIOD, WATCH_PERIOD = 0.25, 0.5  # s between plans on a detour, and otherwise
 LONG_DETOUR, SHORT_DETOUR = 2.5, 0.6  # m of extra path at which routing starts, and ends
 FRESH_COST = 1.12  # of cells off the last detour, so that two nearly equal ways do not take turns
 CROWDED_COST = 1.0  # extra, for cells with less than the preferred clearance
@@ -49,7 +49,8 @@ class Router:
 
     def aim(self, position: np.ndarray, goal: np.ndarray, obstacles: np.ndarray, now: float) -> np.ndarray:
         """The goal itself or, on a detour, a point in the direction to fly and as far off as the path is long."""
-        if not 0 <= now - self._planned < PERIOD - 1e-3:
+        period = WATCH_PERIOD if self._direction is None else PERIOD
+        if not 0 <= now - self._planned < period - 1e-3:
             self._planned = now
             self._plan(position, goal, np.concatenate([obstacles, self._shunned]))
         return goal if self._direction is None else position + self._direction * self._path_length

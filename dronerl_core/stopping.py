@@ -105,7 +105,7 @@ def follow(
     lag: float,
     limit: float,
 ) -> tuple[Vector, Vector]:
-    """The motion under the commands that were sent from `start` to `end`. Rows of `sent` are time, x, y, z, oldest first."""
+    """The motion under the commands sent from `start` to `end`. Rows of `sent` are time, x, y, z, oldest first."""
     for i in range(len(sent)):
         since = start if i == 0 else max(start, sent[i, 0])
         until = end if i == len(sent) - 1 else min(end, sent[i + 1, 0])
@@ -127,7 +127,7 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
     """The least distance from a segment to the points, and how much of it lies past the first touch."""
     leg = _plus(end, -1.0, start)
     span = np.float32(_size(leg))
-    scale = 1 / max(span, 1e-6)
+    scale = 1 / max(float(span), 1e-6)
     ux, uy, uz = np.float32(leg[0] * scale), np.float32(leg[1] * scale), np.float32(leg[2] * scale)
     x, y, z, body = np.float32(start[0]), np.float32(start[1]), np.float32(start[2]), np.float32(radius * radius)
     # The least of whole numbers vectorises, and the least of floats does not: count in small units.
@@ -143,7 +143,7 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
         entry = along - np.sqrt(np.abs(body - aside))
         entry = entry if (aside < body) & (along > zero) else span
         touch = min(touch, np.int32(entry * units))
-    return math.sqrt(max(least, 0) / 1e5), (whole - max(touch, 0)) / 1e5
+    return math.sqrt(max(int(least), 0) / 1e5), (int(whole) - max(int(touch), 0)) / 1e5
 
 
 @kernel
@@ -162,7 +162,8 @@ def _unseen_length(start: Vector, end: Vector, limits: Limits, around: Surroundi
         centre = _plus(start, step / steps, leg)
         for probe in range(len(_PROBES) if step == steps else 5):
             towards = _plus(_plus(_times(_PROBES[probe, 0], ahead), _PROBES[probe, 1], left), _PROBES[probe, 2], up)
-            edge = centre[0] + level * towards[0], centre[1] + level * towards[1], centre[2] + vertical * towards[2]
+            tall = level if probe == 0 else vertical
+            edge = centre[0] + level * towards[0], centre[1] + level * towards[1], centre[2] + tall * towards[2]
             # Any known place near enough will do: one lost patch of one old view should not bar the way.
             for slide in (0.0, PROBE_SLIDE, -PROBE_SLIDE):
                 x, y, z = _plus(edge, slide * (1 - _PROBES[probe, 0]), ahead)

@@ -20,7 +20,7 @@ TOLERANCE = 1e-3
 
 
 def export(network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: Metadata, path: Path) -> float:
-    """Writes the file only if the onboard loader takes it and it agrees with torch on the samples. Returns by how much."""
+    """Writes the file only if the onboard loader takes it and it agrees with torch. Returns how closely."""
     network = copy.deepcopy(network).cpu().eval()
     inputs = tuple(torch.from_numpy(sample) for sample in samples.values())
     buffer = io.BytesIO()

@@ -1,4 +1,4 @@
-"""Policies that try to crash, to test the guard and the fence with. None of the product's safety may rest on the policy."""
+"""Policies that try to crash, to test the guard and the fence with. No safety may rest on the policy."""
 
 from __future__ import annotations
 

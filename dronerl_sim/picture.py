@@ -27,7 +27,8 @@ def draw_flights(path: Path, flights: Sequence[tuple[Scenario, Flight, str]]) ->
     for index, (scenario, flight, caption) in enumerate(flights):
         axes = figure.add_subplot(rows, columns, index + 1)
         trace = _draw(axes, scenario, flight)
-        ending = f"{flight.outcome.replace('_', ' ')} after {flight.time:.1f} s, least clearance {flight.least_clearance:.2f} m"
+        outcome = flight.outcome.replace("_", " ")
+        ending = f"{outcome} after {flight.time:.1f} s, least clearance {flight.least_clearance:.2f} m"
         axes.set_title(
             f"{caption}\n{ending}" if columns > 1 else f"{caption}: {ending}", fontsize=9, loc="left", parse_math=False
         )

@@ -27,7 +27,7 @@ def render(
 ) -> None:
     """Fills `depth`, with NO_HIT where nothing is met; what lies past `far` may be left out.
 
-    `lens` is fx, fy, cx, cy. `spread` fattens capsules by that angle: with half a pixel, a coarse image keeps thin stems
+    `lens` is fx, fy, cx, cy. `spread` fattens capsules by that angle: with half a pixel, a coarse image keeps stems
     as the least over a finer one would.
     """
     rows, columns = depth.shape
@@ -126,7 +126,7 @@ def _draw_rod(
     a_along = a[0] * dx + a[1] * dy + a[2] * dz
     cx, cy, cz = a[0] - a_along * dx, a[1] - a_along * dy, a[2] - a_along * dz  # the axis's point nearest the camera
     outside = cx * cx + cy * cy + cz * cz - radius * radius
-    # Along a row the discriminant is a quadratic in y. Where it opens downward, only the stretch between its roots is hit.
+    # Along a row the discriminant is a quadratic in y. If it opens downward, rays hit only between its roots.
     curve = cy * cy - outside * (1 - dy * dy)
     per_curve, per_tangent = 1 / min(curve, -1e-12), (len(ys) - 1) / (ys[0] - ys[-1])
     for row in range(top, bottom):

@@ -122,7 +122,7 @@ def _draw_route(
         ):
             return world, start, goal
     raise InputError(
-        f"found no route in {name[:80]} that is blocked, has {END_ROOM:g} m of room at its ends and can be flown; give routes"
+        f"found no route in {name[:80]} that is blocked, clear at its ends and can be flown: give the route yourself"
     )
 
 

@@ -56,7 +56,7 @@ class Simulation:
         off_by = math.radians(15) if scenario.conditions == CONDITIONS["thesis"] else math.pi
         yaw = math.atan2(ahead[1], ahead[0]) + random.uniform(-off_by, off_by)
         self.airframe = SimulatedAirframe(parameters, scenario.start, yaw if heading is None else heading, delay, lag)
-        # Odometry starts wherever the camera was switched on: near the start, on the ground, facing anywhere but North or East.
+        # Odometry starts where the camera was switched on: on the ground nearby, and never square to the compass.
         self._to_odometry = euler2mat(0, 0, random.uniform(0.2, 1.37) + math.pi / 2 * random.integers(4))
         x, y = scenario.start[:2] + random.uniform(-2, 2, 2)
         self._odometry_origin = np.array([x, y, ground_height(scenario.world, x, y)])

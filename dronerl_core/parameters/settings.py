@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 import yaml
 
@@ -64,7 +64,7 @@ class Settings:
         return dataclasses.replace(self, **sections)
 
     def values(self) -> dict[str, Any]:
-        return _flattened(dataclasses.asdict(self))
+        return dict(_flattened(dataclasses.asdict(self)))
 
 
 def read_parameter_file(path: str | Path) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def read_parameter_file(path: str | Path) -> dict[str, Any]:
     if not isinstance(tree, dict):
         raise InputError(f"{path} must hold sections such as `flight:`, each with its parameters")
     values: dict[str, Any] = {}
-    for written, value in _flattened(tree).items():
+    for written, value in _flattened(tree):
         name = written.lower().split("ros__parameters.")[-1]
         if name in values:
             raise InputError(f"{path} sets {name} twice")
@@ -97,8 +97,9 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
-        flat.update(_flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
-    return flat
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

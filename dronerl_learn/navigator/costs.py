@@ -53,7 +53,7 @@ def critique(steps: Steps, weights: Weights) -> tuple[Tensor, dict[str, float]]:
     wish = steps.wish / steps.wish.norm(dim=-1, keepdim=True).clamp(min=1.0) + nudge
     faster, farther = _consequences(turned(nudge, steps.bearing) * state.speed, steps)
     terms = _terms(state, steps, turned(wish, steps.bearing), faster, farther)
-    sum(getattr(weights, name) * term.sum() for name, term in terms.items()).backward()
+    torch.autograd.backward([getattr(weights, name) * term.sum() for name, term in terms.items()])
     return nudge.grad, {name: float(term.detach().mean()) for name, term in terms.items()}
 
 

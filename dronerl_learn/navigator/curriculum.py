@@ -65,7 +65,7 @@ class Curriculum:
             craft[CRAFT.index("clearance")] = random.uniform(*CLEARANCES)
             view_across = random.uniform(*VIEWS_ACROSS)
         kind = random.choice(["forest", "clutter", "canopy", "boulders", "walls"], p=[0.66, 0.17, 0.04, 0.08, 0.05])
-        return Sortie(_world(kind, random, craft[0]), craft, camera, view_across, kind == "clutter")
+        return Sortie(_world(str(kind), random, craft[0]), craft, camera, view_across, kind == "clutter")
 
     def speed(self, random: np.random.Generator) -> float:
         low, high = self.speeds

@@ -73,7 +73,7 @@ class Flight:
             2 * math.atan(math.tan(math.radians(camera.view_down / 2)) * _zoom(sortie.view_across, camera.view_across))
         )
         lens = pack_lens(Intrinsics.from_field_of_view(columns, rows, sortie.view_across, view_down))
-        faults = CONDITIONS[random.choice(["field", "gusty", "thesis", "clean"], p=[0.65, 0.2, 0.1, 0.05])]
+        faults = CONDITIONS[str(random.choice(["field", "gusty", "thesis", "clean"], p=[0.65, 0.2, 0.1, 0.05]))]
         mount = mount_of(camera)
         self.aircraft = Aircraft(
             motion=motion,
@@ -92,6 +92,7 @@ class Flight:
         )
         self.memory = np.empty((0, 4), np.float32)
         self.steps_left = int(SORTIE_STEPS * random.uniform(0.3, 1))
+        self._goal_steps = 0
         self._next_goal()
 
     def sense(self, noise: np.ndarray, rays: np.ndarray, state: np.ndarray) -> None:

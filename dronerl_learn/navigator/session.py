@@ -62,9 +62,7 @@ def train(request: Request, out: Path, command: str) -> bool:
             run.trainer.network, run.trainer.samples(), Metadata(INPUTS, curriculum.trained_for(), RATES), out
         )
         out.with_suffix(".md").write_text(_card(run, Model(out), command, difference), encoding="utf-8")
-        print(
-            f"Wrote {out} and its card, {out.with_suffix('.md')}. Score it with: dronerl bench navigation --quick --model {out}"
-        )
+        print(f"Wrote {out} and its card. Score it with: dronerl bench navigation --quick --model {out}")
     checkpoint.unlink(missing_ok=True)
     if processes > 1:
         distributed.destroy_process_group()
@@ -168,7 +166,7 @@ def _card(run: Run, model: Model, command: str, difference: float) -> str:
         "Command": f"`{command}`",
         "Seed": request.seed,
         "Training": f"{rounds:,} rounds, {steps:,} simulated steps, on generated worlds only",
-        "Time": f"{run.seconds / 60:.1f} minutes; {run.processes} x {run.processor_seconds / 60:.1f} minutes of processor time",
+        "Time": f"{run.seconds / 60:.1f} minutes ({run.processes} x {run.processor_seconds / 60:.1f} on a core)",
         "Machine": f"{platform.machine()}, {os.cpu_count()} cores, {request.device}, torch {torch.__version__}",
         "Repeatable": "no: the time limit cut the schedule short"
         if run.hurried

@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import importlib
 import math
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 from rotorpy.vehicles.multirotor import Multirotor
@@ -36,7 +36,7 @@ MEAN_WIND, TURBULENCE = 2.0, (30.0, 30.0, 15.0)  # m/s; and Dryden intensities a
 
 def run(options: Options) -> dict[str, Any]:
     campaign, count = options.campaign(ROWS[ROW], ROW), options.count(FLIGHTS)
-    jobs = {
+    jobs: dict[str, Callable[[int], Flight]] = {
         "dronerl": campaign.fly,
         **{f"RotorPy {name}": functools.partial(_fly, campaign, name) for name in VEHICLES},
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from dronerl_sim.evaluation import Campaign, Score, each_flight
 from dronerl_sim.flight import COLLIDED, Flight, fly
@@ -25,7 +25,7 @@ def run(options: Options) -> dict[str, Any]:
     for number in WORLDS_OF_ROWS:
         row = ROWS[number]._replace(airframe="small", speed=TOP_SPEED)
         alone = options.campaign(row, number, assisted=False)
-        jobs = {
+        jobs: dict[str, Callable[[int], Flight]] = {
             "NavRL": functools.partial(_fly_navrl, alone, weights),
             "navigator alone": alone.fly,
             "navigator with the guard": options.campaign(row, number).fly,

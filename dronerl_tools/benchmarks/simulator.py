@@ -42,17 +42,17 @@ def run(options: Options) -> dict[str, Any]:
         "mujoco_frames_per_s": _rate(lambda index: theirs.cast(views[index].position, aimed[index], far), count),
         "large_world_frames_per_s": _rate(lambda index: ours(large, large_views[index]), count),
     }
+    ratio = figures["frames_per_s"] / figures["mujoco_frames_per_s"]
     print_header(f"{WIDTH}x{HEIGHT}, one core", "Trunks", "Frames a second")
     for name, stand, rate in zip(("dronerl", "MuJoCo", "dronerl"), (world, world, large), figures.values()):
         print_row([name, f"{len(stand.capsules):,}", f"{rate:,.0f}"])
-    print(
-        f"\n{figures['frames_per_s'] / figures['mujoco_frames_per_s']:.0f} times MuJoCo; the worst pixel differs by {worst * 1000:.3f} mm"
-    )
+    print(f"\n{ratio:.0f} times MuJoCo; the worst pixel differs by {worst * 1000:.3f} mm")
     return {**figures, "worst_difference_m": worst}
 
 
 def _stand(random: np.random.Generator, side: float, count: int) -> tuple[World, list[Pose]]:
-    world, views = world_of(forest(random, (0.0, side, 0.0, side), 25.0)), []
+    world = world_of(forest(random, (0.0, side, 0.0, side), 25.0))
+    views: list[Pose] = []
     while len(views) < count:  # Away from the edges, so that every view is full of trees.
         position = np.array([*random.uniform(25, side - 25, 2), random.uniform(2, 4)])
         if nearest_obstacle(world, *position.tolist())[0] > 0.3:
