@@ -1,1 +1,1 @@
-"""The checks behind `dronerl doctor`. Only `listening` touches ROS; the rest are functions of what it heard."""
+"""The checks behind `dronerl doctor`. Only `listening` joins the graph; the rest are functions of what it heard."""

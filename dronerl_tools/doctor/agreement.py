@@ -70,7 +70,8 @@ def check_tilt(pairs: Sequence[Pair], settings: Settings) -> Finding:
         fix = f"the odometry frame leans {math.degrees(abs(frame)):.1f} degrees: restart the camera, keeping it still"
         return Finding(level, "tilt", text, fix)
     camera = settings.camera
-    fix = f"set camera.pitch to {camera.pitch - mount.real:.3f} and camera.roll to {camera.roll + mount.imag:.3f}"
+    pitch, roll = np.round((camera.pitch - mount.real, camera.roll + mount.imag), 3) + 0.0  # never "-0.000"
+    fix = f"set camera.pitch to {pitch:.3f} and camera.roll to {roll:.3f}"
     if not turned:
         fix += ". The odometry frame may lean instead: to tell, repeat while the aircraft turns half a circle"
     return Finding(level, "tilt", text, fix)

@@ -23,7 +23,8 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         head = f"{self.level.value:<8}{self.subject:<18}"
-        lines = [self.text] + ([f"-> {self.advice}"] if self.advice and self.level is not Level.OK else [])
+        lead = "-> the pilot confirms that" if self.level is Level.ASK else "->"
+        lines = [self.text] + ([f"{lead} {self.advice}"] if self.advice and self.level is not Level.OK else [])
         wrapped = [
             part for line in lines for part in textwrap.wrap(line, 92, break_long_words=False, break_on_hyphens=False)
         ]

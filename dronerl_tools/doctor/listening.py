@@ -7,7 +7,6 @@ import math
 from typing import Any
 
 import numpy as np
-from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from dronerl_core.depth import decode
 from dronerl_core.errors import InputError
@@ -16,7 +15,7 @@ from dronerl_core.odometry import BodyTracker
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.records import ModelInfo
 from dronerl_core.safety.messages import AircraftState
-from dronerl_nodes import convert, spinning, topics
+from dronerl_nodes import convert, endpoints, spinning, topics
 from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.client import Client
 from dronerl_tools.doctor import failsafes
@@ -56,7 +55,8 @@ class Listener:
         if self._client.linger(spinning.interrupted, seconds):
             raise KeyboardInterrupt
         for stream in self.streams:
-            self._note_endpoints(stream)
+            stream.published_types = endpoints.published_types(self._client, stream.topic)
+            stream.deaf = endpoints.deaf_subscribers(self._client, stream.topic)
 
     def pairs(self) -> list[Pair]:
         """Each report of the autopilot, with the tracked odometry of that moment."""
@@ -111,12 +111,3 @@ class Listener:
         body = self._tracker.update(convert.odometry_from(message))
         if body is not None and body.tracking:
             self._bodies.append(body)
-
-    def _note_endpoints(self, stream: Stream) -> None:
-        publishers = self._client.get_publishers_info_by_topic(stream.topic)
-        stream.published_types = [publisher.topic_type for publisher in publishers]
-        for subscriber in self._client.get_subscriptions_info_by_topic(stream.topic):
-            for publisher in publishers:
-                verdict, reason = qos_check_compatible(publisher.qos_profile, subscriber.qos_profile)
-                if verdict == QoSCompatibility.ERROR:
-                    stream.deaf.append(f"{subscriber.node_name} ({reason.replace('ERROR: ', '').strip(';')})")

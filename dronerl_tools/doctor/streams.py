@@ -10,6 +10,7 @@ import numpy as np
 
 from dronerl_core.link import Telemetry
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.health import NOMINAL_PERIOD
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 FUTURE = 0.02  # a stamp this far ahead comes from another clock
@@ -54,10 +55,12 @@ def check_clock(streams: Sequence[Stream], settings: Settings) -> Finding:
     if min(ages.values()) < -FUTURE or max(ages.values()) > 1.0:
         fix = "the driver stamps with another clock: make it use this computer's, without use_sim_time"
         return Finding(Level.FAIL, "clock", text, fix)
-    timeout = settings.safety.input_timeout
-    fix = f"the aircraft holds at {timeout * 1000:.0f} ms: use a lighter depth mode or a faster power mode"
+    # A frame must last until the next one comes, and the supervisor allows a slow camera two of its own periods.
+    period = max(float(np.median(np.diff(s.stamps))) if len(s.stamps) > 1 else 0.0 for s in streams)
+    timeout = settings.safety.input_timeout + 2 * max(0.0, period - NOMINAL_PERIOD) - period
+    fix = f"past {timeout * 1000:.0f} ms the aircraft holds: use a lighter depth mode or a faster power mode"
     return judged(
-        max(ages.values()) < 0.7 * timeout,
+        max(ages.values()) < 0.8 * timeout,
         "clock",
         text,
         fix,

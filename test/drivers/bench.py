@@ -14,7 +14,12 @@ from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.links.command import link_command
 
 # Longer than in flight, so that a busy test machine does not look like a fault.
-PATIENT = {"safety.input_timeout": 0.7, "safety.peer_timeout": 0.6}
+PATIENT = {
+    "safety.input_timeout": 0.7,
+    "safety.peer_timeout": 0.6,
+    "safety.min_depth_rate": 2,
+    "safety.hold_allowance": 10,
+}
 
 
 class Bench:

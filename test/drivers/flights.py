@@ -8,6 +8,7 @@ from unittest import mock
 
 import numpy as np
 import psutil
+from drivers.rigs import with_zed
 from harness import Graph
 
 from dronerl_core.messages import Waypoint
@@ -39,17 +40,20 @@ class Flight(Graph):
     def __init__(self, folder, rig, arguments):
         self.rig, self.aircraft = rig, rig.aircraft
         self.simulation = rig.aircraft.simulation
-        with mock.patch.dict(os.environ, rig.environment):
+        zed = arguments.get("camera") == "zed"
+        self.environment = {**rig.environment, **(with_zed() if zed else {})}
+        with mock.patch.dict(os.environ, self.environment):
             super().__init__(folder, "flight.launch.py", {"camera": "topics", **rig.values, **arguments})
-        self.camera = SimulatedCamera(self.client, self.simulation, self.aircraft.epoch, depth_rate=15.0)
-        self.client.every_real(1 / 30, self._publish_camera)
+        if not zed:
+            self.camera = SimulatedCamera(self.client, self.simulation, self.aircraft.epoch, depth_rate=15.0)
+            self.client.every_real(1 / 30, self._publish_camera)
 
     def _publish_camera(self):
         with self.aircraft.lock:
             self.camera.publish()
 
     def command(self, *words, **options):
-        return super().command(*words, env={**os.environ, **self.rig.environment}, **options)
+        return super().command(*words, env={**os.environ, **self.environment}, **options)
 
     def fly_to(self, point):
         return self.client.fly_to([Waypoint(self.simulation.to_odometry(np.array(point, float)))])

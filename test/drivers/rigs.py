@@ -1,6 +1,7 @@
 """An aircraft with one of the four stand-in drivers, on its real transport. Everything stays on this computer."""
 
 import ctypes
+import json
 import os
 import pty
 import secrets
@@ -19,6 +20,12 @@ from drivers.stand_ins.mavlink_autopilots import ArduPilot, Px4
 STAND_INS = Path(__file__).parent / "stand_ins"
 RELAYED = ("osdk", "ardupilot", "px4")  # reached through a link process
 KINDS = (*RELAYED, "psdk")
+
+
+def with_zed(version="5.4.0", **plan):
+    """The environment in which `pyzed.sl` is the stand-in."""
+    plan = {"version": version, "period": 0.03, **plan}
+    return {"PYTHONPATH": f"{STAND_INS}/zed:{os.environ['PYTHONPATH']}", "ZED_STAND_IN": json.dumps(plan)}
 
 
 def free_port(kind=socket.SOCK_STREAM):

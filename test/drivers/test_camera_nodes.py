@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from drivers.rigs import with_zed
 from harness import ros
 from rclpy.qos import qos_profile_sensor_data
 from transforms3d.euler import euler2mat
@@ -18,13 +19,12 @@ from dronerl_core.errors import InputError
 from dronerl_core.frames import quaternion_of, rotation_of
 from dronerl_core.messages import Intrinsics, Odometry
 from dronerl_core.parameters.settings import Settings, read_parameter_file
-from dronerl_nodes import convert, mount, topics
+from dronerl_nodes import convert, endpoints, mount, topics
 from dronerl_nodes.launching import hardware
 from dronerl_nodes.runtime import GraphNode
 
 pytestmark = [pytest.mark.drivers, pytest.mark.graph]
 
-ZED = Path(__file__).parent / "stand_ins" / "zed"
 PARAMS = Path(__file__).parents[2] / "params"
 
 
@@ -51,11 +51,6 @@ def running(name, values=None, **environment):
     finally:
         process.kill()
         process.wait()
-
-
-def with_zed(version="5.4.0", **plan):
-    plan = {"version": version, "period": 0.02, **plan}
-    return {"PYTHONPATH": f"{ZED}:{os.environ['PYTHONPATH']}", "ZED_STAND_IN": json.dumps(plan)}
 
 
 def listen(node, topic):
@@ -171,6 +166,16 @@ def test_the_shipped_files_move_odometry_to_the_depth_camera(node, file, positio
     assert odometry.position == pytest.approx(position)
     assert rotation_of(odometry.orientation) == pytest.approx(euler2mat(0, 0, np.pi / 2), abs=1e-9)
     assert np.abs(np.array(stamps) - delay - odometry.stamp).min() < 1e-5
+
+
+def test_a_reliable_subscriber_to_a_best_effort_driver_is_found(node):
+    pretend_to_be_the_driver(node, Settings.from_values({"hardware.odometry_source": "/vio"}))
+    node.subscribe(topics.ODOMETRY.named("/vio"), lambda message: None)
+    node.subscribe(topics.ODOMETRY.named("/vio"), lambda message: None, complete=True)
+    assert node.linger(lambda: node.count_subscribers("/vio") == 2 and node.count_publishers("/vio"), 30.0)
+    assert endpoints.published_types(node, "/vio") == [topics.ODOMETRY.type]
+    (deaf,) = endpoints.deaf_subscribers(node, "/vio")
+    assert deaf.startswith("listener (Best effort")
 
 
 def test_the_mount_is_read_from_static_tf(node):

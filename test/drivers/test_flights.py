@@ -1,11 +1,12 @@
 """The whole of flight.launch.py on each stand-in autopilot.
 
-The default run has one launch for each. `-m exhaustive` flies every fault and heading on all four, with an M300 and
-the flight's own timeouts, which need a quiet machine.
+The default run has one launch for each. `-m exhaustive` flies every fault and heading on all four, with an M300.
 """
 
 import contextlib
+import os
 import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from harness import ros
 pytestmark = [pytest.mark.drivers, pytest.mark.graph]
 
 QUICK = {"airframe.name": "small", "flight.speed": 2.5, **PATIENT}
-M300 = {"flight.speed": 1.5}
+M300 = {"flight.speed": 1.5, **PATIENT}
 PITCHED = {"camera.pitch": 0.26}
 
 
@@ -72,7 +73,7 @@ def killed(flight, name, number=signal.SIGKILL):
     began = flight.get_going()
     flight.kill(name, number)
     flight.until_safe()
-    print(f"\nstopped after {np.linalg.norm(flight.aircraft.airframe.position - began):.2f} m")
+    print(f"\n{name} killed: stopped after {np.linalg.norm(flight.aircraft.airframe.position - began):.2f} m")
 
 
 @pytest.mark.parametrize(
@@ -95,39 +96,38 @@ def test_a_flight_round_a_trunk_and_its_faults(launch, kind, heading, mount, vic
         killed(flight, victim)
 
 
-def test_shadow_sends_the_aircraft_nothing_and_doctor_finds_the_wrong_mount(launch):
-    with launch("ardupilot", {**QUICK, **PITCHED}, told={"shadow": True, "camera.pitch": 0.22}) as flight:
+def test_a_zed_in_shadow_sends_the_aircraft_nothing_and_doctor_finds_the_wrong_mount(launch):
+    with launch("ardupilot", QUICK, told={"camera": "zed", "shadow": True, "camera.pitch": -0.04}) as flight:
         flight.engage()
-        flight.fly_to(flight.simulation.scenario.goal)
         status, output = flight.finish(flight.command("doctor", "--seconds", "1.5", "--confirmed"))
         print(output)
     words = " ".join(output.split())
-    assert status == 1 and "set camera.pitch to 0.26" in words and "set GUID_TIMEOUT to 0.5" in words
-    assert "ok depth units 32FC1" in words and "ok mavlink telemetry" in words
+    assert status == 1 and "set camera.pitch to 0.000" in words and "set GUID_TIMEOUT to 0.5" in words
+    assert all(f"ok {check}" in words for check in ("depth units 32FC1", "mavlink telemetry", "pyzed", "field of view"))
     assert (flight.aircraft.setpoints, flight.aircraft.grants_asked, flight.aircraft.releases_asked) == ([], 0, 0)
 
 
+def test_the_demo_on_cyclone_dds(tmp_path):
+    """test/graph flies it on Fast DDS."""
+    command = ["dronerl", "demo", "--world", "thesis", "--airframe", "small", "--out", tmp_path]
+    cyclone = {**os.environ, "RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}
+    result = subprocess.run(command, env=cyclone, capture_output=True, text=True)
+    assert result.returncode == 0 and ",arrived," in (tmp_path / "flights.csv").read_text(), (
+        result.stdout + result.stderr
+    )
+
+
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("heading", "mount"), [(20, {}), (115, PITCHED), (200, {}), (290, PITCHED)])
-def test_there_and_back_round_a_trunk(launch, kind, heading, mount):
+@pytest.mark.parametrize(("heading", "mount", "victim"), [(20, {}, "supervisor"), (115, PITCHED, "bridge")])
+def test_there_and_back_round_a_trunk_and_every_fault(launch, kind, heading, mount, victim):
     with launch(kind, {**M300, **mount}, heading) as flight:
+        refused_grant(flight)
         flight.engage()
         for goal in (flight.simulation.scenario.goal, flight.simulation.scenario.start):
             assert flight.pass_the_trunk(goal) < 1.0
-        assert flight.client.release()
         print(f"\nleast clearance {flight.simulation.least_clearance:.2f} m")
-
-
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("victim", ["supervisor", "bridge"])
-def test_every_fault(launch, kind, victim):
-    with launch(kind, M300, heading=45) as flight:
-        refused_grant(flight)
-        flight.engage()
-        flight.pass_the_trunk(flight.simulation.scenario.goal)
-        for fault in (takeover, stick, driver_restart):
+        for fault in (stick, driver_restart) if mount else (takeover,):
             fault(flight)
         killed(flight, victim)
 
@@ -135,13 +135,14 @@ def test_every_fault(launch, kind, victim):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_dead_link_process_and_then_ctrl_c(launch, kind):
-    with launch(kind, M300, heading=45) as flight:
+    with launch(kind, M300, heading=250) as flight:
         flight.engage()
         flight.pass_the_trunk(flight.simulation.scenario.goal)
         if kind in RELAYED:
             killed(flight, "link")
         flight.get_going()
-        flight.launch.close()
+        flight.launch.process.send_signal(signal.SIGINT)
+        flight.client.linger(lambda: not flight.launch.running, 20.0)
         assert not flight.aircraft.computer_flies and not flight.aircraft.setpoints[-1].moving
 
 

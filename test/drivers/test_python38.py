@@ -34,8 +34,8 @@ import json, sys
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation import Campaign
 
-campaigns = [Campaign("thesis", Settings.from_values({"flight.model": model, "flight.speed": 2})) for model in sys.argv[1:]]
-print(json.dumps([campaign.fly(0).outcome for campaign in campaigns]))
+settings = [Settings.from_values({"flight.model": model, "flight.speed": 2}) for model in sys.argv[1:]]
+print(json.dumps([Campaign("thesis", each).fly(0).outcome for each in settings]))
 """
 
 
