@@ -50,6 +50,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
             name=f"{hardware.autopilot}_link",
             output="both",
             respawn=True,
+            respawn_delay=0.05,
             on_exit=common.stop_on_bad_input,
         )
         started.append(link)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -26,8 +27,10 @@ def link_command(settings: Settings) -> list[str]:
     setup = Path(hardware.ros1_setup or os.devnull).expanduser()
     if not setup.exists():
         raise InputError(f"hardware.ros1_setup: there is no file {setup}")
+    if not shutil.which(hardware.ros1_python, path=os.defpath):
+        raise InputError(f"hardware.ros1_python: there is no program {hardware.ros1_python}")
     inherited = [f"{name}={os.environ[name]}" for name in INHERITED_BY_ROS1 if name in os.environ]
     clean = ["env", "-i", f"PATH={os.defpath}", f"PYTHONPATH={Path(__file__).parents[2]}", *inherited]
     # catkin's setup.bash would take the shell's arguments for its own.
-    script = 'setup=$1; command=("${@:2}"); set --; source "$setup" && exec "${command[@]}"'
+    script = 'setup=$1; command=("${@:2}"); set --; source "$setup" || exit 2; exec "${command[@]}"'
     return [*clean, "bash", "-c", script, "link", str(setup), hardware.ros1_python, *module]

@@ -24,9 +24,9 @@ def draw_mask(frames: Sequence[np.ndarray], settings: Settings) -> np.ndarray:
     camera = settings.camera
     reach = settings.airframe.radius + float(np.linalg.norm((camera.forward, camera.left, camera.up)))
     near = np.sum([(frame < reach) & (frame != 0) for frame in frames], axis=0)
-    own = (near >= max(3, SEEN_IN * len(frames))).astype(np.uint8)
-    size = 2 * round(MARGIN * own.shape[1]) + 1
-    own = cv2.dilate(own, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size)))
+    seen = (near >= max(3, SEEN_IN * len(frames))).astype(np.uint8)
+    size = 2 * round(MARGIN * seen.shape[1]) + 1
+    own = cv2.dilate(seen, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size)))
     if own.mean() > LARGEST_SHARE:
         raise InputError(
             f"{own.mean():.0%} of the view is within {reach:.1f} m: hover 3 m from everything, the ground too"

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from drivers.stand_ins import dji_interfaces
 
+from dronerl_core.errors import InputError
 from dronerl_core.link import NedSetpoint
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.links.command import link_command
@@ -40,6 +41,12 @@ def test_without_dji_osdk_ros_the_link_says_what_to_set(osdk_setup):
     result = subprocess.run(link_command(settings), capture_output=True, text=True, timeout=30)
     assert result.returncode == 2
     assert "cannot import dji_osdk_ros" in result.stderr and "hardware.ros1_setup" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["hardware.ros1_setup", "hardware.ros1_python"])
+def test_a_wrong_path_to_ros1_is_named(name):
+    with pytest.raises(InputError, match=f"{name}: there is no"):
+        link_command(Settings.from_values({name: "/nowhere"}))
 
 
 def test_psdk_at_its_default_rates_is_refused_with_the_keys_to_change(open_bench):
