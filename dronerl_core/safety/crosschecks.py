@@ -82,7 +82,7 @@ class Agreement:
         last = self._history[-1] if self._history else None
         if last is None or stamp - last.stamp > DRIFT_WINDOW:
             self._history.clear()
-            self._valid_since = math.inf
+            self._window.clear()
             last = _Reckoning(stamp, telemetry.heading, 0.0, 0.0, 0.0, 0.0, 0.0)
         elif stamp - last.stamp < 0.01:  # too close to give a slope
             return

@@ -12,7 +12,6 @@ from dronerl_core.safety.messages import OperatorInput
 from dronerl_core.safety.streams import Peer
 
 KEY_TIMEOUT = 0.3
-MAX_TERMINALS = 16
 HOLD_SPEED = 1.0  # the most that a position hold pushes back with
 STOPPED_SPEED = 0.3
 
@@ -32,8 +31,6 @@ class Terminals:
         self.keys: OperatorInput | None = None
 
     def on_input(self, operator: OperatorInput, now: float) -> None:
-        if operator.sender not in self._peers and len(self._peers) >= MAX_TERMINALS:
-            return
         peer = self._peers.setdefault(operator.sender, Peer())
         if not peer.accept(operator.sender, operator.sequence, operator.time, now):
             return

@@ -62,7 +62,7 @@ def test_a_computer_that_froze_whole_releases_on_waking(live):
 @pytest.mark.parametrize("node", ["supervisor", "bridge", "pipeline"])
 def test_a_second_copy_of_a_node_releases_and_blocks_entry(live, node):
     second = live.cruise().start_another(node)
-    live.graph.until(lambda: live.since("release"))
+    live.graph.until(lambda: {"PEER_CHANGED", "DUPLICATE_PUBLISHER"} & set(live.client.status.events))
     live.assert_stays_released()
     refusals = live.client.engage()
     second.terminate()

@@ -64,7 +64,7 @@ def check(story):
 
 @pytest.mark.faults
 @settings(max_examples=100)
-@example([("telemetry not finite", 0.1), ("supervisor shuts down", 0)])
+@example([("telemetry not finite", 0.1), ("authority returns", 0), ("supervisor shuts down", 0.05)])
 @example([("telemetry not finite", 0.1), ("authority returns", 0)])
 @given(STORIES)
 def test_the_invariants_hold_in_any_order_of_events(story):
