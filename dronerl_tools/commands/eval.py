@@ -6,8 +6,10 @@ import argparse
 from pathlib import Path
 
 from dronerl_core.errors import InputError
-from dronerl_core.parameters.settings import PRESETS, Settings, read_parameter_file
+from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_sim.conditions import CONDITIONS
+from dronerl_tools.outputs import writing
+from dronerl_tools.overrides import add_override_arguments, overrides
 
 DEFAULT_FLIGHTS, MOST_FLIGHTS = 100, 100_000
 PICTURED = 6
@@ -28,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rate", type=float, default=20.0, help="of depth and odometry, Hz (default: 20)")
     parser.add_argument("--no-guard", action="store_true", help="turn the obstacle guard off")
-    parser.add_argument("--params", type=Path, help="a parameter file, as for flight.launch.py; options override it")
+    add_override_arguments(parser, "other parameters")
     parser.add_argument("--out", type=Path, help="folder for flights.csv, paths.csv and flights.png")
 
 
@@ -49,10 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     campaign.check(count)
     if arguments.out:
-        try:
+        with writing(arguments.out):
             arguments.out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot use {arguments.out} for the results: {error.strerror}") from None
 
     flights = list(each_flight(campaign.fly, count))
     score = Score.of(flights)
@@ -83,5 +83,5 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         "flight.speed": arguments.speed,
         "flight.guard": False if arguments.no_guard else None,
     }
-    values = read_parameter_file(arguments.params) if arguments.params else {}
+    values = overrides(arguments)
     return Settings.from_values({**values, **{name: value for name, value in options.items() if value is not None}})

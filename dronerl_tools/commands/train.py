@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 from dronerl_core.errors import InputError
-from dronerl_core.parameters.settings import Settings, read_parameter_file
+from dronerl_core.parameters.settings import Settings
+from dronerl_tools.outputs import writing
+from dronerl_tools.overrides import add_override_arguments, overrides
 
-ROUNDS_A_MINUTE = 180  # what one busy laptop core manages; fixing it keeps a run repeatable
-DEFAULT_MINUTES = 30.0
+ROUNDS_A_MINUTE = 120  # what one busy laptop core manages; fixing it keeps a run repeatable
+DEFAULT_MINUTES = 20.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--from", dest="start_from", metavar="MODEL", help="fine-tune this model, by name or file")
-    parser.add_argument("--params", type=Path, help="a parameter file with your own airframe, camera and top speed")
+    add_override_arguments(parser, "your own airframe, camera and top speed")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,12 +45,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--seed must not be negative")
     if out.exists():
         raise InputError(f"{out} exists: choose another name, or delete it first")
-    own = Settings.from_values(read_parameter_file(arguments.params)) if arguments.params else None
+    values = overrides(arguments)
+    own = Settings.from_values(values) if values else None
     start_from = find_model(arguments.start_from) if arguments.start_from else None
-    try:
+    with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {out.parent}: {error.strerror}") from None
 
     from dronerl_learn.navigator.session import Request, train
     from dronerl_learn.navigator.trainer import FINE_TUNING, Recipe
