@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
     values = overrides(arguments)
     own = Settings.from_values(values) if values else None
     start_from = find_model(arguments.start_from) if arguments.start_from else None
-    with writing(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
+    with writing(out.with_suffix(".logs")) as logs:
+        logs.mkdir(exist_ok=True)
 
     from dronerl_learn.navigator.session import Request, train
     from dronerl_learn.navigator.trainer import FINE_TUNING, Recipe
