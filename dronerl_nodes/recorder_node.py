@@ -63,7 +63,7 @@ class _Input:
             for data, info in iter(lambda: handle.take_message(kind, raw), None):
                 if self._numbered:
                     (sequence,) = struct.unpack_from("<Q", data, 4)  # behind the CDR header
-                    self.missed += max(0, sequence - self._sequence - 1)
+                    self.missed += max(0, sequence - self._sequence - 1) if self._sequence else 0
                     self._sequence = sequence
                 yield info["source_timestamp"] or time.time_ns(), data
 

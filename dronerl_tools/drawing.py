@@ -35,7 +35,9 @@ def tidy(axes: Axes, across: str, up: str, to_scale: bool = False) -> None:
         axes.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=6 if axes.bbox.width > 600 else 3,
+            ncols=8 if axes.bbox.width > 600 else 3,
             frameon=False,
+            columnspacing=1.2,
+            handletextpad=0.4,
             borderaxespad=0,
         )

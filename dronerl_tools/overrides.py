@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-import yaml
-
 from dronerl_core.errors import InputError
+from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings, read_parameter_file
 
 
@@ -24,8 +23,5 @@ def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
         name, equals, text = setting.replace(":=", "=", 1).partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
-        try:
-            values[name] = text if isinstance(Settings().values().get(name), str) else yaml.safe_load(text)
-        except yaml.YAMLError:
-            raise InputError(f"{name} cannot be {text!r}") from None
+        values[name] = typed(name, text, Settings().values().get(name))
     return values

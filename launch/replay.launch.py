@@ -19,11 +19,11 @@ from dronerl_tools.bags.foreign import ROLES
 CAMERA_ROLES = ("depth", "info", "odometry")
 OPTIONS = {
     "bag": ("", "A rosbag2 folder, or a .mcap, .db3 or .bag file"),
-    "rate": ("1", "Times real time; 0 is as fast as the nodes can go"),
+    "pace": ("1", "Times real time; 0 is as fast as the nodes can go"),
     "stay": ("", "Keep running after the bag has ended; the default is true with RViz"),
     **{role: ("", f"Where several topics would fit, the one with {ROLES[role].words}") for role in CAMERA_ROLES},
 }
-SHARED = ("model", "params_file", "rviz", "network")
+SHARED = ("model", "params_file", "rviz")
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -33,12 +33,11 @@ def generate_launch_description() -> LaunchDescription:
 
 def replay(context: LaunchContext) -> list[Action]:
     arguments = dict(context.launch_configurations)
-    common.refuse_misspelt(arguments, [*OPTIONS, *common.SHORT_NAMES, *common.OTHER_ARGUMENTS])
     if not arguments["bag"]:
         raise InputError("name the recording with bag:=PATH")
-    rate = typed("rate", arguments["rate"], 1.0)
-    if type(rate) not in (int, float) or not 0 <= rate < math.inf:
-        raise InputError(f"rate must be a number of 0 or more, not {arguments['rate']!r}")
+    pace = typed("pace", arguments["pace"], 1.0)
+    if type(pace) not in (int, float) or not 0 <= pace < math.inf:
+        raise InputError(f"pace must be a number of 0 or more, not {arguments['pace']!r}")
     with open_flight(arguments["bag"], arguments) as flight:
         lacks = flight.lacks(*CAMERA_ROLES)
         if lacks:
@@ -52,7 +51,7 @@ def replay(context: LaunchContext) -> list[Action]:
     stay = typed("stay", arguments["stay"] or arguments["rviz"], False)
     chosen = [f"--{role}={arguments[role]}" for role in CAMERA_ROLES]
     player = ExecuteProcess(
-        cmd=[sys.executable, "-m", "dronerl_tools.replay.playback", f"--rate={rate}", *chosen, "--", arguments["bag"]],
+        cmd=[sys.executable, "-m", "dronerl_tools.replay.playback", f"--pace={pace}", *chosen, "--", arguments["bag"]],
         name="playback",
         output="both",
         additional_env=common.ONE_THREAD,

@@ -20,7 +20,7 @@ _WALL_TIME = {"use_sim_time": False}
 
 
 def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
-    simulated_time = arguments.get("clock") == "lockstep"
+    simulated_time = arguments.get(common.SIMULATED_CLOCK) == "lockstep"
     recording = settings.recording
     recorder = common.node(
         "recorder",

@@ -34,6 +34,7 @@ class FrameTime(NamedTuple):
     sequence: int
     time: float
     stamp: float
+    odometry_stamp: float
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,9 @@ class Flight:
         for topic, recorded, message in self.bag.messages([*self._own, *roles]):
             kind, role = self._own.get(topic), roles.get(topic)
             if kind is Frame:
-                self.frame_times.append(FrameTime(message.sequence, message.time, message.depth.stamp))
+                self.frame_times.append(
+                    FrameTime(message.sequence, message.time, message.depth.stamp, message.body.stamp)
+                )
             elif kind:
                 self._records[kind].append(self._converted(message, kind))
             elif role == "odometry":
@@ -177,10 +180,13 @@ class Flight:
             "safe commands": self.safe_commands,
             "aircraft states": self.aircraft,
         }
-        gaps = []
+        late = [first for first in self.frame_times[:1] if first.sequence > 1]
+        gaps = [
+            Gap(first.time, first.time, f"Recording began {first.sequence - 1} depth frames late") for first in late
+        ]
         for name, stream in streams.items():
-            for before, after in zip([*stream[:1], *stream], stream):
-                missing = after.sequence - (0 if before is after else before.sequence) - 1
+            for before, after in zip(stream, stream[1:]):
+                missing = after.sequence - before.sequence - 1
                 if missing:
                     text = (
                         f"{missing} {name} were not recorded" if missing > 0 else f"The {name} begin again: a restart"
@@ -195,7 +201,7 @@ class Flight:
 
 def _own_topics(bag: Bag) -> dict[str, type]:
     """By type, since `ros2 bag record` keeps whichever namespace the flight had."""
-    kinds = {f"dronerl/msg/{kind.__name__}": kind for kind in KINDS}
+    kinds: dict[str, type] = {f"dronerl/msg/{kind.__name__}": kind for kind in KINDS}
     own = {topic: kinds[stored.type] for topic, stored in bag.topics.items() if stored.type in kinds and stored.count}
     namespaces = sorted({topic.rpartition("/")[0] for topic in own})
     if len(namespaces) > 1:

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import re
-import sqlite3
-import struct
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Collection, Iterator
 
-import zstandard
 from mcap import records
-from mcap.exceptions import McapError
 from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC, Writer
-from rosbags import rosbag1, rosbag2
-from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
@@ -25,18 +20,7 @@ from dronerl_core.errors import InputError
 from dronerl_core.resources import share_path
 
 STORAGE_SUFFIXES = (".mcap", ".db3", ".bag")
-_DAMAGE = (
-    AnyReaderError,
-    rosbag1.ReaderError,
-    rosbag2.ReaderError,
-    McapError,
-    sqlite3.Error,
-    struct.error,
-    zstandard.ZstdError,
-    EOFError,
-    OSError,
-    ValueError,
-)
+_DAMAGE = Exception  # Damaged bytes make the databases, codecs and parsers raise errors that share no narrower base.
 
 
 @dataclass(frozen=True)
@@ -127,8 +111,9 @@ def _salvaged(file: Path, scratch: Path) -> Path:
     copy = scratch / file.name
     writer = Writer(str(copy))
     writer.start(profile="ros2")
-    schemas, channels = {}, {}
-    with file.open("rb") as stream, contextlib.suppress(*_DAMAGE):
+    schemas: dict[int, int] = {}
+    channels: dict[int, int] = {}
+    with file.open("rb") as stream, contextlib.suppress(_DAMAGE):
         for record in StreamReader(stream, validate_crcs=True, record_size_limit=2**30).records:
             if isinstance(record, records.Message):
                 writer.add_message(channels[record.channel_id], record.log_time, record.data, record.publish_time)

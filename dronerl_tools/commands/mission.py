@@ -6,8 +6,10 @@ import argparse
 import math
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dronerl_core.errors import InputError
+from dronerl_core.frames import length
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence import shape_about
 from dronerl_tools import piloting
@@ -16,6 +18,11 @@ from dronerl_tools.missions.files import read_mission
 from dronerl_tools.missions.route import Anchor, Route, assumed_anchor, place
 from dronerl_tools.outputs import writing
 from dronerl_tools.overrides import add_override_arguments, overrides
+
+if TYPE_CHECKING:
+    from dronerl_nodes.client import Client
+
+STEADY_TURN, STEADY_SPEED = 0.05, 1.0  # rad/s and m/s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,14 +75,12 @@ def _fly(route: Route, arguments: argparse.Namespace) -> int:
             print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
             return 1
         settings = client.settings()
-        body, telemetry = client.wait_for_mission().body, client.aircraft().telemetry
-        height = telemetry.height if arguments.height is None else arguments.height
-        anchor = Anchor(body.position, body.yaw, telemetry.heading, telemetry.latitude, telemetry.longitude, height)
+        anchor = _anchor(client, arguments.height)
         placed = place(route, anchor)
         # Everything is checked before asking for control, so a refusal leaves the pilot flying.
         fence = client.status.fence
         if not fence.zones:
-            fence = shape_about([*body.position, body.yaw + telemetry.heading], settings.fence)
+            fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
         check.refuse_outside(placed, fence)
         print(*check.summary(placed, settings.flight.speed), *check.steep_legs(placed, settings), sep="\n", flush=True)
         if arguments.engage and not piloting.engage(client):
@@ -86,3 +91,21 @@ def _fly(route: Route, arguments: argparse.Namespace) -> int:
             print(f"Refused: {'; '.join(refusals)}.", file=sys.stderr)
             return 1
         return piloting.fly(client, placed.waypoints, arguments.unattended)
+
+
+def _anchor(client: Client, height: float | None) -> Anchor:
+    """Odometry and telemetry are a moment apart, which in a turn would swing the whole mission about the aircraft."""
+
+    def steady() -> bool:
+        body = client.mission.body
+        return abs(body.yaw_rate) < STEADY_TURN and length(body.velocity) < STEADY_SPEED
+
+    client.wait_for_mission()
+    client.aircraft()
+    if not client.linger(steady, client.patience):
+        raise InputError("the aircraft is moving or turning: a mission is placed from a hover")
+    body, telemetry = client.mission.body, client.aircraft().telemetry
+    if not telemetry.age < 1.0:
+        raise InputError("the autopilot is silent, so the mission cannot be placed")
+    height = telemetry.height if height is None else height
+    return Anchor(body.position, body.yaw, telemetry.heading, telemetry.latitude, telemetry.longitude, height)

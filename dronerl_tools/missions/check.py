@@ -47,14 +47,14 @@ def steep_legs(route: PlacedRoute, settings: Settings) -> list[str]:
 
 def refuse_outside(route: PlacedRoute, fence: FenceShape) -> None:
     """Against the mission's own zones, then the launch's fence."""
-    goals = route.corners[1:].tolist()
+    start, *goals = route.corners.tolist()
     own = Geofence(FenceShape(-math.inf, math.inf, fence.margin, route.zones))
-    refusal = zones_refusal(route.zones) or own.route_refusal(route.start, goals)
-    if not refusal and own.room(route.start) < 0:
+    refusal = zones_refusal(route.zones) or own.route_refusal(start, goals)
+    if not refusal and own.room(start) < 0:
         refusal = "the start is outside it"
     if refusal:
         raise InputError(f"the mission does not keep to its own fence: {refusal}")
-    refusal = Geofence(fence).route_refusal(route.start, goals)
+    refusal = Geofence(fence).route_refusal(start, goals)
     if refusal:
         offsets = route.corners - route.start
         needs = {

@@ -50,9 +50,7 @@ def _read_csv(path: Path) -> Route:
     # Another planner's columns, such as a hold time or an altitude mode, change what the rows mean.
     unread = [name for name in table.ignored if not _REMARK.fullmatch(name)]
     if unread:
-        raise InputError(
-            f"{path}: dronerl cannot honour the column {', '.join(unread)}; delete it, or call it note if it is only that"
-        )
+        raise InputError(f"{path}: dronerl cannot honour the column {', '.join(unread)}; delete it, or name it note")
     speeds = np.nan_to_num(table.values[:, 3]) if "speed" in table.layout else np.zeros(len(table.values))
     try:
         return Route(COLUMNS[table.layout[:3]], table.values[:, :3], speeds, tuple(f"line {n}" for n in table.lines))

@@ -7,6 +7,7 @@ simulation, so a busy computer drops no frame.
 from __future__ import annotations
 
 import argparse
+import bisect
 import heapq
 import sys
 import time
@@ -18,7 +19,7 @@ from dronerl_core.errors import InputError
 from dronerl_core.messages import Intrinsics
 from dronerl_core.records import MissionEvent
 from dronerl_nodes import convert, lockstep, spinning, topics
-from dronerl_nodes.client import Client
+from dronerl_nodes.client import Client, Goal
 from dronerl_nodes.recording.contents import metres_of
 from dronerl_tools.bags import foreign
 from dronerl_tools.bags.flight import Flight, open_flight
@@ -28,12 +29,13 @@ SETTLING_TIME = 1.0  # s for the nodes and any viewer to discover us in turn
 
 
 class Player:
-    def __init__(self, flight: Flight, client: Client, rate: float) -> None:
-        self._flight, self._client, self._rate = flight, client, rate
+    def __init__(self, flight: Flight, client: Client, pace: float) -> None:
+        self._flight, self._client, self._pace = flight, client, pace
         played = (topics.CLOCK, topics.ODOMETRY, topics.CAMERA_INFO, topics.DEPTH, topics.STATUS, topics.SAFE_COMMAND)
         self._publishers = {topic: client.publisher(topic) for topic in played}
         self._tokens = client.publisher(lockstep.token("depth"))
         self._sent = self._returned = 0
+        self._goal: Goal | None = None
         client.subscribe(lockstep.token("supervisor"), lambda token: setattr(self, "_returned", token.data))
 
     def play(self) -> None:
@@ -42,8 +44,8 @@ class Player:
         client.linger(spinning.interrupted, SETTLING_TIME)
         began = time.monotonic()
         for now, act, subject in self._cues():
-            if self._rate:
-                time.sleep(min(max(0.0, began + (now - flight.start) / self._rate - time.monotonic()), 1.0))
+            if self._pace:
+                time.sleep(min(max(0.0, began + (now - flight.start) / self._pace - time.monotonic()), 1.0))
             if spinning.interrupted():
                 return
             act(now, subject)
@@ -52,8 +54,15 @@ class Player:
     def _cues(self) -> Iterator[tuple[float, Callable[[float, Any], None], Any]]:
         """In the order of time; at one time, in the order given here."""
         flight = self._flight
+        used = [frame.odometry_stamp for frame in flight.frame_times]
+
+        def arrival(stamp: float) -> float:
+            """Odometry was late on the day: no frame may see a newer sample than it saw then."""
+            index = bisect.bisect_left(used, stamp)
+            return flight.frame_times[index].time if index < len(used) else stamp
+
         return heapq.merge(
-            ((odometry.stamp, self._move, odometry) for odometry in flight.odometry),
+            ((arrival(odometry.stamp), self._move, odometry) for odometry in flight.odometry),
             ((image[0], self._see, image[1:]) for image in images_of(flight)),
             ((safe.time, self._repeat(topics.SAFE_COMMAND), safe) for safe in flight.safe_commands),
             ((status.time, self._repeat(topics.STATUS), status) for status in flight.statuses),
@@ -79,7 +88,7 @@ class Player:
         self._wait_for_the_nodes()
         if event.kind == "start":
             self._goal = self._client.send_goal(event.waypoints, event.engagement)
-        else:
+        elif self._goal:
             {"pause": self._client.pause, "resume": self._client.resume, "cancel": self._goal.cancel}[event.kind]()
 
     def _wait_for_the_nodes(self) -> None:
@@ -110,13 +119,13 @@ def images_of(flight: Flight) -> Iterator[tuple[float, float, np.ndarray, Intrin
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bag")
-    parser.add_argument("--rate", type=float, default=1.0)
+    parser.add_argument("--pace", type=float, default=1.0)
     foreign.add_topic_arguments(parser)
     arguments = parser.parse_args()
     try:
         with spinning.ros_context([]), open_flight(arguments.bag, vars(arguments)) as flight:
             client = Client(topics.REPLAY)
-            Player(flight, client, arguments.rate).play()
+            Player(flight, client, arguments.pace).play()
             client.close()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

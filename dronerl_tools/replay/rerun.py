@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections import deque
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -99,7 +99,11 @@ class Rerun:
                 self._perception(was_command[sequence].perception_sequence)
             return self._commands.get(sequence)
 
-        look_up = {Call.PERCEPTION: self._perception, Call.COMMAND: command, Call.AIRCRAFT: aircraft.get}
+        look_up: dict[Call, Callable[[int], Any]] = {
+            Call.PERCEPTION: self._perception,
+            Call.COMMAND: command,
+            Call.AIRCRAFT: aircraft.get,
+        }
         for expected, journal in enumerate(flight.journals, 1):
             for kind, now, key, subject in journal.entries():
                 if kind in look_up:

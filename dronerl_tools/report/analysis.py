@@ -118,11 +118,14 @@ def sent_velocities(flight: Flight, track: Track) -> list[Sent]:
     ]
 
 
-def stretches_of(track: Track, sent: Sequence[Sent]) -> list[Stretch]:
+def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> list[Stretch]:
+    """Broken wherever odometry paused, or stepped by more than its noise and the airframe's acceleration explain."""
+    pauses = np.diff(track.times, prepend=track.times[0])
+    broken = (pauses > LONGEST_SILENCE) | (track.steps > 1.5 * acceleration * pauses**2 + 6 * np.median(track.steps))
     stretches = []
     for each in sent:
         (during,) = np.nonzero((track.times >= each.times[0]) & (track.times <= each.times[-1]))
-        for part in np.split(during, 1 + np.flatnonzero(np.diff(track.times[during]) > LONGEST_SILENCE)):
+        for part in np.split(during, np.flatnonzero(broken[during])):
             if len(part) > 1:
                 stretches.append(
                     Stretch(each.times, each.velocities[:, :2].copy(), track.times[part], track.positions[part, :2])
@@ -162,7 +165,7 @@ def compare_gps(flight: Flight, track: Track) -> GpsComparison | None:
     def each_second(values: np.ndarray) -> np.ndarray:
         return np.column_stack([np.bincount(seconds, column) / np.bincount(seconds) for column in values.T])
 
-    gps = each_second(east_north(fixes[:, 1:], fixes[0, 1:]))
+    gps = each_second(east_north(fixes[:, 1:], fixes[0, 1:].tolist()))
     odometry = each_second(track.at(fixes[:, 0])[:, :2])
     odometry -= odometry.mean(axis=0)
     angle = np.angle(np.vdot(odometry @ [1, 1j], (gps - gps.mean(axis=0)) @ [1, 1j]))

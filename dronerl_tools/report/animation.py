@@ -35,7 +35,8 @@ def write_animation(flight: Flight, track: Track | None, out: Path) -> None:
         raise InputError("an animation needs depth and odometry")
     first = flight.mission_events[0].time if flight.mission_events else track.times[0]
     speed_up = max(1, math.ceil((track.times[-1] - first) * FRAMES_A_SECOND / MOST_FRAMES))
-    painter, frames = _Painter(flight, track, speed_up), []
+    painter = _Painter(flight, track, speed_up)
+    frames: list[Image.Image] = []
     for seen in flight.perceptions(flight.settings):
         if seen.time >= first + len(frames) * speed_up / FRAMES_A_SECOND - 1e-6:
             frames.append(painter.paint(seen))

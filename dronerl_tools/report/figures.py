@@ -32,8 +32,9 @@ def path_among_obstacles(
 
     if around and len(around.obstacles):
         level = at_flight_height(around.obstacles, track, flight.settings.airframe.radius + BAND)
-        above.scatter(*flat(around.obstacles[~level]).T, s=3, color="#dde3ea", linewidths=0, rasterized=True)
-        above.scatter(*flat(around.obstacles[level]).T, s=4, color="#4a3423", linewidths=0, rasterized=True)
+        for chosen, colour in ((~level, "#dde3ea"), (level, "#4a3423")):
+            x, y = flat(around.obstacles[chosen]).T
+            above.scatter(x, y, s=4, color=colour, linewidths=0, rasterized=True)
         above.plot([], [], ".", color="#4a3423", label="seen at flight height")
     path = flat(track.positions)
     above.plot(*path.T, color=GREY, label="piloted" if sent else "path")

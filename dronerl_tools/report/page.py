@@ -45,10 +45,11 @@ def airframe_parameters(response: Response) -> str:
 class Report:
     def __init__(self, flight: Flight) -> None:
         self.flight = flight
+        acceleration = flight.settings.airframe.acceleration
         self.track = track = analysis.track_of(flight)
         self.sent = analysis.sent_velocities(flight, track) if track else []
-        self.stretches = analysis.stretches_of(track, self.sent) if track else []
-        self.response = fit_response(self.stretches, flight.settings.airframe.acceleration)
+        self.stretches = analysis.stretches_of(track, self.sent, acceleration) if track else []
+        self.response = fit_response(self.stretches, acceleration)
         self.around = analysis.surroundings_of(flight)
         self.entries = timeline_of(flight, track)
         self.end = float(track.times[-1]) if track else flight.start + flight.bag.duration
@@ -122,8 +123,8 @@ class Report:
         if not response:
             return Section(title, "The flight is too short or too steady to tell. Fly a minute with turns and stops.")
         facts = {
-            "Delay": f"{response.delay:.3f} ± {response.delay_error:.3f} s",
-            "Lag": f"{response.lag:.3f} ± {response.lag_error:.3f} s",
+            "Delay": f"{response.delay:.3f} ± {response.delay_error:.1g} s",
+            "Lag": f"{response.lag:.3f} ± {response.lag_error:.1g} s",
             "Fitted to": f"{response.seconds:.0f} s",
             "The guard allowed for": f"{airframe.delay:g} s and {airframe.lag:g} s",
         }

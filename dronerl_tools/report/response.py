@@ -24,7 +24,7 @@ SUBSTEP = 0.01  # s
 
 @dataclass(frozen=True)
 class Stretch:
-    """An unbroken time under our control. Only the level axes are fitted: aircraft climb by another loop."""
+    """A time under our control with no gap or jump. Only the level axes are fitted: aircraft climb by another loop."""
 
     command_times: np.ndarray
     commands: np.ndarray  # (commands, 2), m/s
@@ -64,17 +64,18 @@ def fit_response(stretches: Sequence[Stretch], acceleration: float) -> Response 
     misfit = _Misfit(stretches, acceleration)
     grid = [(delay, lag) for delay in np.linspace(0.025, 0.825, 17) for lag in np.geomspace(0.1, 1.6, 7)]
     best = np.array(min(grid, key=lambda point: misfit.cost(np.array(point))))
+    least, most = np.transpose([DELAYS, LAGS])
     for _ in range(12):
         residual, slopes = misfit.linearised(best)
         step = -np.linalg.lstsq(slopes, residual, rcond=None)[0]
-        trials = [np.clip(best + share * step, *zip(DELAYS, LAGS)) for share in (1.0, 0.5, 0.2, 0.0)]
+        trials = [np.clip(best + share * step, least, most) for share in (1.0, 0.5, 0.2, 0.0)]
         best = min(trials, key=misfit.cost)
     residual, slopes = misfit.linearised(best)
     information = slopes.T @ slopes
     if np.linalg.det(information) <= 1e-12:
         return None
     errors = np.sqrt(np.mean(residual**2) * np.diag(np.linalg.inv(information)))
-    if np.any(errors > WORST_ERROR * np.maximum(best, 0.04)) or np.any(best >= (DELAYS[1], LAGS[1])):
+    if np.any(errors > WORST_ERROR * np.maximum(best, 0.04)) or np.any(best >= most):
         return None
     seconds = sum(stretch.times[-1] - stretch.times[0] for stretch in stretches)
     return Response(float(best[0]), float(best[1]), float(errors[0]), float(errors[1]), float(seconds))
@@ -85,13 +86,6 @@ class _Misfit:
         self._stretches = stretches
         self._acceleration = acceleration
         self._measured = [stretch.velocities for stretch in stretches]
-        # An odometry jump looks like a change of speed that no aircraft could make. Leave out all that it touches.
-        leaps = []
-        for stretch, velocities in zip(stretches, self._measured):
-            change = np.abs(np.diff(velocities, axis=0, prepend=velocities[:1])).max(axis=1)
-            limit = 1.5 * acceleration * np.diff(stretch.times) + 6 * np.median(change)
-            leaps.append(np.repeat((change > limit)[:, None], 2, axis=1))
-        self._sound = ~_windows(leaps).any(axis=1)
 
     def cost(self, point: np.ndarray) -> float:
         windows = self._errors(point)
@@ -110,7 +104,7 @@ class _Misfit:
 
     def _errors(self, point: np.ndarray) -> np.ndarray:
         modelled = (stretch.modelled(point[0], point[1], self._acceleration) for stretch in self._stretches)
-        return _windows([measured - model for measured, model in zip(self._measured, modelled)])[self._sound]
+        return _windows([measured - model for measured, model in zip(self._measured, modelled)])
 
 
 def _windows(series: Sequence[np.ndarray]) -> np.ndarray:
