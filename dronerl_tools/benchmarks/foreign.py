@@ -23,7 +23,7 @@ from dronerl_sim.flight import COLLIDED, Flight, fly
 from dronerl_sim.rows import ROWS
 from dronerl_sim.scenarios import WIND_STREAM, Scenario
 from dronerl_sim.simulation import Moment, Simulation
-from dronerl_tools.benchmarks.mujoco_world import MujocoWorld
+from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 ROW, FLIGHTS = 6, 250
@@ -113,11 +113,13 @@ class ForeignSimulation(Simulation):
     def __init__(self, scenario: Scenario, camera: Camera, vehicle: str) -> None:
         super().__init__(scenario, camera)
         self.airframe = RotorPyAirframe(scenario, self.airframe.yaw, vehicle)
-        self._mujoco = MujocoWorld(scenario.world, self.intrinsics, scenario.airframe.radius)
+        self._mujoco = MujocoWorld(scenario.world.capsules, scenario.airframe.radius)
+        self._eye = MujocoCamera(self.intrinsics, camera.max_range)
 
     def _true_depth(self, moment: Moment) -> np.ndarray:
-        self._mujoco.cast(moment.position, self._mujoco.aim(moment.rotation), self._camera.max_range)
-        return self._mujoco.depth()
+        scene = MujocoWorld(self._eye.in_view(self.scenario.world.capsules, moment.position, moment.rotation))
+        self._eye.cast(scene, moment.position, self._eye.aim(moment.rotation))
+        return self._eye.depth()
 
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
         return min(self._mujoco.clearance(before + share * (after - before)) for share in (1 / 3, 2 / 3, 1.0))

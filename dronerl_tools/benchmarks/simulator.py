@@ -16,7 +16,7 @@ from dronerl_sim.geometry import World, nearest_obstacle, world_of
 from dronerl_sim.raycast import render
 from dronerl_sim.simulation import HEIGHT, WIDTH
 from dronerl_sim.worlds import forest
-from dronerl_tools.benchmarks.mujoco_world import MujocoWorld
+from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
 SIDE, VIEWS, ROUNDS = 80.0, 100, 3
@@ -27,24 +27,28 @@ INTRINSICS = Intrinsics.from_field_of_view(WIDTH, HEIGHT, CAMERA.view_across, CA
 def run(options: Options) -> dict[str, Any]:
     random, far, count = np.random.default_rng(0), CAMERA.max_range, options.count(VIEWS)
     (world, views), (large, large_views) = (_stand(random, side, count) for side in (SIDE, 10 * SIDE))
-    lens, image, theirs = pack_lens(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32), MujocoWorld(world, INTRINSICS)
+    lens, image = pack_lens(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32)
+    theirs, whole = MujocoCamera(INTRINSICS, far), MujocoWorld(world.capsules)
+    culled = [MujocoWorld(theirs.in_view(world.capsules, view.position, view.rotation)) for view in views]
 
     def ours(stand: World, view: Pose) -> None:
         render(stand, view.position, view.rotation, lens, far, 0.0, image)
 
     worst, aimed = 0.0, [theirs.aim(view.rotation) for view in views]
-    for view, rays in zip(views, aimed):
+    for view, rays, scene in zip(views, aimed, culled):
         ours(world, view)
-        theirs.cast(view.position, rays, far)
+        theirs.cast(scene, view.position, rays)
         worst = max(worst, float(np.abs(np.minimum(image, far) - np.minimum(theirs.depth(), far)).max()))
     figures = {
         "frames_per_s": _rate(lambda index: ours(world, views[index]), count),
-        "mujoco_frames_per_s": _rate(lambda index: theirs.cast(views[index].position, aimed[index], far), count),
+        "mujoco_frames_per_s": _rate(lambda n: theirs.cast(whole, views[n].position, aimed[n]), count),
+        "mujoco_culled_frames_per_s": _rate(lambda n: theirs.cast(culled[n], views[n].position, aimed[n]), count),
         "large_world_frames_per_s": _rate(lambda index: ours(large, large_views[index]), count),
     }
     ratio = figures["frames_per_s"] / figures["mujoco_frames_per_s"]
     print_header(f"{WIDTH}x{HEIGHT}, one core", "Trunks", "Frames a second")
-    for name, stand, rate in zip(("dronerl", "MuJoCo", "dronerl"), (world, world, large), figures.values()):
+    names = ("dronerl", "MuJoCo", "MuJoCo, given only the trunks in view", "dronerl")
+    for name, stand, rate in zip(names, (world, world, world, large), figures.values()):
         print_row([name, f"{len(stand.capsules):,}", f"{rate:,.0f}"])
     print(f"\n{ratio:.0f} times MuJoCo; the worst pixel differs by {worst * 1000:.3f} mm")
     return {**figures, "worst_difference_m": worst}

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from dronerl_core.parameters.settings import PRESETS
 from dronerl_sim.evaluation import Campaign, each_flight
 from dronerl_sim.flight import ARRIVED, fly
 from dronerl_sim.geometry import trunks, world_of
 from dronerl_sim.rows import Row
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
-FLIGHTS = 30
-SPEEDS = {"small": (1.0, 3.0, 5.0, 7.0), "m300": (1.0, 3.0, 5.0, 7.0)}
+FLIGHTS = 20
+SPEEDS = (1.0, 3.0, 5.0, 7.0)
 DIAMETERS = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)  # m
-ROUTE = ((0.0, 0.0, 3.0), (30.0, 0.0, 3.0))
-POLE_AT = 20.0  # m, where the aircraft is up to speed
+RUN_UP, RUN_OUT = 4.0, 2.0  # s of flight at the cap, before the pole and after it; each with 3 m more
 SEED = 100
 
 
@@ -26,10 +26,11 @@ def run(options: Options) -> dict[str, Any]:
     count = options.count(FLIGHTS)
     print_header("Airframe", "m/s", f"Thinnest pole passed in all {count} flights, cm")
     results: dict[str, Any] = {}
-    for airframe, speeds in SPEEDS.items():
-        for speed in speeds:
+    for airframe in PRESETS:
+        for speed in SPEEDS:
             campaign = options.campaign(Row("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
-            campaign = dataclasses.replace(campaign, routes=np.array([ROUTE]))
+            route = (0.0, 0.0, 3.0), (6 + (RUN_UP + RUN_OUT) * speed, 0.0, 3.0)
+            campaign = dataclasses.replace(campaign, routes=np.array([route]))
             passed = (d for d in DIAMETERS if all(each_flight(functools.partial(_passes, campaign, d), count)))
             thinnest = results.setdefault(airframe, {})[speed] = next(passed, None)
             print_row([airframe, f"{speed:g}", f"{thinnest * 100:g}" if thinnest else f"over {DIAMETERS[-1] * 100:g}"])
@@ -40,6 +41,6 @@ def _passes(campaign: Campaign, diameter: float, number: int) -> bool:
     """The pole stands where the aircraft would have flown had it not been there."""
     scenario = dataclasses.replace(campaign.scenario(number), world=world_of(np.empty(0)))
     path = fly(scenario, campaign.settings).path
-    x, y = path[np.abs(path[:, 1] - POLE_AT).argmin(), 1:3, None]
+    x, y = path[np.abs(path[:, 1] - 3 - RUN_UP * campaign.settings.flight.speed).argmin(), 1:3, None]
     blocked = dataclasses.replace(scenario, world=world_of(trunks(x, y, np.array([diameter / 2]))))
     return fly(blocked, campaign.settings).outcome == ARRIVED
