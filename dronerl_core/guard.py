@@ -41,9 +41,9 @@ class GuardVerdict:
     reason: str  # why it differs from the wish, or ""
 
 
-def safety_margin(delay: float, lag: float) -> float:
-    """The room kept beyond the airframe's radius: a slower loop lets a gust carry it farther."""
-    return 0.1 + 0.25 * (delay + lag)
+def safety_margin(delay: float, lag: float, speed: float = 0.0) -> float:
+    """The room kept beyond the radius. A slower loop lets a gust carry it farther; at speed its path is less sure."""
+    return max(0.1 + 0.25 * (delay + lag), min(0.2 + 0.04 * speed, 0.3))
 
 
 class Guard:
@@ -92,7 +92,7 @@ class Guard:
         )
         limits = Limits(
             radius=airframe.radius,
-            margin=safety_margin(airframe.delay, airframe.lag),
+            margin=safety_margin(airframe.delay, airframe.lag, math.hypot(*velocity)),
             lag=airframe.lag,
             acceleration=airframe.acceleration,
             speed=self._settings.flight.speed,

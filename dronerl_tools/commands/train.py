@@ -59,7 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
     request = Request(
         rounds, minutes, arguments.seed, arguments.device, start_from, own, FINE_TUNING if start_from else Recipe()
     )
-    if train(request, out, shlex.join(["dronerl", *sys.argv[1:]])):
+    words = [Path(word).name for word in sys.argv[1:]]  # A card gets shared, and this machine's folders should not be.
+    if train(request, out, shlex.join(["dronerl", *words])):
         return 0
     print("Interrupted. The same command carries on from here.", file=sys.stderr)
     return 130
