@@ -1,5 +1,8 @@
 import contextlib
+import os
 import subprocess
+import sys
+import zlib
 
 import pytest
 from drivers import rigs
@@ -22,9 +25,13 @@ def osdk_setup(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def psdk_install(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("psdk_interfaces")
-    dji_interfaces.build_psdk(folder)
+def psdk_install(pytestconfig):
+    """Kept between runs, since it has to be compiled."""
+    inputs = repr((dji_interfaces.PSDK, dji_interfaces.PSDK_PACKAGE, os.environ["ROS_DISTRO"], sys.version_info))
+    folder = pytestconfig.cache.mkdir(f"psdk_interfaces-{zlib.crc32(inputs.encode()):x}")
+    if not (folder / "finished").exists():
+        dji_interfaces.build_psdk(folder)
+        (folder / "finished").touch()
     return folder / "install"
 
 
