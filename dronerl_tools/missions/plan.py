@@ -153,6 +153,8 @@ def _zones(fence: dict) -> Iterator[Zone]:
 
 def _field(parent: Any, key: str, kind: type, label: str, default: Any = None) -> Any:
     value = parent.get(key, default) if isinstance(parent, dict) else None
+    if kind is int and type(value) is float and value.is_integer():
+        return int(value)
     if type(value) is not kind:
         raise InputError(
             f"{label}: {key} is " + ("missing" if value is None else f"{str(value)[:40]!r}, which is invalid")
