@@ -66,10 +66,12 @@ class _Painter:
         status = _newest(self._flight.statuses, seen.time)
         pace = f" (x{self._speed_up})" if self._speed_up > 1 else ""
         caption = f"{seen.time - self._flight.start:.0f} s{pace}    {np.linalg.norm(seen.body.velocity):.1f} m/s"
+        pen.text((8, 6), "depth camera", WHITE, self._font)
+        pen.text((DEPTH_SIZE[0] + 8, 6), "from above", WHITE, self._font)
         pen.text((8, baseline), caption, WHITE, self._font, anchor="lm")
         pen.text((170, baseline), status.summary[:70] if status else "", WHITE, self._font, anchor="lm")
-        for right, colour, name in ((150, BARK, "remembered"), (95, ORANGE, "policy"), (35, BLUE, "guarded")):
-            pen.text((frame.width - right + 25, baseline), name, colour, self._font, anchor="rm")
+        for right, colour, name in ((130, BARK, "remembered"), (76, ORANGE, "policy"), (8, BLUE, "guarded")):
+            pen.text((frame.width - right, baseline), name, colour, self._font, anchor="rm")
         return frame
 
     def _map(self, seen: Perception) -> Image.Image:

@@ -137,6 +137,7 @@ def headings(comparison: HeadingComparison, start: float) -> Figure:
     both.plot(times, comparison.autopilot, color=ORANGE, linewidth=2.5, label="autopilot")
     both.plot(times, comparison.camera, color=BLUE, linewidth=1, label="camera")
     apart.plot(times, comparison.camera - comparison.autopilot, color=GREY)
+    both.yaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:g}")
     widest = max(1.0, *np.abs(apart.get_ylim()))
     apart.set_ylim(-widest, widest)
     tidy(both, "", "heading, degrees")
