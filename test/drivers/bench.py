@@ -34,6 +34,7 @@ class Bench:
         self.start_link_process()
 
     def start_link_process(self):
+        end(self.link_process)
         if self.settings.hardware.autopilot != "psdk":
             with mock.patch.dict(os.environ, self.rig.environment):
                 self.link_process = subprocess.Popen(link_command(self.settings))

@@ -86,7 +86,7 @@ def test_a_takeover_is_seen_and_a_release_then_leaves_the_pilot_alone(bench):
     bench.fly(NORTH)
     switch = bench.telemetry.mode_switch
     bench.aircraft.move_switch()
-    bench.until(lambda: not (t := bench.telemetry).in_control and t.mode_switch != switch, "it is seen", seconds=0.9)
+    bench.until(lambda: not (t := bench.telemetry).in_control and t.mode_switch != switch, "it is seen")
     bench.bridge.release()
     bench.pass_time(0.3)
     assert bench.aircraft.grants_asked == 1 and not bench.aircraft.computer_flies

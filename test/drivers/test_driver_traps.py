@@ -25,6 +25,7 @@ def test_the_stand_in_osdk_services_have_djis_checksums(osdk_setup):
 def test_the_osdk_link_may_start_before_the_master_and_its_release_waits_for_no_other_call(open_bench):
     with open_bench("osdk") as bench:
         bench.rig.stop_driver()
+        bench.start_link_process()
         bench.until(lambda: "no ROS 1 master" in "".join(bench.telemetry.refusals), "it says what is missing")
         bench.rig.start_driver()
         faults = bench.rig.controller.driver_faults
@@ -94,10 +95,11 @@ def test_a_ground_stations_guided_flight_is_not_ours_to_end(open_bench):
 def test_a_plane_is_refused(open_bench):
     with open_bench("ardupilot") as bench:
         bench.rig.autopilot.vehicle_type = 1
+        bench.start_link_process()
         bench.until(lambda: "not a multirotor" in "".join(bench.telemetry.refusals), "it says why")
 
 
-def test_a_missing_serial_device_is_named(open_bench, tmp_path):
+def test_a_missing_serial_device_is_named(open_bench):
     with open_bench("ardupilot", {"hardware.mavlink_url": "/dev/no-such-autopilot"}) as bench:
         bench.until(lambda: "cannot use /dev/no-such-autopilot" in "".join(bench.telemetry.refusals), "it says why")
 
