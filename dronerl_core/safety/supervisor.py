@@ -95,7 +95,7 @@ class Supervisor:
         if not self._inputs.on_command(command, now):
             return
         seen, body = self._inputs.perception, self._inputs.body
-        if seen and (seen.sequence == command.perception_sequence or body is None):
+        if seen and seen.sequence == command.perception_sequence:
             body = seen.body
         self._pilotage.on_command(command, body.yaw if body else 0.0)
         if command.engagement == self.engagement != 0:

@@ -7,6 +7,7 @@ import pytest
 from faults.rig import Rig, altered
 from faults.table import HOLDS
 
+from dronerl_core.guard import Guard, GuardVerdict
 from dronerl_core.safety.messages import State
 
 pytestmark = pytest.mark.faults
@@ -86,3 +87,70 @@ def test_a_command_is_taken_from_the_nose_that_the_policy_saw():
     rig.velocity = (1.0, 0, 0)
     rig.step()
     assert rig.safe.velocity == pytest.approx((0, 1, 0), abs=0.01)
+
+
+def test_a_guard_that_answers_with_nan_gives_a_zero_and_a_release(monkeypatch):
+    rig = Rig().cruise()
+    monkeypatch.setattr(Guard, "limit", lambda *_: GuardVerdict(np.full(3, math.nan), ""))
+    rig.step()
+    assert not rig.safe.velocity.any()
+    rig.step()
+    assert not rig.dji.authority
+
+
+def test_poses_from_lost_tracking_are_not_believed():
+    rig = Rig().cruise()
+    rig.wires["odometry"] = altered(tracking=False, position=np.full(3, 900.0))
+    rig.run(0.5)
+    assert rig.supervisor.state is State.HOLD
+
+
+def test_the_fence_cannot_be_narrowed_outside_an_engagement_or_before_it_is_placed():
+    rig = Rig()
+    rig.run(1.5)
+    assert rig.request() == []
+    rig.wires["odometry"] = altered(tracking=False)
+    rig.run(0.2)
+    assert rig.supervisor.state is State.HOLD and rig.supervisor.narrow_fence([])
+    rig.wires.clear()
+    rig.run(1.0)
+    assert rig.supervisor.narrow_fence([]) == []
+    rig.supervisor.release(rig.now)
+    rig.step()
+    assert rig.supervisor.narrow_fence([])
+
+
+def test_a_hold_does_not_pull_back_to_the_place_of_an_earlier_engagement():
+    rig = Rig(conditions="clean")
+    rig.wires["command"] = altered(engagement=0)  # so that the supervisor holds position itself
+    rig.engage().supervisor.release(rig.now)
+    rig.run(0.2)
+    rig.airframe.command((2.0, 0, 0), 0.0)
+    rig.run(2.0)
+    rig.airframe.hold_position()
+    rig.run(3.0)
+    rig.engage().run(2.0)
+    assert rig.speed < 0.1
+
+
+def test_the_heading_that_goes_with_a_command_is_the_autopilots():
+    rig = Rig().engage()
+    rig.yaw_rate = 1.0
+    rig.run(2.0)
+    assert rig.safe.heading == pytest.approx(rig.link.telemetry().heading)
+
+
+def test_an_aircraft_engaged_at_speed_is_expected_to_brake_from_it():
+    rig = Rig({"fence.radius": 200, "fence.corridor": 200}, conditions="clean")
+    rig.airframe.command((9.0, 0, 0), 0.0)
+    rig.run(4.0)
+    rig.engage().run(4.0)
+    assert rig.dji.authority and rig.speed < 0.3
+
+
+def test_with_no_memory_of_obstacles_a_hold_does_not_push_back():
+    rig = Rig(conditions="gusty").engage()
+    HOLDS["depth muted"][1](rig)
+    rig.clock_error, onset = 5.0, rig.time  # the jump discards the last perception
+    rig.run(2.5)
+    assert rig.dji.authority and not any(any(entry.joystick) for entry in rig.since(onset, "joystick"))

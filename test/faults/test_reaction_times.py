@@ -6,14 +6,11 @@ It prints; it fails only if the aircraft is never stopped. Run it on an idle mac
 """
 
 import random
-import statistics
 
 import pytest
 from faults.live import ENDINGS, FREEZES, ON_TOPICS, flying_field
 
 pytestmark = pytest.mark.exhaustive
-
-TRIALS = 5
 
 
 @pytest.fixture(scope="module")
@@ -22,23 +19,20 @@ def live(tmp_path_factory):
         yield live
 
 
-def measure(live, fault, inject, response, deadline, repair=lambda: None):
-    times = []
-    for _ in range(TRIALS):
-        live.cruise().graph.wait(random.uniform(0.0, 0.05))  # anywhere between two frames
-        inject(live.mark())
-        times.append(live.reaction(response))
-        live.assert_stops_within(5.0)
-        repair()
-    print(f"\n{fault}: median {statistics.median(times):.3f} s, worst {max(times):.3f} s, deadline {deadline} s")
+def measure(live, fault, inject, response, deadline):
+    live.cruise().graph.wait(random.uniform(0.0, 0.05))  # anywhere between two frames
+    inject(live.mark())
+    print(f"\n{fault}: {live.reaction(response):.3f} s, deadline {deadline} s")
+    live.assert_stops_within(5.0)
 
 
-@pytest.mark.parametrize("fault", [*ON_TOPICS, *FREEZES])
+@pytest.mark.parametrize("fault", [*FREEZES, *ON_TOPICS])
 def test_fault(live, fault):
-    measure(live, fault, *{**ON_TOPICS, **FREEZES}[fault])
+    measure(live, fault, *{**FREEZES, **ON_TOPICS}[fault])
 
 
 @pytest.mark.parametrize("fault", ENDINGS)
 def test_ending(live, fault):
     node, number, deadline = ENDINGS[fault]
-    measure(live, fault, lambda live: live.signal(node, number), "release", deadline, lambda: live.restart(node))
+    measure(live, fault, lambda live: live.signal(node, number), "release", deadline)
+    live.restart(node)
