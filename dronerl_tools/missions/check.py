@@ -19,7 +19,7 @@ def summary(route: PlacedRoute, speed_cap: float) -> list[str]:
     wanted = np.array([waypoint.speed for waypoint in route.waypoints])
     speeds = np.where(wanted > 0, np.minimum(wanted, speed_cap), speed_cap)
     minutes, seconds = divmod(round(float(np.sum(np.linalg.norm(route.legs, axis=1) / speeds))), 60)
-    offsets = route.corners[1:] - route.start
+    offsets = np.round(route.corners[1:] - route.start, 1) + 0.0  # no -0.0
     count = len(route.waypoints)
     lines = [
         f"{count} waypoint{'s' * (count != 1)}, {route.length:.0f} m, at least {minutes} min {seconds} s.",
