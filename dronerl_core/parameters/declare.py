@@ -46,7 +46,7 @@ def refuse_unknown(names: Iterable[str], known: Sequence[str]) -> None:
 
 
 def _checked(field: dataclasses.Field, value: Any) -> Any:
-    kind = type(field.default)
+    kind: type = type(field.default)
     if kind is bool:
         if not isinstance(value, bool):
             raise InputError(f"{field.name} must be true or false, not {value!r}")
