@@ -175,8 +175,10 @@ class MavlinkDriver:
         if not self._vehicle.firmware.streams_heartbeat:
             del rates["HEARTBEAT"]
         inbox = self._vehicle.inbox
+        slow = {name for name, rate in rates.items() if max(inbox.period_of(name), inbox.age_of(name)) > 2.5 / rate}
         for name, rate in rates.items():
-            if max(inbox.period_of(name), inbox.age_of(name)) > 2.5 / rate:
+            # After a reboot the heartbeat is back at 1 Hz too, though one that has just come makes it look healthy.
+            if name in slow or slow.intersection(FAST_RATES):
                 self._command(
                     mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, getattr(mavlink, f"MAVLINK_MSG_ID_{name}"), 1e6 / rate
                 )

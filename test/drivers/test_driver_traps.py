@@ -92,6 +92,14 @@ def test_a_ground_stations_guided_flight_is_not_ours_to_end(open_bench):
         assert second.returncode == 2 and "already running" in second.stderr
 
 
+def test_when_the_streams_are_reset_the_heartbeat_is_asked_for_even_if_it_looks_healthy(open_bench):
+    with open_bench("ardupilot") as bench:
+        bench.until_heard()
+        with bench.aircraft.lock:
+            bench.rig.autopilot.periods = periods = {"HEARTBEAT": 0.02}
+        bench.until(lambda: periods["HEARTBEAT"] == pytest.approx(0.04), "its rate is set again")
+
+
 def test_a_plane_is_refused(open_bench):
     with open_bench("ardupilot") as bench:
         bench.rig.autopilot.vehicle_type = 1
