@@ -12,6 +12,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """The long runs are left out of any choice of markers that does not name them."""
+    chosen = config.option.markexpr
+    if "exhaustive" not in chosen:
+        config.option.markexpr = f"({chosen}) and not exhaustive" if chosen else "not exhaustive"
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """Other people's recordings and worlds, which are not in the repository."""

@@ -70,13 +70,13 @@ class Settings:
 def read_parameter_file(path: str | Path) -> dict[str, Any]:
     """The values in a YAML file of sections, with or without ROS's `/**: ros__parameters:` around them."""
     try:
-        tree = yaml.load(Path(path).read_bytes(), _StrictLoader) or {}
+        tree = yaml.load(Path(path).read_bytes(), _StrictLoader)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(tree, dict):
-        raise InputError(f"{path} must hold sections such as `flight:`, each with its parameters")
+        raise InputError(f"{path} holds no parameters: it needs sections such as `flight:`, each with its own")
     values: dict[str, Any] = {}
     for written, value in _flattened(tree):
         name = written.lower().split("ros__parameters.")[-1]

@@ -54,3 +54,9 @@ def test_a_limit_given_twice_is_not_silently_dropped(tmp_path, text):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(InputError, match="twice"):
         read_parameter_file(tmp_path / "p.yaml")
+
+
+def test_an_empty_file_is_not_taken_for_the_defaults(tmp_path):
+    (tmp_path / "p.yaml").touch()
+    with pytest.raises(InputError, match="holds no parameters"):
+        read_parameter_file(tmp_path / "p.yaml")
