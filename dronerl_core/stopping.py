@@ -18,7 +18,8 @@ CLEAR, OBSTACLE, UNSEEN, FENCE = range(4)
 OBSTACLE_COST, FENCE_COST, UNSEEN_COST = 60.0, 30.0, 15.0
 # Turning a wish aside costs more than slowing it, so the guard slides along a surface only at a glancing angle.
 SIDEWAYS_COST = 1.1
-BLIND_BERTH = 0.25  # m
+# When flying where the camera is not looking: extra room in m, a top speed in m/s, and the cost of each m/s over it.
+BLIND_BERTH, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
 PROBE_SPACING = 0.2  # m
 # Together these keep the airframe within 0.3 m of known space. The camera's view is wide but not tall.
 OVERHANG_LEVEL, OVERHANG_VERTICAL, PROBE_SLIDE = 0.1, 0.25, 0.16  # m
@@ -147,16 +148,18 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
 
 
 @kernel
-def _unseen_length(start: Vector, end: Vector, limits: Limits, around: Surroundings) -> float:
+def _unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, around: Surroundings) -> float:
     """How much of a segment lies past the first place where the airframe's leading half leaves known space.
 
-    It may overhang a little into space that no view covers, but not into the back of something that was seen.
+    Unless it is flying blind, it may overhang a little into space that no view covers; never into the back of
+    something that was seen.
     """
     depths, poses, lens, balls = around.depths, around.poses, around.lens, around.balls
     leg = _plus(end, -1.0, start)
     span = _size(leg)
     ahead, left, up = _axes(leg)
-    level, vertical = max(limits.radius - OVERHANG_LEVEL, 0.0), max(limits.radius - OVERHANG_VERTICAL, 0.0)
+    level = max(limits.radius - OVERHANG_LEVEL, 0.0) + blind * (OVERHANG_LEVEL + limits.margin)
+    vertical = max(limits.radius - OVERHANG_VERTICAL, 0.0)
     steps = int(span / PROBE_SPACING) + 1
     for step in range(1, steps + 1):
         centre = _plus(start, step / steps, leg)
@@ -203,7 +206,8 @@ def _trespass(
     # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
     travel = _plus(stop, -1.0, start)
     facing = _dot(travel, around.gaze) / max(_size(travel), 1e-6)
-    berth = limits.radius + (limits.margin + BLIND_BERTH) * min(max((0.65 - facing) / 0.3, 0.0), 1.0)
+    blind = min(max((0.65 - facing) / 0.3, 0.0), 1.0)
+    berth = limits.radius + blind * (limits.margin + BLIND_BERTH)
     first, past_first = _pass_by(near, start, turn, berth)
     second, past_second = _pass_by(near, turn, stop, berth)
     at_rest, _ = _pass_by(near, stop, stop, limits.radius)
@@ -213,14 +217,15 @@ def _trespass(
 
     unseen = 0.0
     if around.watch_unseen and fence + obstacle < enough:
-        beyond = _unseen_length(start, turn, limits, around)
+        beyond = _unseen_length(start, turn, blind, limits, around)
         if beyond > 0.0:
             # Already at the edge, as after a gust: the way back is toward where the airframe has been.
             unseen = UNSEEN_COST * to_nearest_ball(
                 stop[0], stop[1], stop[2], around.balls, limits.radius - OVERHANG_LEVEL
             )
         elif braking > 0.0:
-            unseen = UNSEEN_COST * _unseen_length(turn, stop, limits, around)
+            unseen = UNSEEN_COST * _unseen_length(turn, stop, blind, limits, around)
+        unseen += HASTE_COST * blind * max(0.0, speed - BLIND_SPEED)
 
     worst = max(fence, obstacle, unseen)
     cause = CLEAR if worst == 0.0 else OBSTACLE if worst == obstacle else FENCE if worst == fence else UNSEEN

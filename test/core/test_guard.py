@@ -71,6 +71,13 @@ def test_open_sky_and_false_returns_do_not_slow_it(airframe):
     assert loop.simulation.airframe.position[0] > 25
 
 
+def test_it_flies_backward_only_slowly_even_through_space_that_it_has_seen():
+    loop, policy = stubborn_in(stand(), "small", 4.0, "clean")
+    for policy.asked, seconds in (((2, 0, 0, 0), 4), ((0, 0, 0, 0), 1), ((-4, 0, 0, 0), 3)):
+        run(loop, seconds)
+    assert -1.1 < loop.simulation.airframe.velocity[0] < -0.5
+
+
 def test_it_remembers_a_trunk_that_has_left_the_view():
     loop, policy = stubborn_in(stand((4, 0, 0.3)), "small", 1.0, "clean")
     for policy.asked, seconds in (((1, 0, 0, 0), 2), ((0, 0, 0, np.pi / 2), 2), ((0, 0, 0, 0), 1), ((-1, 0, 0, 0), 6)):
