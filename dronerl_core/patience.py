@@ -20,15 +20,16 @@ class Patience:
         self.exhausted = False
         self._nearest = math.inf
         self._moved: BodyState | None = None
-        self._moved_at = self._way_seen_at = self._headway_at = 0.0
+        self._moved_at = self._headway_at = self._last_step = self._without_way = 0.0
 
     def stalled(self, body: BodyState, distance: float, speed: float, no_way: bool, now: float) -> bool:
         """Call on every step. True once for each stall."""
         if distance < self._nearest - HEADWAY:
             self._nearest, self.stalls = distance, 0
-            self._headway_at = self._way_seen_at = now
-        if not no_way:
-            self._way_seen_at = now
+            self._headway_at, self._last_step, self._without_way = now, now, 0.0
+        if no_way:  # In all, not at a stretch: gaps in the memory keep promising ways that are not there.
+            self._without_way += now - self._last_step
+        self._last_step = now
         last = self._moved
         moved = (
             last is None
@@ -41,7 +42,7 @@ class Patience:
         self.stalls += stalled
         self.exhausted = (
             self.stalls >= MOST_STALLS
-            or now - self._way_seen_at > NO_WAY_TIME
+            or self._without_way > NO_WAY_TIME
             or now - self._headway_at > 20 + LONGEST_SEARCH / speed
         )
         return stalled
