@@ -40,6 +40,15 @@ def engage(client: Client) -> bool:
     return not refusals
 
 
+def in_control(client: Client, may_engage: bool) -> bool:
+    """Whether the computer flies, after asking for that if it may. Says why not."""
+    if may_engage and not engage(client):
+        return False
+    if not client.status.engagement:
+        print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
+    return bool(client.status.engagement)
+
+
 def release(client: Client) -> bool:
     confirmed = client.release()
     with contextlib.suppress(OSError):  # the terminal may be gone

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import sys
 
 import numpy as np
 
@@ -38,10 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.speed is not None and not 0 < arguments.speed < math.inf:
         raise InputError("--speed must be more than 0")
     with connect(arguments.on) as client:
-        if arguments.engage and not piloting.engage(client):
-            return 1
-        if not client.status.engagement:
-            print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
+        if not piloting.in_control(client, arguments.engage):
             return 1
         body, heading = client.wait_for_mission().body, client.aircraft().telemetry.heading
         goal = placed(point, arguments.frame, body, heading)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import sys
 import time
 from typing import Callable
 
@@ -65,10 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not terminal.in_foreground():
         raise InputError("the keys come from a terminal, and this is not one; over SSH, use ssh -t")
     with connect(arguments.on) as client:
-        if arguments.engage and not piloting.engage(client):
-            return 1
-        if not client.status.engagement:
-            print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
+        if not piloting.in_control(client, arguments.engage):
             return 1
         print(HELP, flush=True)
         keyboard = Keyboard(arguments.speed, client.now)
