@@ -14,8 +14,9 @@ Vector = Tuple[float, float, float]
 
 CLEAR, OBSTACLE, UNSEEN, FENCE = range(4)
 
-# What a metre of trespass costs, in m/s of departure from the wish. Large enough that safety always wins.
-OBSTACLE_COST, FENCE_COST, UNSEEN_COST = 60.0, 30.0, 15.0
+# What a metre of trespass costs, in m/s of departure from the wish. Safety always wins over the wish, and
+# a known obstacle over any precaution.
+OBSTACLE_COST, FENCE_COST, UNSEEN_COST = 200.0, 30.0, 15.0
 # Turning a wish aside costs more than slowing it, so the guard slides along a surface only at a glancing angle.
 SIDEWAYS_COST = 1.1
 # When flying where the camera is not looking: extra room in m, a top speed in m/s, and the cost of each m/s over it.
@@ -181,6 +182,12 @@ def _unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, aro
 
 
 @kernel
+def _blindness(travel: Vector, gaze: Vector) -> float:
+    """0 up to 50 degrees from where the camera looks, and 1 from 70."""
+    return min(max((0.65 - _dot(travel, gaze) / max(_size(travel), 1e-6)) / 0.3, 0.0), 1.0)
+
+
+@kernel
 def _trespass(
     command: Vector,
     state: tuple[Vector, Vector, Vector],
@@ -203,17 +210,20 @@ def _trespass(
         outside += max(0.0, _dot(normal, stop) - plane[3]) + max(0.0, _dot(normal, turn) - plane[3])
     fence = FENCE_COST * outside
 
-    # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
-    travel = _plus(stop, -1.0, start)
-    facing = _dot(travel, around.gaze) / max(_size(travel), 1e-6)
-    blind = min(max((0.65 - facing) / 0.3, 0.0), 1.0)
-    berth = limits.radius + blind * (limits.margin + BLIND_BERTH)
-    first, past_first = _pass_by(near, start, turn, berth)
-    second, past_second = _pass_by(near, turn, stop, berth)
+    first, past_first = _pass_by(near, start, turn, limits.radius)
+    second, past_second = _pass_by(near, turn, stop, limits.radius)
     at_rest, _ = _pass_by(near, stop, stop, limits.radius)
     room = limits.radius + limits.margin
-    through = past_first + past_second
-    obstacle = OBSTACLE_COST * (max(0.0, room - min(first, second)) + max(0.0, room - at_rest) + through)
+    obstacle = max(0.0, room - min(first, second)) + max(0.0, room - at_rest) + past_first + past_second
+    obstacle *= OBSTACLE_COST
+
+    # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
+    # Its present motion counts too, or swerving toward the nose would seem safer than braking.
+    blind = _blindness(_plus(stop, -1.0, start), around.gaze)
+    blind = max(blind, _blindness(state[1], around.gaze) * min(max(_size(state[1]) - 0.5, 0.0) * 2, 1.0))
+    if blind > 0.0:
+        berth = limits.radius + blind * (limits.margin + BLIND_BERTH)
+        obstacle += UNSEEN_COST * (_pass_by(near, start, turn, berth)[1] + _pass_by(near, turn, stop, berth)[1])
 
     unseen = 0.0
     if around.watch_unseen and fence + obstacle < enough:
