@@ -8,7 +8,7 @@
     "duration": {
       "nanoseconds": 6650000000
     },
-    "message_count": 1274,
+    "message_count": 1268,
     "topics_with_message_count": [
       {
         "topic_metadata": {
@@ -23,6 +23,15 @@
         "topic_metadata": {
           "name": "/dronerl_replay/camera/odometry",
           "type": "nav_msgs/msg/Odometry",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 134
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/aircraft_state",
+          "type": "dronerl/msg/AircraftState",
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
@@ -48,15 +57,6 @@
       },
       {
         "topic_metadata": {
-          "name": "/dronerl_replay/aircraft_state",
-          "type": "dronerl/msg/AircraftState",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 135
-      },
-      {
-        "topic_metadata": {
           "name": "/dronerl_replay/model",
           "type": "dronerl/msg/ModelInfo",
           "serialization_format": "cdr",
@@ -71,7 +71,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 136
+        "message_count": 135
       },
       {
         "topic_metadata": {
@@ -80,7 +80,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 136
+        "message_count": 135
       },
       {
         "topic_metadata": {
@@ -98,7 +98,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 132
+        "message_count": 131
       },
       {
         "topic_metadata": {
@@ -107,7 +107,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 132
+        "message_count": 131
       },
       {
         "topic_metadata": {
@@ -125,7 +125,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 132
+        "message_count": 131
       },
       {
         "topic_metadata": {
@@ -151,7 +151,7 @@
         "duration": {
           "nanoseconds": 6650000000
         },
-        "message_count": 1274
+        "message_count": 1268
       }
     ]
   }
