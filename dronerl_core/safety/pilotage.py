@@ -49,8 +49,9 @@ class Terminals:
     def any_lost(self, now: float) -> bool:
         return any(now - peer.stamp > self._timeout for peer in self._peers.values())
 
-    def forget_lost(self, now: float) -> None:
-        self._peers = {sender: peer for sender, peer in self._peers.items() if now - peer.stamp <= self._timeout}
+    def forget_all(self) -> None:
+        """One that died a moment ago must not end the next engagement. The living report again at once."""
+        self._peers, self.keys = {}, None
 
     def follow_jump(self, jump: float, now: float) -> None:
         self.keys = None

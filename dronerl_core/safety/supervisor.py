@@ -140,6 +140,7 @@ class Supervisor:
             self._engagement += 1
             self._engaged_bridge = self._bridge.sender or 0
             self._engaged_switch = self._telemetry.mode_switch
+            self._terminals.forget_all()
             self._handback.confirm()
             self._machine.engage()
         return refusals
@@ -179,7 +180,6 @@ class Supervisor:
         elif machine.state is not State.ENGAGING:
             if before in ENGAGED:
                 self._end_engagement()
-            self._terminals.forget_lost(now)
         alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
         self.direct = self._handback.step(elapsed, alone)
         return self._safe_command(wish, now)

@@ -83,3 +83,19 @@ def test_a_turn_key_turns_until_its_terminal_leaves():
     rig.each_tick = lambda: None
     rig.step()
     assert rig.safe.yaw_rate == 0
+
+
+@pytest.mark.parametrize("alive", [False, True])
+def test_only_a_terminal_that_still_reports_belongs_to_the_next_engagement(alive):
+    rig = Rig().engage()
+    Keyboard(rig)
+    rig.run(0.5)
+    rig.supervisor.release(rig.now)
+    if not alive:
+        rig.each_tick = lambda: None
+    rig.run(0.3)
+    assert rig.request() == []
+    rig.run(0.3)
+    rig.each_tick = lambda: None
+    rig.run(2.0)
+    assert rig.supervisor.state is (State.HOLD if alive else State.ACTIVE)
