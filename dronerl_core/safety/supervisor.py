@@ -177,9 +177,8 @@ class Supervisor:
             self._following.update(self._sent.velocity, self._sent.yaw_rate, body, elapsed)
             wish = self._wish(body, now, elapsed) if body else STILL
             self._sent = self._limited(wish, body, now)
-        elif machine.state is not State.ENGAGING:
-            if before in ENGAGED:
-                self._end_engagement()
+        elif machine.state is not State.ENGAGING and before in ENGAGED:
+            self._end_engagement()
         alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
         self.direct = self._handback.step(elapsed, alone)
         return self._safe_command(wish, now)
