@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
-from dronerl_learn.navigator.fleet import COMMITMENT, OUTCOME, STEP
+from dronerl_core.guard import SHORTEST_COMMITMENT
+from dronerl_learn.navigator.fleet import OUTCOME, STEP
 from dronerl_learn.navigator.network import Named, approach
 
 BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
@@ -86,7 +87,7 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
     room = seen["room"] + _dot(seen["room_grows"], farther)
     knee = torch.minimum(speed, state.acceleration * state.lag)
-    stop = speed * COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
+    stop = speed * SHORTEST_COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
     to_stop = velocity / speed * stop
     stop_moved = farther + seen["tightest_share"] * (to_stop - to_stop.detach())
     path_room = seen["path_room"] + _dot(seen["path_room_grows"], stop_moved)

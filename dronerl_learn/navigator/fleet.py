@@ -9,6 +9,7 @@ import numpy as np
 
 from dronerl_core.compiled import kernel
 from dronerl_core.frames import length, mount_of
+from dronerl_core.guard import SHORTEST_COMMITMENT
 from dronerl_core.messages import FAR_MM, UNKNOWN_MM, Intrinsics
 from dronerl_core.observation import RAYS, STATE, observe
 from dronerl_core.obstacles import pack_lens, remember
@@ -22,7 +23,6 @@ from dronerl_sim.raycast import render
 
 STEP = 0.1  # s
 SORTIE_STEPS = 220
-COMMITMENT = 0.25  # s that the guard assumes a command stays in force
 CONTACT = 0.1  # m of room at which the stopping path counts as blocked
 
 # What `fly` records after each step: the outcome, and privileged facts about the true world.
@@ -214,7 +214,7 @@ def _fly(world: World, aircraft: Aircraft, command: np.ndarray, gust: np.ndarray
 
     x, y, z, vx, vy, vz = motion[0], motion[1], motion[2], motion[3], motion[4], motion[5]
     speed = math.sqrt(vx * vx + vy * vy + vz * vz + 1e-9)
-    stop = speed * COMMITMENT + braking_distance(speed, craft[3], craft[4])
+    stop = speed * SHORTEST_COMMITMENT + braking_distance(speed, craft[3], craft[4])
     nearby = around(world, x + vx * stop / speed / 2, y + vy * stop / speed / 2, stop / 2 + craft[0] + 1.5)
     here = nearest_surface(nearby, x, y, z)
     tightest, tightest_at, contact, along, found = here, 0.0, stop, 0.0, here
