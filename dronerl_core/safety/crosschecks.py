@@ -6,12 +6,13 @@ import math
 from collections import deque
 from typing import NamedTuple, Sequence
 
+from dronerl_core.frames import wrap
 from dronerl_core.link import Telemetry
 from dronerl_core.messages import BodyState
 from dronerl_core.odometry import LARGEST_ABSORBED_STEP
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.limits import ZERO, Vector, turned, wrapped
+from dronerl_core.safety.limits import ZERO, Vector, turned
 
 DRIFT_SPEED = 1.0
 DRIFT_WINDOW = 0.5
@@ -91,7 +92,7 @@ class Agreement:
         self._history.append(
             _Reckoning(
                 stamp,
-                last.heading + wrapped(telemetry.heading - last.heading),
+                last.heading + wrap(telemetry.heading - last.heading),
                 last.north + (before[0] + velocity[0]) * half,
                 last.west + (before[1] + velocity[1]) * half,
                 last.up + (before[2] + velocity[2]) * half,
@@ -139,12 +140,12 @@ class Agreement:
         return max(1 / self._samples, elapsed / time_constant)
 
     def _compare_headings(self, body: BodyState, autopilot: _Reckoning, elapsed: float, engaged: bool) -> None:
-        error = wrapped(body.yaw + autopilot.heading - self.north)
+        error = wrap(body.yaw + autopilot.heading - self.north)
         off = self._samples > 1 and abs(error) > COMPASS_TOLERANCE
         self._heading_off_for = self._heading_off_for + elapsed if off else 0.0
         if not (off and engaged):
             weight = self._weight(elapsed, NORTH_TIME_ENGAGED if engaged else SMOOTHING_TIME)
-            self.north = wrapped(self.north + error * weight)
+            self.north = wrap(self.north + error * weight)
 
     def _compare_travel(self, body: BodyState, autopilot: _Reckoning, elapsed: float) -> None:
         window = self._window
@@ -164,7 +165,7 @@ class Agreement:
         told = turned((autopilot.north - then.north, autopilot.west - then.west, autopilot.up - then.up), self.north)
         self._drifting = math.dist(seen, told) > DRIFT_SPEED * span
         if min(math.hypot(seen[0], seen[1]), math.hypot(told[0], told[1])) > COURSE_SPEED * span:
-            off = abs(wrapped(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]))) > COMPASS_TOLERANCE
+            off = abs(wrap(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]))) > COMPASS_TOLERANCE
             self._course_off_for = self._course_off_for + elapsed if off else 0.0
 
     def _compare_tilts(self, body: BodyState, autopilot: _Reckoning, elapsed: float) -> None:

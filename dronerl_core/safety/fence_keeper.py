@@ -8,10 +8,11 @@ from typing import Sequence
 import numpy as np
 
 from dronerl_core.errors import InputError
+from dronerl_core.frames import wrap
 from dronerl_core.messages import BodyState
 from dronerl_core.parameters.safety import Fence
 from dronerl_core.safety.geofence import Geofence, shape_about, zones_refusal
-from dronerl_core.safety.limits import turned, wrapped
+from dronerl_core.safety.limits import turned
 from dronerl_core.safety.messages import Zone
 
 NO_ANCHOR = np.full(4, math.nan)
@@ -41,7 +42,7 @@ class FenceKeeper:
         """Odometry jumped between two samples, and its frame turned by `turn`; the aircraft did neither."""
         if self.fence:
             x, y, z = self.anchor[:3] - before.position
-            self.place([*(after.position + turned((x, y, z), turn)), wrapped(self.anchor[3] + turn)])
+            self.place([*(after.position + turned((x, y, z), turn)), wrap(self.anchor[3] + turn)])
 
     def narrow(self, zones: Sequence[Zone], position: Sequence[float]) -> str:
         """Add these to the configured fence, in place of any added before. Returns why not, or ""."""

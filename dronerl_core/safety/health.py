@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
+from dronerl_core.frames import wrap
 from dronerl_core.messages import FAR_MM, UNKNOWN_MM, BodyState, Command, Odometry, Perception
 from dronerl_core.odometry import BodyTracker
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.limits import wrapped
 from dronerl_core.safety.streams import Peer, Sensor
 
 NOMINAL_PERIOD = 0.05  # `input_timeout` is for this frame period; a slower camera is allowed two of its own
@@ -111,9 +111,7 @@ def _is_valid(command: Command) -> bool:
 
 
 def _moved(before: BodyState, after: BodyState) -> bool:
-    return (
-        math.dist(before.position, after.position) > STUCK_DISTANCE or abs(wrapped(after.yaw - before.yaw)) > STUCK_TURN
-    )
+    return math.dist(before.position, after.position) > STUCK_DISTANCE or abs(wrap(after.yaw - before.yaw)) > STUCK_TURN
 
 
 def _has_features(millimetres: np.ndarray) -> bool:

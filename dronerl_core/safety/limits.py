@@ -25,7 +25,3 @@ def turned(velocity: Vector, angle: float) -> Vector:
     x, y, z = velocity
     cos, sin = math.cos(angle), math.sin(angle)
     return x * cos - y * sin, x * sin + y * cos, z
-
-
-def wrapped(angle: float) -> float:
-    return (angle + math.pi) % math.tau - math.pi

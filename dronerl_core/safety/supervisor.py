@@ -7,6 +7,7 @@ from typing import Sequence
 
 import numpy as np
 
+from dronerl_core.frames import wrap
 from dronerl_core.guard import Guard
 from dronerl_core.link import NOTHING
 from dronerl_core.messages import BodyState, Command, Odometry, Perception
@@ -18,7 +19,7 @@ from dronerl_core.safety.fence_keeper import FenceKeeper
 from dronerl_core.safety.geofence import NO_FENCE, Corridor
 from dronerl_core.safety.handback import Handback
 from dronerl_core.safety.health import Inputs
-from dronerl_core.safety.limits import ZERO, Vector, bounded, clamped, turned, wrapped
+from dronerl_core.safety.limits import ZERO, Vector, bounded, clamped, turned
 from dronerl_core.safety.machine import ENGAGED, FLYING, StateMachine
 from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
 from dronerl_core.safety.pilotage import Pilotage, Terminals, Wish
@@ -315,7 +316,7 @@ class Supervisor:
         if is_usable(telemetry, self._limits):
             heading = telemetry.heading
         else:
-            heading = wrapped(north - inputs.body.yaw) if inputs.body else 0.0
+            heading = wrap(north - inputs.body.yaw) if inputs.body else 0.0
         self._sequence += 1
         return SafeCommand(
             sequence=self._sequence,
