@@ -39,7 +39,9 @@ def main() -> int:
     except InputError as error:
         parser.error(str(error))
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A script's background job starts with it ignored.
+    # Launch hears signals through its wake-up socket. Python's own handler would also throw KeyboardInterrupt into
+    # whichever task is running, and a second signal could so kill the one that stops the nodes.
+    signal.signal(signal.SIGINT, lambda *_: None)
     service = LaunchService(noninteractive=not sys.stdin.isatty())
     source = PythonLaunchDescriptionSource(str(path))
     service.include_launch_description(

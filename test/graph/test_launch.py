@@ -4,10 +4,11 @@ import contextlib
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
-from harness import START_TIME
+from harness import START_TIME, launched
 
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.settings import Settings
@@ -69,6 +70,19 @@ def test_a_launch_that_cannot_fly_ends_with_the_reason(tmp_path, arguments, reas
     with private_domain(), contextlib.closing(Launched("sim.launch.py", arguments, tmp_path / "log")) as launch:
         assert launch.process.wait(START_TIME) == 2
         assert reason in launch.output() and "Traceback" not in launch.output()
+
+
+@pytest.mark.graph
+def test_a_hail_of_interrupts_still_stops_every_node(tmp_path):
+    """A parent with several threads sends one as each of them dies."""
+    with launched(tmp_path, world="thesis") as graph:
+        graph.ready()
+        children = psutil.Process(graph.launch.process.pid).children(recursive=True)
+        for _ in range(200):
+            graph.launch.process.send_signal(signal.SIGINT)
+            time.sleep(0.0002)
+        graph.launch.process.wait(60)
+        assert len(children) >= 4 and not psutil.wait_procs(children, timeout=30)[1]
 
 
 @pytest.mark.graph
