@@ -24,14 +24,30 @@ def decode(data: Any, encoding: str, width: int, height: int, step: int, big_end
     if encoding not in ENCODINGS:
         raise InputError(f"depth is encoded as {encoding!r}; it must be one of {', '.join(ENCODINGS)}")
     code, scale = ENCODINGS[encoding]
-    pixel = np.dtype((">" if big_endian else "<") + code)
+    image = pixels_of(data, np.dtype((">" if big_endian else "<") + code), width, height, step)
+    return np.ascontiguousarray(image, np.float32) if scale == 1.0 else image * np.float32(scale)
+
+
+def pixels_of(data: Any, pixel: np.dtype, width: int, height: int, step: int) -> np.ndarray:
+    """An Image's bytes as rows of pixels, without the padding and without a copy."""
     raw = np.frombuffer(data, np.uint8)
     if not 0 < width * height <= MOST_PIXELS:
-        raise InputError(f"a depth image of {width}x{height} is outside the supported 1 to {MOST_PIXELS:,} pixels")
+        raise InputError(f"an image of {width}x{height} is outside the supported 1 to {MOST_PIXELS:,} pixels")
     if step < width * pixel.itemsize or raw.size < step * height:
-        raise InputError(f"{raw.size} bytes in rows of {step} cannot hold a {width}x{height} {encoding} image")
-    image: np.ndarray = np.ndarray((height, width), pixel, raw, strides=(step, pixel.itemsize))
-    return np.ascontiguousarray(image, np.float32) if scale == 1.0 else image * np.float32(scale)
+        raise InputError(f"{raw.size} bytes in rows of {step} cannot hold a {width}x{height} image")
+    return np.ndarray((height, width), pixel, raw, strides=(step, pixel.itemsize))
+
+
+def without_depth(intrinsics: Intrinsics, stamp: float) -> SmallDepth:
+    """The frame of a camera that has only colour."""
+    return SmallDepth(stamp, np.full((ROWS, COLUMNS), UNKNOWN_MM, np.uint16), _cells_of(intrinsics, COLUMNS, ROWS), 0.0)
+
+
+def _cells_of(intrinsics: Intrinsics, width: int, height: int) -> Intrinsics:
+    sizes = (intrinsics.width, intrinsics.height, intrinsics.fx, intrinsics.fy)
+    if not (np.isfinite([*sizes, intrinsics.cx, intrinsics.cy]).all() and min(sizes) > 0):
+        raise InputError("CameraInfo gives no size or focal length: the camera is not calibrated")
+    return intrinsics.resized(min(COLUMNS, width), min(ROWS, height))
 
 
 def propeller_mask(camera: Camera, width: int, height: int) -> np.ndarray:
@@ -66,11 +82,8 @@ class DepthReducer:
         return SmallDepth(stamp, small, self._cells, known / self._unmasked)
 
     def _adopt(self, intrinsics: Intrinsics, height: int, width: int) -> None:
-        sizes = (intrinsics.width, intrinsics.height, intrinsics.fx, intrinsics.fy)
-        if not (np.isfinite([*sizes, intrinsics.cx, intrinsics.cy]).all() and min(sizes) > 0):
-            raise InputError("CameraInfo gives no size or focal length: the camera is not calibrated")
+        self._cells = _cells_of(intrinsics, width, height)
         self._source = intrinsics
-        self._cells = intrinsics.resized(min(COLUMNS, width), min(ROWS, height))
         self._mask = propeller_mask(self._camera, width, height)
         self._unmasked = max(1, int((~self._mask).sum()))
 

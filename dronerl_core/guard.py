@@ -109,7 +109,7 @@ class Guard:
         return GuardVerdict(verdict, REASONS[cause] if length(verdict - wish) > 0.01 else "")
 
     def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
-        if perception is None or not self._settings.flight.guard:
+        if perception is None or not self._settings.guarded:
             nothing = np.empty((0, 4), np.float32)
             no_views = np.empty((0, 0, 0), np.uint16)
             return Surroundings(nothing, no_views, nothing, nothing.ravel(), nothing, fence, _STILL, False)

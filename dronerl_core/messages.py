@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import enum
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 # Codes in `SmallDepth.millimetres`; every other value is a distance along the optical axis.
 UNKNOWN_MM = 0
 FAR_MM = 65535
+
+NO_COLOUR = np.empty((0, 64, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Intrinsics:
         fx = width / 2 / math.tan(math.radians(across_deg) / 2)
         fy = height / 2 / math.tan(math.radians(down_deg) / 2)
         return cls(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2)
+
+    @property
+    def view_across(self) -> float:
+        """In degrees."""
+        return math.degrees(2 * math.atan(self.width / 2 / self.fx))
 
     def resized(self, width: int, height: int) -> Intrinsics:
         """The same view on another grid of pixels."""
@@ -101,6 +108,7 @@ class Perception:
     body: BodyState  # the newest, which is usually later than the capture
     obstacles: np.ndarray  # (points, 3) float32
     free: SeenFree
+    colour: np.ndarray = field(default_factory=NO_COLOUR.copy)  # (36, 64, 3) red, green, blue, if the model needs it
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping
@@ -14,13 +13,12 @@ import numpy as np
 
 from dronerl_core.errors import InputError
 from dronerl_core.messages import Intrinsics
-from dronerl_core.observation import RAYS, STATE
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.resources import share_path
+from dronerl_core.steering import STEERINGS, Steering
 
 FORMAT_VERSION = 1
 METADATA_KEY = "dronerl"
-INPUTS = {"rays": RAYS, "state": len(STATE)}
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
 
 
@@ -30,6 +28,7 @@ class Metadata:
     trained_for: dict[str, list[float]]  # a parameter's name, and the least and greatest value seen in training
     rate_hz: list[float]
     format_version: int = FORMAT_VERSION
+    lessons: dict[str, Any] = dataclasses.field(default_factory=dict)  # what a monocular model learned from
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))
@@ -44,7 +43,7 @@ class Metadata:
         ]
 
     def camera_mismatch(self, intrinsics: Intrinsics) -> str:
-        across = math.degrees(2 * math.atan(intrinsics.width / 2 / intrinsics.fx))
+        across = intrinsics.view_across
         low, high = self.trained_for["camera.view_across"]
         if low - 1 <= across <= high + 1:
             return ""
@@ -76,9 +75,7 @@ class Model:
         content = path.read_bytes()
         self.sha256 = hashlib.sha256(content).hexdigest()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = (
-            1  # Waking a second thread takes longer than the run.
-        )
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # Waking a thread takes longer than a run.
         try:
             self._session = onnxruntime.InferenceSession(content, options, [(wanted, self._provider_options(provider))])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
@@ -90,6 +87,7 @@ class Model:
             )
         self.provider = provider
         self.metadata = self._read_metadata()
+        self.steering = self._steering()
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         """Forward, left and up velocity and yaw rate, a row for each row of the inputs."""
@@ -113,7 +111,12 @@ class Model:
             raise InputError(f"{self.path} has no dronerl metadata: make it with `dronerl train`") from None
         if metadata is None:
             raise InputError(f"{self.path} is in model format {version}; this release reads format {FORMAT_VERSION}")
-        actual = {each.name: each.shape[-1] for each in self._session.get_inputs()}
-        if not metadata.inputs == actual == INPUTS:
-            raise InputError(f"{self.path} takes inputs {actual}, but the policy builds {INPUTS}")
         return metadata
+
+    def _steering(self) -> type[Steering]:
+        actual = {each.name: each.shape[-1] for each in self._session.get_inputs()}
+        for steering in STEERINGS:
+            if self.metadata.inputs == actual == steering.INPUTS:
+                return steering
+        built = " or ".join(str(steering.INPUTS) for steering in STEERINGS)
+        raise InputError(f"{self.path} takes inputs {actual}, but the policy builds {built}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from dronerl_core.bridge import Bridge
-from dronerl_core.depth import DepthReducer
+from dronerl_core.depth import DepthReducer, without_depth
 from dronerl_core.link import LinkActions, Telemetry
-from dronerl_core.messages import Command, Intrinsics, Odometry, Perception
+from dronerl_core.messages import NO_COLOUR, Command, Intrinsics, Odometry, Perception
 from dronerl_core.mission import Mission
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception import Perceiver
@@ -20,6 +20,7 @@ class Onboard:
     """In each cycle, hand over whatever has arrived, then call `step`."""
 
     def __init__(self, settings: Settings, policy: Policy | None = None) -> None:
+        self._has_depth = settings.camera.depth
         self.reducer = DepthReducer(settings.camera)
         self.perceiver = Perceiver(settings)
         self.mission = Mission(settings)
@@ -38,9 +39,13 @@ class Onboard:
         self.perceiver.on_odometry(odometry)
         self.supervisor.on_odometry(odometry, now)
 
-    def on_depth(self, metres: np.ndarray, intrinsics: Intrinsics, stamp: float, now: float) -> None:
+    def on_depth(
+        self, metres: np.ndarray, intrinsics: Intrinsics, stamp: float, now: float, colour: np.ndarray = NO_COLOUR
+    ) -> None:
+        """`colour` is already small."""
         self.perceiver.on_engagement(self.supervisor.engagement)
-        perception = self.perceiver.perceive(self.reducer.reduce(metres, intrinsics, stamp), now)
+        small = self.reducer.reduce(metres, intrinsics, stamp) if self._has_depth else without_depth(intrinsics, stamp)
+        perception = self.perceiver.perceive(small, now, colour)
         if perception is None:
             return
         self.perception = perception

@@ -6,9 +6,9 @@ import dataclasses
 
 import numpy as np
 
-from dronerl_core.depth import DepthReducer
+from dronerl_core.depth import COLUMNS, ROWS, DepthReducer
 from dronerl_core.free_space import FreeSpace
-from dronerl_core.messages import BodyState, Intrinsics, Odometry, Perception, Pose, SmallDepth
+from dronerl_core.messages import NO_COLOUR, BodyState, Intrinsics, Odometry, Perception, Pose, SmallDepth
 from dronerl_core.obstacles import pack_lens, pack_pose, remember
 from dronerl_core.odometry import LARGEST_ABSORBED_STEP, BodyTracker
 from dronerl_core.parameters.settings import Settings
@@ -32,7 +32,7 @@ class Perceiver:
     def on_engagement(self, engagement: int) -> None:
         self._engagement = engagement
 
-    def perceive(self, depth: SmallDepth, now: float) -> Perception | None:
+    def perceive(self, depth: SmallDepth, now: float, colour: np.ndarray = NO_COLOUR) -> Perception | None:
         """None if the frame cannot be placed, for want of tracked odometry near its capture."""
         camera = self._tracker.camera_at(depth.stamp - self._settings.camera.exposure_delay)
         body = self._tracker.latest
@@ -40,9 +40,17 @@ class Perceiver:
             return None
         if self._jump:  # Several samples may pass between two frames; replay must see the jump too.
             body, self._jump = dataclasses.replace(body, step=self._jump), 0.0
-        return self.remember(depth, camera, body, self._engagement, now)
+        return self.remember(depth, camera, body, self._engagement, now, colour)
 
-    def remember(self, depth: SmallDepth, camera: Pose, body: BodyState, engagement: int, now: float) -> Perception:
+    def remember(
+        self,
+        depth: SmallDepth,
+        camera: Pose,
+        body: BodyState,
+        engagement: int,
+        now: float,
+        colour: np.ndarray = NO_COLOUR,
+    ) -> Perception:
         last, radius = self._last, self._settings.airframe.radius
         if (
             last is None
@@ -60,7 +68,9 @@ class Perceiver:
         self._points = remember(self._points, cells, pose, lens, centre, radius)
         free = self._free.update(cells, pose, lens, centre, piloted=not engagement)
         sequence = 1 if last is None else last.sequence + 1
-        self._last = Perception(sequence, now, engagement, depth, camera, body, self._points[:, :3].copy(), free)
+        self._last = Perception(
+            sequence, now, engagement, depth, camera, body, self._points[:, :3].copy(), free, colour
+        )
         return self._last
 
 
@@ -69,8 +79,8 @@ def rehearsal(settings: Settings) -> Perception:
     intrinsics = Intrinsics.from_field_of_view(128, 72, 102.0, 69.0)
     depth = DepthReducer(settings.camera).reduce(np.full((72, 128), 2.0, np.float32), intrinsics, 0.0)
     pose = Pose(np.zeros(3), np.eye(3))
-    perceiver = Perceiver(settings)
+    perceiver, grey = Perceiver(settings), np.full((ROWS, COLUMNS, 3), 128, np.uint8)
     for engagement, ahead in ((1, 3.0), (2, -3.0), (2, 0.0)):
         body = BodyState(0.0, np.array([ahead, 0.0, 0.0]), pose.rotation, np.zeros(3), 0.0, 0.0)
-        perception = perceiver.remember(depth, pose, body, engagement, 0.0)
+        perception = perceiver.remember(depth, pose, body, engagement, 0.0, grey)
     return perception

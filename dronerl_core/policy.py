@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 from dronerl_core.errors import InputError
-from dronerl_core.frames import length, turned, wrap
+from dronerl_core.frames import length, turned
 from dronerl_core.messages import BodyState, Command, Horizon, Perception
 from dronerl_core.model import Model, find_model
-from dronerl_core.observation import RAYS, STATE, craft_of, observe
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception import rehearsal
+from dronerl_core.steering import MonocularSteering, turn_towards
+
+UNGUARDED_BY_COLOUR = 1.5  # m/s
+HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is relieved
 
 
 class Policy:
@@ -21,23 +25,35 @@ class Policy:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._craft = craft_of(settings)
-        self._inputs = {"rays": np.zeros((1, RAYS), np.float32), "state": np.zeros((1, len(STATE)), np.float32)}
         self._sequence = 0
         self.model: Model | None = None  # `straight` has none
         self.provider = "none"
         if settings.flight.model != STRAIGHT:
             self.model = Model(find_model(settings.flight.model), settings.flight.provider)
             self.provider = self.model.provider
-            mismatches = self.model.metadata.mismatches(settings)
-            if mismatches:
-                raise InputError(f"{self.model.path.name} does not suit this flight: {'; '.join(mismatches)}")
-            self._navigate(self.model, rehearsal(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
+            self._steering = self.model.steering(settings, self.model.metadata.trained_for["flight.speed"])
+        self.sees_colour = self.model is not None and self.model.steering is MonocularSteering
+        self._refuse_the_wrong_flight()
+        if self.model is not None:
+            self._steer(self.model, rehearsal(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
+
+    def _refuse_the_wrong_flight(self) -> None:
+        settings, flight = self._settings, self._settings.flight
+        if not settings.camera.depth and not self.sees_colour:
+            raise InputError(f"camera.depth is false, and {flight.model} cannot fly by colour: use model:=monocular")
+        if self.sees_colour and not settings.guarded and flight.speed > UNGUARDED_BY_COLOUR:
+            raise InputError(
+                f"by colour alone, with no guard, flight.speed must be at most {UNGUARDED_BY_COLOUR:g} m/s"
+            )
+        mismatches = self.model.metadata.mismatches(settings) if self.model and not flight.beyond_training else []
+        if mismatches:
+            raise InputError(f"{Path(flight.model).name} does not suit this flight: {'; '.join(mismatches)}")
 
     def step(self, perception: Perception, horizon: Horizon, now: float) -> Command:
-        mismatch = self.model.metadata.camera_mismatch(perception.depth.intrinsics) if self.model else ""
-        if mismatch:
-            raise InputError(mismatch)
+        if self.model and not self._settings.flight.beyond_training:
+            mismatch = self.model.metadata.camera_mismatch(perception.depth.intrinsics)
+            if mismatch:
+                raise InputError(mismatch)
         velocity, yaw_rate = self.decide(perception, horizon)
         self._sequence += 1
         return Command(
@@ -55,15 +71,17 @@ class Policy:
         )
 
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:
-        body = perception.body
+        body, airframe, speed = perception.body, self._settings.airframe, horizon.speed
         if horizon.hover:
             return self._towards(body, horizon), 0.0
-        if self.model is not None:
-            return self._navigate(self.model, perception, horizon.position, horizon.speed)
-        x, y, _ = (horizon.position - body.position).tolist()
-        airframe = self._settings.airframe
-        turn = wrap(math.atan2(y, x) - body.yaw) / (airframe.delay + airframe.lag) * min(1.0, math.hypot(x, y))
-        return self._towards(body, horizon), min(max(turn, -airframe.yaw_rate), airframe.yaw_rate)
+        if self.model is None:
+            return self._towards(body, horizon), turn_towards(horizon.position, body, airframe)
+        if not self._steering.STOPS_AT_GOAL:
+            left = length(horizon.position - body.position) - HANDOVER
+            if left <= 0:
+                return self._towards(body, horizon), 0.0
+            speed = min(speed, 0.8 + left / (0.3 + airframe.delay + airframe.lag))
+        return self._steer(self.model, perception, horizon.position, speed)
 
     def _towards(self, body: BodyState, horizon: Horizon) -> np.ndarray:
         """Brings the point where the aircraft would come to rest onto the horizon, avoiding nothing."""
@@ -72,24 +90,10 @@ class Policy:
         velocity = (horizon.position - body.position - body.velocity * coasting) / (0.3 + response / 2)
         return turned(velocity * min(1.0, horizon.speed / max(length(velocity), 1e-9)), -body.yaw)
 
-    def _navigate(
-        self, model: Model, perception: Perception, goal: np.ndarray, speed: float
-    ) -> tuple[np.ndarray, float]:
-        body = perception.body
-        trained_speed = max(speed, model.metadata.trained_for["flight.speed"][0])
-        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, body.yaw_rate])
-        rays, state = self._inputs["rays"][0], self._inputs["state"][0]
-        observe(
-            np.require(perception.obstacles, requirements=("C", "W")),
-            motion,
-            np.array(goal),
-            trained_speed,
-            self._craft,
-            rays,
-            state,
-        )
+    def _steer(self, model: Model, perception: Perception, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        inputs = self._steering.inputs(perception, goal, speed)
         try:
-            *velocity, yaw_rate = model.run(self._inputs).reshape(4).tolist()
+            output = model.run(inputs).reshape(4).astype(np.float64)
         except Exception:  # Whatever went wrong inside the model, the supervisor must hear of it at once.
             return np.full(3, math.nan), math.nan
-        return np.array(velocity) * (speed / trained_speed), yaw_rate
+        return self._steering.command(output, perception.body, goal, speed)

@@ -19,10 +19,11 @@ class Frame:
     depth: SmallDepth
     camera: Pose
     body: BodyState
+    colour: np.ndarray
 
     @classmethod
     def of(cls, seen: Perception) -> Frame:
-        return cls(seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body)
+        return cls(seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body, seen.colour)
 
 
 @dataclass(frozen=True)

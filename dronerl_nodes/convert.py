@@ -31,7 +31,14 @@ _KINDS = {
     if dataclasses.is_dataclass(kind)
 }
 # ROS arrays are flat.
-_SHAPES = {"rotation": (3, 3), "vertices": (-1, 2), "obstacles": (-1, 3), "poses": (-1, 12), "balls": (-1, 4)}
+_SHAPES = {
+    "rotation": (3, 3),
+    "vertices": (-1, 2),
+    "obstacles": (-1, 3),
+    "poses": (-1, 12),
+    "balls": (-1, 4),
+    "colour": (-1, 64, 3),
+}
 _SCALARS = {"double": float, "float": float, "boolean": bool, "string": str}
 _TYPECODES = {"double": "d", "float": "f", "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"}
 
@@ -169,12 +176,21 @@ def camera_info_message(intrinsics: Intrinsics, stamp: float) -> Any:
 
 
 def depth_message(metres: np.ndarray, stamp: float) -> Any:
-    height, width = metres.shape
+    return _image_message(np.asarray(metres, dtype="<f4"), "32FC1", stamp)
+
+
+def colour_message(pixels: np.ndarray, stamp: float, encoding: str = "rgb8") -> Any:
+    return _image_message(pixels, encoding, stamp)
+
+
+def _image_message(pixels: np.ndarray, encoding: str, stamp: float) -> Any:
+    (height, width), data = pixels.shape[:2], array.array("B")
+    data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))  # one copy, where `tobytes` would make two
     return ros_type(topics.DEPTH.type)(
         header=header_message(stamp, topics.OPTICAL_FRAME),
         width=width,
         height=height,
-        encoding="32FC1",
-        step=4 * width,
-        data=array.array("B", np.asarray(metres, dtype="<f4").tobytes()),
+        encoding=encoding,
+        step=pixels.nbytes // height,
+        data=data,
     )

@@ -1,4 +1,4 @@
-"""Puts a simulation's depth and odometry on the camera's topics, with the faults that a test asks for."""
+"""Puts a simulation's depth, colour and odometry on the camera's topics, with the faults that a test asks for."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ class SimulatedCamera:
         self.faults = CameraFaults()
         self._odometry = node.publisher(topics.ODOMETRY)
         self._info = node.publisher(topics.CAMERA_INFO)
+        self._colour = node.publisher(topics.COLOUR)
         self._depth = node.publisher(topics.DEPTH)
         node.subscribe(CHANGE, self._on_change)
 
@@ -62,6 +63,8 @@ class SimulatedCamera:
         if not faults.depth_muted:
             stamp = self._epoch + captured - faults.depth_delay
             self._info.publish(convert.camera_info_message(self._simulation.intrinsics, stamp))
+            if self._colour.get_subscription_count():
+                self._colour.publish(convert.colour_message(self._simulation.colour()[1], stamp))
             self._depth.publish(convert.depth_message(self._metres, stamp))
 
     def _on_change(self, message: Any) -> None:

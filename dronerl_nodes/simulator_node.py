@@ -13,6 +13,7 @@ from dronerl_nodes.simulated_aircraft import SimulatedAircraft
 from dronerl_nodes.simulated_camera import SimulatedCamera
 from dronerl_sim.dji import SimulatedDji
 from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.scenery import SCENERIES
 from dronerl_sim.simulation import Simulation
 
 STEP = 0.05
@@ -33,7 +34,7 @@ class SimulatorNode(runtime.FlightNode):
         scenario = draw_scenario(options.world, airframe, options.conditions, options.seed, options.flight, route)
         _load_kernels(Simulation(scenario, camera))
         yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
-        self._simulation = Simulation(scenario, camera, yaw)
+        self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
         self._goal = self._simulation.to_odometry(scenario.goal)
         self._dji = SimulatedDji(self._simulation.airframe)
         self._epoch = LOCKSTEP_EPOCH if self._in_lockstep else time.time()

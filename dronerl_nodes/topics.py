@@ -41,8 +41,9 @@ class Topic(NamedTuple):
         return self._replace(name=name)
 
 
-# The parameters hardware.depth_topic, info_topic and odometry_topic rename these three.
+# The parameters hardware.depth_topic, colour_topic, info_topic and odometry_topic rename these four.
 DEPTH = Topic("camera/depth", "sensor_msgs/msg/Image")
+COLOUR = Topic("camera/colour", "sensor_msgs/msg/Image")
 CAMERA_INFO = Topic("camera/camera_info", "sensor_msgs/msg/CameraInfo")
 ODOMETRY = Topic("camera/odometry", "nav_msgs/msg/Odometry", Qos(depth=10, durable=False, stream=True))
 

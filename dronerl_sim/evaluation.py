@@ -9,7 +9,7 @@ import os
 import signal
 from collections import Counter
 from dataclasses import dataclass
-from typing import Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -83,17 +83,28 @@ def wilson(successes: int, trials: int, z: float = 1.959964) -> tuple[float, flo
     return max(middle - half, 0.0), min(middle + half, 1.0)
 
 
-def each_flight(job: Callable[[int], T], count: int, label: str = "") -> Iterator[T]:
+def each_flight(job: Callable[[int], T], count: int, label: str = "", warm_up: bool = True) -> Iterator[T]:
     """The job's results for flights 0 to count - 1, in order, with a progress bar on a terminal."""
-    progress = functools.partial(tqdm, desc=label, total=count, initial=1, unit="flight", leave=False, disable=None)
-    yield job(0)  # Here first: bad input fails once, and the workers inherit the loaded kernels.
-    cores = min(len(os.sched_getaffinity(0)), count - 1)
+    first = int(warm_up)
+    progress = functools.partial(tqdm, desc=label, total=count, initial=first, leave=False, disable=None)
+    if warm_up:  # Here first: bad input fails once, and the workers inherit the loaded kernels.
+        yield job(0)
+    cores = min(len(os.sched_getaffinity(0)), count - first)
     if cores <= 1:
-        yield from progress(map(job, range(1, count)))
+        yield from progress(map(job, range(first, count)))
         return
-    with multiprocessing.get_context("fork").Pool(cores, _ignore_interrupts) as pool:
-        yield from progress(pool.imap(job, range(1, count), chunksize=2))
+    with multiprocessing.get_context("fork").Pool(cores, _start_worker, (job,)) as pool:
+        yield from progress(pool.imap(_work, range(first, count)))
 
 
-def _ignore_interrupts() -> None:
+_job: Callable[[int], Any]  # a worker's; inherited, so that a large world is not pickled for every flight
+
+
+def _work(number: int) -> Any:
+    return _job(number)
+
+
+def _start_worker(job: Callable[[int], Any]) -> None:
+    global _job
+    _job = job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.

@@ -8,8 +8,9 @@ from typing import Callable, Sequence
 
 import numpy as np
 
+from dronerl_core.colour import resized
 from dronerl_core.frames import length
-from dronerl_core.messages import Phase, Waypoint
+from dronerl_core.messages import NO_COLOUR, Phase, Waypoint
 from dronerl_core.onboard import Onboard
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy import Policy
@@ -67,7 +68,8 @@ class Loop:
         if self._cycles % self._cycles_a_frame == 0:
             onboard.on_odometry(simulation.odometry(), now)
             stamp, metres = simulation.depth()
-            onboard.on_depth(metres, simulation.intrinsics, stamp, now)
+            colour = resized(simulation.colour()[1]) if onboard.policy.sees_colour else NO_COLOUR
+            onboard.on_depth(metres, simulation.intrinsics, stamp, now, colour)
         onboard.step(now).apply(self._link)
         onboard.supervisor.direct.apply(self._link)
         self._cycles += 1

@@ -13,6 +13,41 @@ from dronerl_core.compiled import kernel
 from dronerl_sim.geometry import World, around, ground_height
 
 NO_HIT = 1e4  # m
+GROUND, BOX = -1, -2  # labels; any other is a capsule's row
+
+
+@kernel
+def render_labelled(
+    world: World,
+    position: np.ndarray,
+    rotation: np.ndarray,
+    lens: np.ndarray,
+    far: float,
+    spread: float,
+    depth: np.ndarray,
+    labels: np.ndarray | None,
+) -> World:
+    """As `render`, and labels each pixel that meets a solid. Returns the capsules' world, as labelled."""
+    rows, columns = depth.shape
+    ys = (lens[2] - np.arange(columns)) / np.float64(lens[0])
+    zs = (lens[3] - np.arange(rows)) / np.float64(lens[1])
+    _draw_ground(world, position, rotation, ys, zs, depth)
+    corner = math.sqrt(1 + max(ys[0], -ys[-1]) ** 2 + max(zs[0], -zs[-1]) ** 2)
+    nearby = around(world, position[0], position[1], far * corner)
+    for label, capsule in enumerate(nearby.capsules):
+        a = _seen_from(position, rotation, capsule[0], capsule[1], capsule[2])
+        b = _seen_from(position, rotation, capsule[3], capsule[4], capsule[5])
+        _draw_rod(a, b, capsule[6], spread, far, ys, zs, depth, labels, label)
+        if a != b:
+            _draw_rod(a, a, capsule[6], spread, far, ys, zs, depth, labels, label)
+            _draw_rod(b, b, capsule[6], spread, far, ys, zs, depth, labels, label)
+    without_boxes = depth.copy() if labels is not None and len(world.boxes) else depth
+    for box in world.boxes:
+        _draw_box(box, position, rotation, far, ys, zs, depth)
+    if labels is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
+        if len(world.boxes):
+            labels[:] = np.where(depth < without_boxes, BOX, labels)
+    return nearby
 
 
 @kernel
@@ -30,20 +65,7 @@ def render(
     `lens` is fx, fy, cx, cy. `spread` fattens capsules by that angle: with half a pixel, a coarse image keeps stems
     as the least over a finer one would.
     """
-    rows, columns = depth.shape
-    ys = (lens[2] - np.arange(columns)) / np.float64(lens[0])
-    zs = (lens[3] - np.arange(rows)) / np.float64(lens[1])
-    _draw_ground(world, position, rotation, ys, zs, depth)
-    corner = math.sqrt(1 + max(ys[0], -ys[-1]) ** 2 + max(zs[0], -zs[-1]) ** 2)
-    for capsule in around(world, position[0], position[1], far * corner).capsules:
-        a = _seen_from(position, rotation, capsule[0], capsule[1], capsule[2])
-        b = _seen_from(position, rotation, capsule[3], capsule[4], capsule[5])
-        _draw_rod(a, b, capsule[6], spread, far, ys, zs, depth)
-        if a != b:
-            _draw_rod(a, a, capsule[6], spread, far, ys, zs, depth)
-            _draw_rod(b, b, capsule[6], spread, far, ys, zs, depth)
-    for box in world.boxes:
-        _draw_box(box, position, rotation, far, ys, zs, depth)
+    render_labelled(world, position, rotation, lens, far, spread, depth, None)
 
 
 @kernel
@@ -104,7 +126,16 @@ def _visible_part(a: tuple, b: tuple, radius: float, far: float, ys: np.ndarray,
 
 @kernel
 def _draw_rod(
-    a: tuple, b: tuple, radius: float, spread: float, far: float, ys: np.ndarray, zs: np.ndarray, depth: np.ndarray
+    a: tuple,
+    b: tuple,
+    radius: float,
+    spread: float,
+    far: float,
+    ys: np.ndarray,
+    zs: np.ndarray,
+    depth: np.ndarray,
+    labels: np.ndarray | None,
+    label: int,
 ) -> None:
     """An open cylinder from a to b or, when they coincide, a sphere: the same quadratic with no axis."""
     start, end = _visible_part(a, b, radius + spread * far, far, ys, zs)
@@ -149,6 +180,8 @@ def _draw_rod(
             on_axis = hit * along - a_along
             if (discriminant >= 0) & (hit > 0) & (on_axis >= 0) & (on_axis <= span) & (hit < depth[row, column]):
                 depth[row, column] = hit
+                if labels is not None:
+                    labels[row, column] = label
 
 
 @kernel

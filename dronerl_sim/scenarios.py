@@ -29,7 +29,7 @@ ATTEMPTS = 3000
 ROUTE_COLUMNS = ("start_x", "start_y", "start_z", "goal_x", "goal_y", "goal_z")
 
 # Flights draw from the streams (seed, flight, one of these); training adds a fourth number, and so never meets them.
-ROUTE_STREAM, AIRCRAFT_STREAM, WIND_STREAM, DEPTH_STREAM, ODOMETRY_STREAM = range(1, 6)
+ROUTE_STREAM, AIRCRAFT_STREAM, WIND_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, COLOUR_STREAM = range(1, 7)
 
 
 @dataclass(frozen=True)

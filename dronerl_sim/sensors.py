@@ -11,7 +11,7 @@ from dronerl_core.frames import length
 from dronerl_sim.conditions import JUMP_SIZE, JUMP_TIME, PATCH, Conditions
 
 # Drawing 20,000 normals a frame would cost more than rendering it, so each row reads this table from a random place.
-_NORMALS = np.random.default_rng(0).standard_normal(1 << 17).astype(np.float32)
+NORMALS = np.random.default_rng(0).standard_normal(1 << 17).astype(np.float32)
 
 
 def spoil_depth(
@@ -20,7 +20,7 @@ def spoil_depth(
     """Adds the conditions' faults in place, and marks what is out of range as REP 117 does."""
     rows, columns = depth.shape
     patches = random.random((-(-rows // PATCH), -(-columns // PATCH), 2))
-    _add_noise(depth, conditions, near, far, _NORMALS, random.integers(len(_NORMALS) - columns, size=rows), patches)
+    _add_noise(depth, conditions, near, far, NORMALS, random.integers(len(NORMALS) - columns, size=rows), patches)
     pixels = depth.reshape(-1)
     if conditions.false_returns:
         where, ranges = random.random((2, random.binomial(depth.size, conditions.false_returns)))

@@ -15,10 +15,12 @@ from dronerl_core.obstacles import pack_lens
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.airframe import SimulatedAirframe
+from dronerl_sim.colour_camera import GOOD_CAMERA, Traits, develop
 from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
 from dronerl_sim.geometry import around, ground_height, nearest_surface, room_along
 from dronerl_sim.raycast import render
-from dronerl_sim.scenarios import AIRCRAFT_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
+from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
+from dronerl_sim.scenery import SCENERIES, Scenery, paint
 from dronerl_sim.sensors import OdometryError, spoil_depth
 
 WIDTH, HEIGHT = 192, 108
@@ -42,6 +44,8 @@ class Simulation:
         camera: Camera | None = None,
         heading: float | None = None,
         size: tuple[int, int] = (WIDTH, HEIGHT),
+        scenery: Scenery = SCENERIES["summer"],
+        traits: Traits = GOOD_CAMERA,
     ) -> None:
         """`heading` is the starting yaw, counter-clockwise from East; it is drawn if not given."""
         self.scenario = scenario
@@ -62,6 +66,8 @@ class Simulation:
         self._odometry_origin = np.array([x, y, ground_height(scenario.world, x, y)])
 
         self._depth_random, self._wind_random = scenario.random(DEPTH_STREAM), scenario.random(WIND_STREAM)
+        self._colour_random = scenario.random(COLOUR_STREAM)
+        self._scenery, self._traits = scenery.on_some_day(self._colour_random), traits
         self._gusts = scenario.conditions.gusts * np.array([1.0, 1.0, VERTICAL_GUSTS])
         self._wind = self._gusts * self._wind_random.standard_normal(3)
         self._wind_steps = 0
@@ -109,6 +115,14 @@ class Simulation:
         image = self._true_depth(moment)
         spoil_depth(image, conditions, camera.min_range, camera.max_range, self._depth_random)
         return moment.time, image
+
+    def colour(self) -> tuple[float, np.ndarray]:
+        """The capture time, which is the depth's, and bytes of red, green and blue."""
+        moment = self.moment(self.scenario.conditions.depth_age)
+        depth = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
+        light = paint(self.scenario.world, self._scenery, moment.position, moment.rotation, self._lens, depth)
+        sweep = self.airframe.yaw_rate, float(self.airframe.velocity @ moment.rotation[:, 1])
+        return moment.time, develop(light, depth, self.intrinsics.fx, sweep, self._traits, self._colour_random)
 
     def moment(self, age: float) -> Moment:
         """The newest that is at least this old."""

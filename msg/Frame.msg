@@ -5,3 +5,4 @@ uint64 engagement
 SmallDepth depth
 Pose camera
 BodyState body
+uint8[] colour  # 36 rows of 64 pixels of red, green and blue; empty unless the model needs it

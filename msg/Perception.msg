@@ -7,3 +7,4 @@ Pose camera  # at capture
 BodyState body  # the newest, which is usually later than the capture
 float32[] obstacles  # 3 for each point
 SeenFree free
+uint8[] colour  # 36 rows of 64 pixels of red, green and blue; empty unless the model needs it

@@ -12,6 +12,7 @@ from dronerl_core.parameters.declare import Section, parameter
 class Camera(Section):
     """The mount is that of the point that depth and odometry refer to: on a ZED, the left eye."""
 
+    depth: bool = parameter(True, "False flies a monocular model by colour alone: no obstacle guard, at most 1.5 m/s")
     forward: float = parameter(0.2159, "Mount: ahead of the airframe's centre", "m", (-1.0, 1.0))
     left: float = parameter(0.0, "Mount: left of the centre", "m", (-1.0, 1.0))
     up: float = parameter(-0.1778, "Mount: above the centre", "m", (-1.0, 1.0))

@@ -12,6 +12,7 @@ STRAIGHT = "straight"  # the baseline model, which heads for the goal and avoids
 @dataclass(frozen=True)
 class Flight(Section):
     model: str = parameter("navigator", "A shipped model's name, `straight`, or an ONNX file")
+    beyond_training: bool = parameter(False, "Fly a model outside the speeds, airframes and views of its training")
     provider: str = parameter(
         "cpu", "Where ONNX Runtime runs it; never replaced silently", choices=("cpu", "cuda", "tensorrt")
     )

@@ -17,7 +17,8 @@ class Hardware(Section):
     camera: str = parameter("zed", "A ZED through pyzed, or another driver's topics", choices=("zed", "topics"))
 
     depth_topic: str = parameter("camera/depth", "Rectified depth: 32FC1 metres, or 16UC1 or mono16 millimetres")
-    info_topic: str = parameter("camera/camera_info", "CameraInfo of that depth")
+    colour_topic: str = parameter("camera/colour", "Colour with the same view, for a monocular model: 8 bits a channel")
+    info_topic: str = parameter("camera/camera_info", "CameraInfo of that depth or, without depth, of the colour")
     odometry_topic: str = parameter("camera/odometry", "nav_msgs/Odometry of the depth camera; z up, and never jumping")
     odometry_source: str = parameter("", "Odometry of another point, to be moved to the camera and put on that topic")
     odometry_of: str = parameter(

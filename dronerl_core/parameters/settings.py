@@ -43,6 +43,10 @@ class Settings:
     hardware: Hardware = field(default_factory=Hardware)
     recording: Recording = field(default_factory=Recording)
 
+    @property
+    def guarded(self) -> bool:
+        return self.flight.guard and self.camera.depth
+
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Settings:
         """The defaults, under the preset that `airframe.name` picks, under these values."""

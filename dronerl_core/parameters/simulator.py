@@ -12,6 +12,7 @@ from dronerl_core.parameters.declare import Section, parameter
 class Simulator(Section):
     world: str = parameter("forest-25", "A generated world's name, or a CSV file")
     conditions: str = parameter("field", "Sensor noise and wind", choices=("clean", "thesis", "field", "gusty"))
+    scenery: str = parameter("summer", "What the colour camera sees", choices=("summer", "winter", "beech"))
     seed: int = parameter(0, "Draws the world, the route and the noise, as in `dronerl eval`", within=(0, 2**32 - 1))
     flight: int = parameter(0, "Which of that seed's flights", within=(0, 10**9))
     start: tuple[float, ...] = parameter((), "x, y, z in the world; drawn if empty", "m")

@@ -49,6 +49,7 @@ class Event(enum.Enum):
     DEPTH_SLOW = Response.HOLD, "depth frames come too slowly"
     DEPTH_STUCK = Response.HOLD, "depth repeats the same frame while the aircraft moves"
     DEPTH_BLIND = Response.HOLD, "the camera is blind: too few pixels have a depth"
+    COLOUR_UNUSABLE = Response.HOLD, "the colour image is blank, or stays the same while the aircraft moves"
     COMMAND_STALE = Response.HOLD, "the policy's command is absent or late"
     COMMAND_INVALID = Response.HOLD, "the policy's command is not a finite velocity"
     OPERATOR_LOST = Response.HOLD, "the terminal that commands this flight is gone"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Callable
 
 import numpy as np
 
@@ -16,6 +17,23 @@ from dronerl_core.safety.streams import Peer, Sensor
 NOMINAL_PERIOD = 0.05  # `input_timeout` is for this frame period; a slower camera is allowed two of its own
 STUCK_DISTANCE = 0.1
 STUCK_TURN = 0.1
+LEAST_CONTRAST = 10  # of 255, from the darkest green of a colour image to the brightest
+
+
+class Repeats:
+    """Notices a picture that stays the same while the aircraft moves, if it is one that ought to change."""
+
+    def __init__(self, ought_to_change: Callable[[np.ndarray], bool]) -> None:
+        self._ought_to_change = ought_to_change
+        self._first: tuple[bytes, BodyState] | None = None
+        self.stuck = False
+
+    def note(self, picture: np.ndarray, body: BodyState) -> None:
+        pixels = picture.tobytes()
+        if self._first is None or self._first[0] != pixels:
+            self._first, self.stuck = (pixels, body), False
+        elif pixels and not self.stuck:
+            self.stuck = _moved(self._first[1], body) and self._ought_to_change(picture)
 
 
 class Inputs:
@@ -36,8 +54,8 @@ class Inputs:
         self.perception: Perception | None = None
         self.command: Command | None = None
         self._command_valid = False
-        self._first_of_its_kind: Perception | None = None  # the frame that the newest one still equals
-        self._stuck = False
+        self._depth_repeats = Repeats(_has_features)
+        self._colour_repeats = Repeats(lambda _: True)
 
     @property
     def frame_period(self) -> float:
@@ -55,11 +73,8 @@ class Inputs:
         if self.perception and perception.sequence <= self.perception.sequence:
             self._perceiver.note_change(now)
         self.perception = perception
-        first = self._first_of_its_kind
-        if first is None or first.depth.millimetres.tobytes() != perception.depth.millimetres.tobytes():
-            self._first_of_its_kind, self._stuck = perception, False
-        elif not self._stuck:
-            self._stuck = _moved(first.body, perception.body) and _has_features(perception.depth.millimetres)
+        self._depth_repeats.note(perception.depth.millimetres, perception.body)
+        self._colour_repeats.note(perception.colour, perception.body)
 
     def on_command(self, command: Command, now: float) -> bool:
         """Whether it is new and fit to use."""
@@ -82,10 +97,12 @@ class Inputs:
         else:
             if self.depth.period > self._longest_period:
                 events.append(Event.DEPTH_SLOW)
-            if self._stuck:
+            if self._depth_repeats.stuck:
                 events.append(Event.DEPTH_STUCK)
-            if not self.perception.depth.known_share >= self._limits.min_known_share:
+            if self._settings.camera.depth and not self.perception.depth.known_share >= self._limits.min_known_share:
                 events.append(Event.DEPTH_BLIND)
+            if self._colour_repeats.stuck or _is_blank(self.perception.colour):
+                events.append(Event.COLOUR_UNUSABLE)
         if self.command is None or now - self.command.capture_stamp > oldest:
             events.append(Event.COMMAND_STALE)
         elif not self._command_valid:
@@ -112,6 +129,11 @@ def _is_valid(command: Command) -> bool:
 
 def _moved(before: BodyState, after: BodyState) -> bool:
     return math.dist(before.position, after.position) > STUCK_DISTANCE or abs(wrap(after.yaw - before.yaw)) > STUCK_TURN
+
+
+def _is_blank(colour: np.ndarray) -> bool:
+    """A lens cap, the dark, or the sun."""
+    return bool(colour.size and np.ptp(colour[..., 1]) < LEAST_CONTRAST)
 
 
 def _has_features(millimetres: np.ndarray) -> bool:

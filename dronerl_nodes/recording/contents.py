@@ -14,7 +14,6 @@ from dronerl_nodes.topics import Qos, Topic
 FORMAT = 1  # raised whenever an older dronerl would misread a new bag
 
 HEADER = Topic("recording", "std_msgs/msg/String", topics.LATCHED)
-COLOUR = Topic("camera/colour", "sensor_msgs/msg/Image")
 SHARED = (
     Topic("/tf", "tf2_msgs/msg/TFMessage"),
     Topic("/tf_static", "tf2_msgs/msg/TFMessage", topics.LATCHED),
@@ -46,7 +45,7 @@ def recorded_topics(settings: Settings) -> dict[Topic, str]:
     if recording.full_depth:
         sources[topics.DEPTH] = hardware.depth_topic
     if recording.colour_topic:
-        sources[COLOUR] = recording.colour_topic
+        sources[topics.COLOUR] = recording.colour_topic
     return sources
 
 

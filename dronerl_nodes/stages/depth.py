@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from dronerl_core.depth import DepthReducer, decode
+from dronerl_core.depth import DepthReducer, decode, without_depth
 from dronerl_core.errors import InputError
-from dronerl_core.messages import Intrinsics, Perception
+from dronerl_core.messages import NO_COLOUR, Intrinsics, Perception
 from dronerl_core.perception import Perceiver, rehearsal
 from dronerl_core.records import Frame
 from dronerl_nodes import convert, runtime, topics
@@ -25,18 +25,27 @@ class DepthNode(runtime.FlightNode):
         self._transforms = Transforms(self)
         self._intrinsics: Intrinsics | None = None
         self._last: Perception | None = None
+        self._colour: Any = None
         self._problem = ""
         self._dropped = 0  # in a row
         rehearsal(self.settings)
 
         self._perception = self.publisher(topics.PERCEPTION)
         self._frame = self.publisher(topics.FRAME)
-        # The executor takes these in order, so a frame finds the odometry and the calibration that came with it.
+        self.diagnose("frames", self._diagnosis)
+
+    def listen(self, with_colour: bool) -> None:
+        """The executor takes these in order, so a frame finds the odometry and all else that came with it."""
         hardware = self.settings.hardware
         self.subscribe(topics.ODOMETRY.named(hardware.odometry_topic), self._on_odometry)
         self.subscribe(topics.CAMERA_INFO.named(hardware.info_topic), self._on_info)
-        self.subscribe(topics.DEPTH.named(hardware.depth_topic), self._on_depth)
-        self.diagnose("frames", self._diagnosis)
+        if with_colour:
+            from dronerl_nodes.stages.colour import NewestColour  # OpenCV is slow to load.
+
+            self._colour = NewestColour(hardware.colour_topic)
+            self.subscribe(topics.COLOUR.named(hardware.colour_topic), self._on_colour)
+        if self.settings.camera.depth:
+            self.subscribe(topics.DEPTH.named(hardware.depth_topic), self._on_frame)
 
     def on_engagement(self, engagement: int) -> None:
         self._perceiver.on_engagement(engagement)
@@ -48,7 +57,12 @@ class DepthNode(runtime.FlightNode):
     def _on_info(self, message: Any) -> None:
         self._intrinsics = convert.intrinsics_from(message)
 
-    def _on_depth(self, image: Any) -> None:
+    def _on_colour(self, image: Any) -> None:
+        self._colour.on_image(image)
+        if not self.settings.camera.depth:
+            self._on_frame(image)
+
+    def _on_frame(self, image: Any) -> None:
         try:
             perception = self._perceive(image)
         except InputError as error:  # The supervisor sees depth go stale; this says why.
@@ -66,9 +80,15 @@ class DepthNode(runtime.FlightNode):
         hardware = self.settings.hardware
         if self._intrinsics is None:
             raise InputError(f"no CameraInfo has come on {hardware.info_topic}")
-        metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
-        small = self._reducer.reduce(metres, self._intrinsics, convert.seconds_from(image.header.stamp))
-        perception = self._perceiver.perceive(small, self.now())
+        stamp = convert.seconds_from(image.header.stamp)
+        if self.settings.camera.depth:
+            metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
+            small = self._reducer.reduce(metres, self._intrinsics, stamp)
+        else:
+            small = without_depth(self._intrinsics, stamp)
+        perception = self._perceiver.perceive(
+            small, self.now(), self._colour.near(stamp) if self._colour else NO_COLOUR
+        )
         if perception is None:
             raise InputError(f"{hardware.odometry_topic} has no tracked odometry near the frame's stamp")
         return perception
@@ -77,6 +97,8 @@ class DepthNode(runtime.FlightNode):
         last = self._last
         age = self.now() - last.depth.stamp if last else math.inf
         if last is None or self._problem or age > 1.0:
-            return runtime.ERROR, self._problem or f"no fresh depth on {self.settings.hardware.depth_topic}", {}
+            hardware, has_depth = self.settings.hardware, self.settings.camera.depth
+            absent = f"depth on {hardware.depth_topic}" if has_depth else f"colour on {hardware.colour_topic}"
+            return runtime.ERROR, self._problem or f"no fresh {absent}", {}
         values = {"age": age, "known share": last.depth.known_share, "obstacle points": len(last.obstacles)}
         return runtime.OK, "receiving", values

@@ -18,7 +18,7 @@ class PolicyNode(runtime.CompanionNode):
     def __init__(self, host: runtime.FlightNode) -> None:
         super().__init__("policy", host)
         self._policy = Policy(self.settings)
-        model = self._policy.model
+        self.sees_colour, model = self._policy.sees_colour, self._policy.model
         path, sha256 = (str(model.path), model.sha256) if model else (self.settings.flight.model, "")
         self._info = ModelInfo(path, sha256, self._policy.provider)
         self._seconds = math.nan

@@ -102,7 +102,7 @@ class Flight:
         """The depth stage, run again. `engagement` is for another stack's bag, which has none of its own."""
         perceiver = Perceiver(settings)
         for frame in self.frames():
-            seen = perceiver.remember(frame.depth, frame.camera, frame.body, frame.engagement, frame.time)
+            seen = perceiver.remember(frame.depth, frame.camera, frame.body, frame.engagement, frame.time, frame.colour)
             yield seen if seen.sequence == frame.sequence else dataclasses.replace(seen, sequence=frame.sequence)
         if self.frame_times or self.lacks("depth", "info", "odometry"):
             return

@@ -57,6 +57,12 @@ def find_topics(bag: Bag, chosen: Mapping[str, Any]) -> tuple[dict[str, str], di
     return found, lacking
 
 
+def calibrations_of(bag: Bag, image_topic: str) -> list[Intrinsics]:
+    """Those that lie nearest to the topic. More than one is ambiguous."""
+    fitting = [topic for topic, stored in bag.topics.items() if stored.type == ROLES["info"].type and stored.count]
+    return [_intrinsics(next(bag.messages([topic]))[2]) for topic in _nearest(fitting, image_topic)]
+
+
 def _nearest(candidates: list[str], topic: str) -> list[str]:
     """Those that share the most of its namespace."""
     shared = {name: len(os.path.commonprefix([name.split("/"), topic.split("/")])) for name in candidates}
