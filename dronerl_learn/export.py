@@ -6,6 +6,7 @@ import copy
 import io
 import warnings
 from pathlib import Path
+from typing import Container
 
 import numpy as np
 import onnx
@@ -16,10 +17,11 @@ from dronerl_core.model import METADATA_KEY, Metadata, Model
 
 # The newest that ONNX Runtime 1.16, a Xavier's, is sure to read.
 OPSET, IR_VERSION = 17, 8
-TOLERANCE = 1e-3
 
 
-def export(network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: Metadata, path: Path) -> float:
+def export(
+    network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: Metadata, path: Path, tolerance: float = 1e-3
+) -> float:
     """Writes the file only if the onboard loader takes it and it agrees with torch. Returns how closely."""
     network = copy.deepcopy(network).cpu().eval()
     inputs = tuple(torch.from_numpy(sample) for sample in samples.values())
@@ -46,18 +48,19 @@ def export(network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: M
     onnx.save_model(model, unchecked, format="protobuf")
     with torch.no_grad():
         difference = float(np.abs(Model(unchecked).run(samples) - network(*inputs).numpy()).max())
-    if not difference <= TOLERANCE:
+    if not difference <= tolerance:
         raise RuntimeError(f"the export, kept as {unchecked}, differs from the trained network by {difference:g}")
     unchecked.replace(path)
     return difference
 
 
-def load_weights(network: torch.nn.Module, path: Path) -> None:
+def load_weights(network: torch.nn.Module, path: Path, fixed: Container[str] = ()) -> None:
+    """Except for the `fixed` ones, which the network keeps."""
     Model(path)  # Refuses anything that could not fly.
     stored = {
         each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(path, format="protobuf").graph.initializer
     }
-    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items() if name not in fixed}
     if any(name not in stored or stored[name].shape != shape for name, shape in shapes.items()):
         raise InputError(f"{path} is not a network of this shape, so it cannot be fine-tuned")
-    network.load_state_dict({name: torch.from_numpy(stored[name].copy()) for name in shapes})
+    network.load_state_dict({name: torch.from_numpy(stored[name].copy()) for name in shapes}, strict=False)

@@ -76,12 +76,13 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     velocity = seen["velocity"] + faster
     speed = (velocity.square().sum(-1, keepdim=True) + 1e-6).sqrt()
     direction, closing = approach(state)
-    direction = turned(direction, steps.bearing)
+    direction = turned(direction, steps.bearing + seen["detour"])
     along = _dot(velocity, direction)
     aside = velocity - along * direction
     scale = torch.minimum(state.speed, closing + 1.0)
     cruising = closing >= state.speed
     shortfall = (closing - along) / scale
+    off_schedule = smooth_l1_loss(shortfall, shortfall * 0, reduction="none", beta=0.2)
     arriving = (1 - state.goal_ahead / 2.5).relu()
 
     margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
@@ -98,19 +99,19 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
 
     forward, left, up = turned(velocity, -seen["yaw"]).split(1, dim=-1)
     cone = 0.8 - 0.4 * state.radius  # A large airframe's top leaves the view sooner than its centre does.
-    unseen_level = left.abs() * cone.cos() - forward * cone.sin()
+    # The nose follows the command, so a way out to the side is never looked at unless the first step is allowed.
+    boxed_in = ((seen["detour"].abs() - 0.5) / 0.5).clamp(0, 1) * (2 - speed.detach() / 0.6).clamp(0, 1)
+    unseen_level = left.abs() * cone.cos() - forward * cone.sin() - 0.7 * boxed_in
     unseen_vertical = (up.abs() - 0.4 * forward.detach().relu() - 0.15).relu()
     # A large airframe must see a place from some way off before it may go there, so it should turn first.
     level_speed = (forward.square() + left.square() + 1e-6).sqrt()
-    facing_away = (
-        ((state.heading.abs() - 0.7) / 0.4).clamp(0, 1) * (state.nearest_gap - 0.6).clamp(0, 1) * (1 - arriving)
-    )
+    off_course = (state.heading - seen["detour"]).cos().acos()
+    facing_away = ((off_course - 0.7) / 0.4).clamp(0, 1) * (state.nearest_gap - 0.6).clamp(0, 1) * (1 - arriving)
+    facing_away = facing_away * (1 - boxed_in)
     height = seen["height"] + farther[..., 2:]
     same = steps.sortie[:, 1:] == steps.sortie[:, :-1]
     return {
-        "progress": torch.where(
-            cruising, shortfall, smooth_l1_loss(shortfall, shortfall * 0, reduction="none", beta=0.2)
-        ),
+        "progress": torch.where(cruising, shortfall, off_schedule) * (1 + 1.5 * boxed_in),
         "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 5 * aside[..., 2:].square())
         / scale.square(),
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),

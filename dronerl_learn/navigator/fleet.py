@@ -9,13 +9,14 @@ import numpy as np
 
 from dronerl_core.compiled import kernel
 from dronerl_core.frames import length, mount_of
-from dronerl_core.guard import SHORTEST_COMMITMENT
+from dronerl_core.guard import SHORTEST_COMMITMENT, safety_margin
 from dronerl_core.messages import FAR_MM, UNKNOWN_MM, Intrinsics
 from dronerl_core.observation import RAYS, STATE, observe
 from dronerl_core.obstacles import pack_lens, remember
 from dronerl_core.routing import HORIZON
 from dronerl_core.stopping import braking_distance
 from dronerl_learn.navigator.curriculum import Curriculum, clear_spot
+from dronerl_learn.navigator.guide import costs_to, detour, slowness_of
 from dronerl_sim.airframe import MOTION_SIZE, YAW, attitude, move
 from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
 from dronerl_sim.geometry import World, around, ground_height, nearest_surface
@@ -38,8 +39,9 @@ OUTCOME = {
     "overrun": slice(14, 15),  # how much of that path lies past a contact
     "delay": slice(15, 16),
     "lag": slice(16, 17),
+    "detour": slice(17, 18),
 }
-OUTCOME_SIZE = 17
+OUTCOME_SIZE = 18
 
 
 class Aircraft(NamedTuple):
@@ -93,19 +95,28 @@ class Flight:
         self.memory = np.empty((0, 4), np.float32)
         self.steps_left = int(SORTIE_STEPS * random.uniform(0.3, 1))
         self._goal_steps = 0
+        self._costs: np.ndarray | None = None  # to the goal; worked out when first needed
         self._next_goal()
 
     def sense(self, noise: np.ndarray, rays: np.ndarray, state: np.ndarray) -> None:
         self.memory = _sense(self.world, self.aircraft, self.memory, self.goal, self.speed, noise, rays, state)
 
-    def fly(self, command: np.ndarray, gust: np.ndarray, outcome: np.ndarray) -> None:
+    def fly(self, command: np.ndarray, gust: np.ndarray, guided: bool, outcome: np.ndarray) -> None:
         _fly(self.world, self.aircraft, command, gust, outcome)
+        outcome[-1] = self._detour() if guided else 0.0
         self.steps_left -= 1
         self._goal_steps -= 1
         if length(self.goal - self.aircraft.motion[:3]) < 0.6:
             self._goal_steps = min(self._goal_steps, 8)
         if self._goal_steps <= 0:
             self._next_goal()
+
+    def _detour(self) -> float:
+        if self._costs is None:
+            radius, clearance, delay, lag = self.aircraft.craft[:4]
+            tight = radius + safety_margin(delay, lag) + 0.15
+            self._costs = costs_to(self.goal, slowness_of(self.world, tight, tight + clearance / 2 + 0.1))
+        return float(detour(self._costs, self.aircraft.motion, self.goal))
 
     def _next_goal(self) -> None:
         random, position = self._random, self.aircraft.motion[:3]
@@ -114,10 +125,9 @@ class Flight:
             clear_spot(self.world, random, self.aircraft.craft[0] + 1.0, position if nearby else None) for _ in range(2)
         ]
         self.goal = max(spots, key=lambda spot: length(spot - position))
+        self._costs = None
         self.speed = self._curriculum.speed(random)
-        self._goal_steps = int(
-            random.uniform(40, 260)
-        )  # Some goals are dropped on the way, as a detour would drop them.
+        self._goal_steps = int(random.uniform(40, 260))  # Some are dropped on the way, as the router would drop them.
 
 
 def _zoom(view: float, usual: float) -> float:
@@ -141,11 +151,11 @@ class Fleet:
             self._flights[index].sense(self._noise[start:], rays[index], state[index])
         return rays, state
 
-    def fly(self, commands: np.ndarray) -> np.ndarray:
+    def fly(self, commands: np.ndarray, guided: bool) -> np.ndarray:
         size = len(self._flights)
         outcome, gusts = np.empty((size, OUTCOME_SIZE), np.float32), self._random.standard_normal((size, 3))
         for index, flight in enumerate(self._flights):
-            flight.fly(commands[index], gusts[index], outcome[index])
+            flight.fly(commands[index], gusts[index], guided, outcome[index])
             if outcome[index, 5] < -0.1:  # A few steps more show which way led out.
                 flight.steps_left = min(flight.steps_left, 3)
             if flight.steps_left <= 0:
@@ -230,4 +240,4 @@ def _fly(world: World, aircraft: Aircraft, command: np.ndarray, gust: np.ndarray
     outcome[:5] = vx, vy, vz, motion[6], z - ground_height(world, x, y)
     outcome[5:9] = here[0] - craft[0], here[1], here[2], here[3]
     outcome[9:13] = tightest[0] - craft[0], tightest[1], tightest[2], tightest[3]
-    outcome[13:] = tightest_at / stop, stop - contact, aircraft.delay, aircraft.lag
+    outcome[13:17] = tightest_at / stop, stop - contact, aircraft.delay, aircraft.lag

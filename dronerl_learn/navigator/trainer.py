@@ -10,11 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
+from dronerl_core.model import Metadata
+from dronerl_core.steering import NavigatorSteering
+from dronerl_learn.card import Trained
+from dronerl_learn.export import load_weights
 from dronerl_learn.navigator.costs import Steps, Weights, critique
 from dronerl_learn.navigator.curriculum import Curriculum
 from dronerl_learn.navigator.fleet import OUTCOME, STEP, Fleet
 from dronerl_learn.navigator.network import Named, Navigator
+from dronerl_learn.session import Request
 
+RATES = [10.0, 30.0]  # Hz; the network keeps no state, so only the delay that a rate adds matters
 TRAINING_STREAM = (7, 7, 7)  # Evaluation's seeds have fewer numbers, so no seed reaches the benchmark's worlds.
 
 
@@ -28,10 +34,17 @@ class Recipe:
     batches: int = 12
     batch_size: int = 512
     learning_rate: float = 1.5e-3
+    guided_from: float = 0.75  # of the training; guided from the start, it dithers between detours that it cannot see
     weights: Weights = field(default_factory=Weights)
 
+    def start(self, request: Request, rank: int) -> Trainer:
+        trainer = Trainer(self, Curriculum(request.own), request.seed, request.device, rank)
+        if request.start_from:
+            load_weights(trainer.network, request.start_from)
+        return trainer
 
-FINE_TUNING = Recipe(learning_rate=5e-4)
+
+FINE_TUNING = Recipe(learning_rate=5e-4, guided_from=0.0)
 
 
 class Trainer:
@@ -40,6 +53,7 @@ class Trainer:
         self.recipe, self.device = recipe, torch.device(device)
         self.network = Navigator().to(self.device)
         self.rounds = 0
+        self._curriculum, self._collisions = curriculum, 0.0
         self._optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=0.01, fused=True)
         self._random = np.random.default_rng([seed, rank, *TRAINING_STREAM])
         self._fleet = Fleet(recipe.flights, curriculum, self._random)
@@ -47,8 +61,8 @@ class Trainer:
         self._unjudged: Steps | None = None
 
     def round(self, progress: float) -> dict[str, float]:
-        """`progress` runs from 0 to 1 over the training. Returns figures for the log."""
-        earlier, later = self._unjudged or self._fly(), self._fly()
+        guided = progress >= self.recipe.guided_from
+        earlier, later = self._unjudged or self._fly(guided), self._fly(guided)
         self._unjudged = later
         gradient, figures = critique(Steps(*(torch.cat(pair, 1) for pair in zip(earlier, later))), self.recipe.weights)
         change = -self.recipe.improvement * gradient[:, : self.recipe.steps]
@@ -62,14 +76,20 @@ class Trainer:
         touching = later.outcome[..., OUTCOME["room"]] < 0
         flown = float(later.outcome[..., OUTCOME["velocity"]].norm(dim=-1).sum()) * STEP
         figures["collisions_per_km"] = 1000 * float((touching[:, 1:] & ~touching[:, :-1]).sum()) / max(flown, 1.0)
+        self._collisions += (figures["collisions_per_km"] - self._collisions) / min(self.rounds, 100)
         return figures
 
-    def samples(self) -> dict[str, np.ndarray]:
-        """Real inputs, to check an export on."""
-        return dict(zip(("rays", "state"), self._fleet.sense()))
+    def headline(self) -> str:
+        return f"{self._collisions:.1f} collisions/km with no guard"
+
+    def trained(self) -> Trained:
+        metadata = Metadata(NavigatorSteering.INPUTS, self._curriculum.trained_for(), RATES)
+        samples = dict(zip(metadata.inputs, self._fleet.sense()))
+        steps = self.rounds * self.recipe.steps * self.recipe.flights
+        return Trained(self.network, samples, metadata, "A navigator policy, trained on generated worlds only", steps)
 
     @torch.no_grad()
-    def _fly(self) -> Steps:
+    def _fly(self, guided: bool) -> Steps:
         steps = []
         for _ in range(self.recipe.steps):
             rays, state = (torch.from_numpy(array).to(self.device) for array in self._fleet.sense())
@@ -77,7 +97,8 @@ class Trainer:
             yaw = torch.from_numpy(self._fleet.yaws()).to(self.device)[:, None]
             features, direct = self.network.prepare(rays, named)
             wish = direct + self.network.layers(features)
-            outcome = torch.from_numpy(self._fleet.fly(self.network.command(wish, named).cpu().double().numpy()))
+            commands = self.network.command(wish, named).cpu().double().numpy()
+            outcome = torch.from_numpy(self._fleet.fly(commands, guided))
             steps.append(Steps(features, direct, wish, state, yaw - named.heading, outcome.to(self.device), sortie))
         return Steps(*(torch.stack(column, 1) for column in zip(*steps)))
 

@@ -13,8 +13,8 @@ from dronerl_learn.navigator import costs
 from dronerl_learn.navigator.curriculum import Curriculum
 from dronerl_learn.navigator.fleet import OUTCOME, OUTCOME_SIZE, STEP
 from dronerl_learn.navigator.network import Navigator
-from dronerl_learn.navigator.session import Request, train
 from dronerl_learn.navigator.trainer import Recipe, Trainer
+from dronerl_learn.session import Request, train
 from dronerl_sim.airframe import SimulatedAirframe
 
 TINY = Recipe(flights=4, steps=5, batches=2, batch_size=16)

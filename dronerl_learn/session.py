@@ -8,6 +8,7 @@ import signal
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import torch
 from torch import distributed
@@ -15,14 +16,28 @@ from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from dronerl_core.errors import InputError
-from dronerl_core.model import INPUTS, Metadata, Model
 from dronerl_core.parameters.settings import Settings
-from dronerl_learn.export import export, load_weights
-from dronerl_learn.navigator.curriculum import Curriculum
-from dronerl_learn.navigator.trainer import Recipe, Trainer
+from dronerl_learn.card import Trained, write_model
 
 CHECKPOINT_PERIOD = 60.0  # s
-RATES = [10.0, 30.0]  # Hz; the network keeps no state, so only the delay that a rate adds matters
+
+
+class Trainer(Protocol):
+    """A checkpoint is the whole trainer, pickled."""
+
+    rounds: int
+
+    def round(self, progress: float) -> dict[str, float]:
+        """`progress` runs from 0 to 1 over the training. Returns figures for the log."""
+
+    def headline(self) -> str:
+        """How it is going, in a few words."""
+
+    def trained(self) -> Trained: ...
+
+
+class Recipe(Protocol):
+    def start(self, request: Request, rank: int) -> Trainer: ...
 
 
 @dataclass(frozen=True)
@@ -35,7 +50,7 @@ class Request:
     device: str
     start_from: Path | None
     own: Settings | None
-    recipe: Recipe = Recipe()
+    recipe: Recipe
 
 
 @dataclass
@@ -52,17 +67,13 @@ def train(request: Request, out: Path, command: str) -> bool:
     """False if it was interrupted, in which case the same request carries on from there."""
     torch.set_num_threads(1)  # The batches are too small to share; more cores are used by more processes.
     rank, processes = _join_group(request.device)
-    curriculum = Curriculum(request.own)
     checkpoint = out.with_suffix(f".checkpoint-{rank}")
-    run = _resumed(checkpoint, request, processes) or Run(request, _fresh(request, curriculum, rank), processes)
+    run = _resumed(checkpoint, request, processes) or Run(request, request.recipe.start(request, rank), processes)
     if not _practise(run, checkpoint, out.with_suffix(".logs") if rank == 0 else None):
         return False
     if rank == 0:
-        difference = export(
-            run.trainer.network, run.trainer.samples(), Metadata(INPUTS, curriculum.trained_for(), RATES), out
-        )
-        out.with_suffix(".md").write_text(_card(run, Model(out), command, difference), encoding="utf-8")
-        print(f"Wrote {out} and its card. Score it with: dronerl bench navigation --quick --model {out}")
+        trained = run.trainer.trained()
+        write_model(trained, out, _facts(run, trained, command))
     checkpoint.unlink(missing_ok=True)
     if processes > 1:
         distributed.destroy_process_group()
@@ -78,13 +89,6 @@ def _join_group(device: str) -> tuple[int, int]:
         return 0, 1
     distributed.init_process_group("gloo")
     return distributed.get_rank(), distributed.get_world_size()
-
-
-def _fresh(request: Request, curriculum: Curriculum, rank: int) -> Trainer:
-    trainer = Trainer(request.recipe, curriculum, request.seed, request.device, rank)
-    if request.start_from:
-        load_weights(trainer.network, request.start_from)
-    return trainer
 
 
 def _resumed(checkpoint: Path, request: Request, processes: int) -> Run | None:
@@ -118,7 +122,7 @@ def _practise(run: Run, checkpoint: Path, logs: Path | None) -> bool:
         mininterval=1 if os.isatty(2) else 30,
         smoothing=0.02,
     )
-    saved_at, collisions = run.seconds, 0.0
+    saved_at = run.seconds
     try:
         while True:
             # All processes act on the same clock and the same interrupt, or one would wait for the others for ever.
@@ -139,8 +143,7 @@ def _practise(run: Run, checkpoint: Path, logs: Path | None) -> bool:
             figures = trainer.round(progress)
             run.seconds += time.monotonic() - began
             run.processor_seconds += time.process_time() - began_processor
-            collisions += (figures["collisions_per_km"] - collisions) / min(trainer.rounds, 100)
-            bar.set_postfix_str(f"{collisions:.1f} collisions/km with no guard", refresh=False)
+            bar.set_postfix_str(trainer.headline(), refresh=False)
             bar.update()
             for name, value in figures.items() if log else ():
                 log.add_scalar(name, value, trainer.rounds)  # type: ignore[union-attr]
@@ -159,21 +162,15 @@ def _greatest(*values: float) -> list[float]:
     return list(shared.tolist())
 
 
-def _card(run: Run, model: Model, command: str, difference: float) -> str:
-    request, rounds = run.request, run.trainer.rounds
-    steps = rounds * request.recipe.steps * request.recipe.flights * run.processes
-    facts = {
+def _facts(run: Run, trained: Trained, command: str) -> dict[str, object]:
+    request, rounds, steps = run.request, run.trainer.rounds, trained.steps * run.processes
+    return {
         "Command": f"`{command}`",
         "Seed": request.seed,
-        "Training": f"{rounds:,} rounds, {steps:,} simulated steps, on generated worlds only",
+        "Training": f"{rounds:,} rounds, {steps:,} simulated steps",
         "Time": f"{run.seconds / 60:.1f} minutes ({run.processes} x {run.processor_seconds / 60:.1f} on a core)",
         "Machine": f"{platform.machine()}, {os.cpu_count()} cores, {request.device}, torch {torch.__version__}",
         "Repeatable": "no: the time limit cut the schedule short"
         if run.hurried
         else "yes, on the same machine and versions",
-        "ONNX against torch": f"within {difference:.0e}",
-        "SHA-256": f"`{model.sha256}`",
-        **{f"`{name}`": f"{low:g} to {high:g}" for name, (low, high) in model.metadata.trained_for.items()},
     }
-    rows = "".join(f"| {name} | {value} |\n" for name, value in facts.items())
-    return f"# {model.path.name}\n\nA navigator policy, trained in simulation only.\n\n| | |\n| --- | --- |\n{rows}"
