@@ -11,6 +11,8 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation import Campaign
 from dronerl_sim.rows import Row
 
+DEFAULT_MODEL = Settings().flight.model
+
 
 @dataclass(frozen=True)
 class Options:
@@ -21,6 +23,7 @@ class Options:
     data: Path | None
     rate: float
     pictures: Path | None
+    seconds: float | None
 
     def count(self, full: int) -> int:
         """How many flights, for a table cell that has `full` of them in a whole run."""
@@ -37,7 +40,8 @@ class Options:
     def campaign(self, row: Row, seed: int, model: str = "", assisted: bool = True) -> Campaign:
         """Unassisted is the policy alone: no guard and no routing."""
         values = {"airframe.name": row.airframe, "flight.speed": row.speed, "flight.model": model or self.model}
-        settings = Settings.from_values({**values, "flight.guard": assisted, "flight.routing": assisted})
+        values.update({"flight.guard": assisted, "flight.routing": assisted, "flight.beyond_training": True})
+        settings = Settings.from_values(values)
         world = self.outside(row.world) if row.world.endswith(".csv") else row.world
         return Campaign(world, settings, row.conditions, seed, rate=self.rate)
 

@@ -18,6 +18,9 @@ BENCHMARKS = {
     "foreign": "row 6 in RotorPy and MuJoCo",
     "thin": "the thinnest pole avoided at each speed",
     "simulator": "our depth camera beside MuJoCo's",
+    "thesis": "the thesis's method, beside its published tables",
+    "transfer": "monocular flight in a new aircraft, season and forest",
+    "latency": "from a depth frame to the driver, beside a plain pipeline",
 }
 
 
@@ -33,10 +36,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
     )
     parser.add_argument(
-        "--rows", type=int, nargs="+", choices=list(ROWS), default=[], metavar="N", help="navigation: only these"
+        "--rows",
+        type=int,
+        nargs="+",
+        choices=list(ROWS),
+        default=[],
+        metavar="N",
+        help="of the navigation benchmark: only these",
     )
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
-    parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation: draw typical and failed flights here")
+    parser.add_argument("--seconds", type=float, help="latency: how long to fly each camera path (default: 60)")
+    parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation and thesis: draw their pictures here")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -44,6 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.flights is not None and not 1 <= arguments.flights <= 100_000:
         raise InputError("--flights must be from 1 to 100,000")
+    if arguments.seconds is not None and not 1 <= arguments.seconds <= 3600:
+        raise InputError("--seconds must be from 1 to 3,600")
     if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
         raise InputError(f"cannot write {arguments.json}")
     beside_checkout = Path("../shared/data")
@@ -56,6 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         data,
         arguments.rate,
         arguments.pictures,
+        arguments.seconds,
     )
     figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
     if arguments.json:
