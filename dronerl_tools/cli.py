@@ -21,6 +21,7 @@ COMMANDS = {
     "report": "write a recorded flight up as one HTML page",
     "eval": "fly many simulated flights without ROS, and score them",
     "train": "train a policy",
+    "adapt": "carry a monocular model to a new camera, season or place, from unlabelled footage",
     "bench": "run a benchmark",
 }
 ROS_MODULES = ("rclpy", "dronerl", "launch", "launch_ros", "std_msgs", "ament_index_python")
@@ -33,11 +34,16 @@ def main(argv: list[str] | None = None) -> int:
         os.environ.setdefault(variable, "1")
     try:
         arguments = _parser(argv[0] if argv else "").parse_args(argv)
-        return int(arguments.run_command(arguments))
+        status = int(arguments.run_command(arguments))
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"dronerl {argv[0]}: {error}", file=sys.stderr)
     except ModuleNotFoundError as error:
         print(f"dronerl {argv[0]}: {_advice(error.name or '', argv[0])}", file=sys.stderr)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130
     return 2
@@ -58,7 +64,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
 def _advice(module: str, command: str) -> str:
     if module.partition(".")[0] in ROS_MODULES:
         return "this command needs ROS 2: source a workspace in which dronerl is built, or use ./run in its checkout"
-    extra = "train" if command == "train" else "sim"
+    extra = "train" if command in ("train", "adapt") or module in ("torch", "stable_baselines3") else "sim"
     return f"the Python package {module} is missing: in dronerl's checkout, use ./run or `pip install '.[{extra}]'`"
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import base64
-import io
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jinja2
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
 from dronerl_core.parameters.settings import Settings
 from dronerl_tools.bags.flight import Flight, open_flight
 from dronerl_tools.outputs import writing
+from dronerl_tools.pages import rendered
 from dronerl_tools.report import analysis, figures
 from dronerl_tools.report.response import Response, fit_response
 from dronerl_tools.report.timeline import Kind, timeline_of
@@ -61,13 +58,10 @@ class Report:
 
     def _html(self) -> str:
         flight = self.flight
-        environment = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        environment.filters["embedded"] = _embedded
         sections = (self._path, self._timeline, self._following, self._response, self._gps, self._heading)
         defaults = Settings().values()
-        return environment.get_template("page.html").render(
+        return rendered(
+            "report/page.html",
             flight=flight,
             name=flight.bag.path.absolute().name,
             when="Simulated time"
@@ -201,10 +195,3 @@ def _times(count: int) -> str:
 def _against(odometry: float, gps: float) -> str:
     share = f" ({100 * (odometry / gps - 1):+.1f} %)" if gps >= 5 else ""  # of less, it would be GPS noise
     return f"{odometry:.1f} m, by GPS {gps:.1f} m{share}"
-
-
-def _embedded(figure: Figure) -> str:
-    drawing = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "", "svg.fonttype": "none"}):
-        figure.savefig(drawing, format="svg", dpi=130, metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()

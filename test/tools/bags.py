@@ -53,7 +53,7 @@ def as_humble_leaves_it(target):
     return target
 
 
-def another_stacks(target, world, cameras=("front",), seconds=3.0):
+def another_stacks(target, world, cameras=("front",), seconds=3.0, velocity=(1.5, 0.0, 0.0)):
     """A ROS 1 bag of an aircraft that flies at a trunk, `world`'s first, at 1.5 m/s. It holds nothing of ours."""
     store = get_typestore(Stores.ROS1_NOETIC)
 
@@ -93,7 +93,7 @@ def another_stacks(target, world, cameras=("front",), seconds=3.0):
 
     scenario = draw_scenario(world, "m300", "clean", 0, route=[(0, 0, 3), (20, 0, 3)])
     simulation = Simulation(scenario, Settings().camera, heading=0.0)
-    simulation.airframe.command(np.array([1.5, 0, 0]), 0.0)
+    simulation.airframe.command(np.array(velocity), 0.0)
     with rosbag1.Writer(target) as writer:
         connections = {}
         while simulation.time < seconds:

@@ -1,0 +1,1 @@
+"""The monocular paper's method: imitation by DAgger, and adaptation to unlabelled footage."""

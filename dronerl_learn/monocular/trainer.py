@@ -1,0 +1,110 @@
+"""One round of DAgger: fly, have the pilot label what was seen, add it to all earlier lessons, and fit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from dronerl_core.model import Metadata
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.steering import MonocularSteering
+from dronerl_learn.card import Trained, spans_of
+from dronerl_learn.export import load_weights
+from dronerl_learn.monocular.lessons import KEPT, Lessons, School, relit
+from dronerl_learn.monocular.network import Dodger
+from dronerl_learn.session import Request
+from dronerl_sim.monocular.domains import Domain
+from dronerl_sim.monocular.flights import RATE
+from dronerl_sim.monocular.pilot import CHOICES, FORWARD
+from dronerl_sim.scenery import scenery_named
+
+TRAINING_STREAM = (8, 8, 8)  # Evaluation's seeds have fewer numbers.
+MOST_LESSONS = 200_000  # 1.4 GB; past this the oldest go
+BARE_SHARE = 0.25  # of a user's forests have no foliage, like the benchmark's
+
+
+@dataclass(frozen=True)
+class Recipe:
+    scenery: str = "summer"
+    piloted: Lessons | None = None  # from a human's flights; half of every batch
+    lessons: int = 1536  # gathered in a round
+    batches: int = 100
+    batch_size: int = 128
+    learning_rate: float = 2e-3
+
+    def start(self, request: Request, rank: int) -> Trainer:
+        scenery_named(self.scenery)
+        domains = [Domain(self.scenery, request.own or Settings())]
+        trainer = Trainer(self, domains, request.seed, request.device, BARE_SHARE)
+        if request.start_from:
+            load_weights(trainer.network, request.start_from)
+        return trainer
+
+
+class Trainer:
+    def __init__(
+        self, recipe: Recipe, domains: Sequence[Domain], seed: int, device: str = "cpu", bare_share: float = 0.0
+    ) -> None:
+        torch.manual_seed(seed)
+        self.recipe, self.rounds, self._domains = recipe, 0, domains
+        self.network = Dodger().to(device)
+        self._optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05, fused=True)
+        self._random = np.random.default_rng([seed, *TRAINING_STREAM])
+        self._school = School(domains, self._random, bare_share)
+        self.lessons = self._school.gather(2 * recipe.lessons, None)
+        self._crashes = 0
+
+    def round(self, progress: float) -> dict[str, float]:
+        recipe, before = self.recipe, self._school.squadron.finished
+        self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * (0.02 + 0.98 * (1 - progress))
+        loss = float(np.mean([self._fit() for _ in range(recipe.batches)]))
+        kept = Lessons(self.lessons.images[-MOST_LESSONS:], self.lessons.shares[-MOST_LESSONS:])
+        self.lessons = Lessons.joined([kept, self._school.gather(recipe.lessons, self.network.steer)])
+        self.rounds += 1
+        self._crashes = self._school.squadron.finished.crashes - before.crashes
+        return {"loss": loss, "crashes": self._crashes}
+
+    def headline(self) -> str:
+        return f"{self._crashes} crashes in the last round"
+
+    def trained(self) -> Trained:
+        domain = self._domains[0]
+        spans = {**spans_of([domain.settings]), "flight.speed": [FORWARD, FORWARD]}
+        metadata = Metadata(MonocularSteering.INPUTS, spans, [RATE, RATE], lessons=described(domain))
+        human = ", and from a piloted flight" * bool(self.recipe.piloted)
+        what = f"A monocular policy, learned from a simulated pilot in {domain.scenery} scenery{human}"
+        return Trained(self.network, samples_of(self.lessons.images), metadata, what, KEPT * len(self.lessons.images))
+
+    def _fit(self) -> float:
+        sources = [self.lessons, *filter(None, [self.recipe.piloted])]
+        batches = [source.batch(self.recipe.batch_size // len(sources), self._random) for source in sources]
+        images, shares = (torch.cat(column).to(self.network.choices.device) for column in zip(*batches))
+        loss = cross_entropy(self.network.dense(self.network.edges(relit(images, self._random)))[-1], shares)
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()
+        return float(loss.detach())
+
+
+def samples_of(images: np.ndarray) -> dict[str, np.ndarray]:
+    return {"colour": images[-32:].reshape(len(images[-32:]), -1).astype(np.float32)}
+
+
+def lessons_like(description: Mapping[str, Any], count: int, seed: int) -> Lessons:
+    """Fresh ones from where a model learned. A pilot who wanders gets into as much trouble as DAgger's learner did."""
+    domain = Domain(description["scenery"], Settings.from_values(description["parameters"]))
+    random = np.random.default_rng([seed, *TRAINING_STREAM])
+    school = School([domain], random, BARE_SHARE)
+    wandering = school.gather(count // 2, lambda images: random.choice(CHOICES, len(images)))
+    return Lessons.joined([wandering, school.gather(count - count // 2, None)])
+
+
+def described(domain: Domain) -> dict[str, Any]:
+    """Enough for `adapt` to gather lessons like these again."""
+    values = domain.settings.values()
+    kept = {name: value for name, value in values.items() if name.startswith(("airframe.", "camera."))}
+    return {"scenery": domain.scenery, "parameters": {**kept, "camera.mask_file": ""}}

@@ -1,0 +1,1 @@
+"""The report that `dronerl adapt` writes."""
