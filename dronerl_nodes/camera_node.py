@@ -1,20 +1,53 @@
-"""Depth and visual-inertial odometry from a ZED. It has a process to itself, because the SDK can hold the GIL."""
+"""Depth, odometry and, if anyone listens, colour from a ZED. It has its own process, as the SDK can hold the GIL."""
 
 from __future__ import annotations
 
+from dronerl_core.messages import Intrinsics, Odometry
 from dronerl_nodes import convert, runtime, topics, zed
 
 POLL_PERIOD = 0.005  # `read` itself waits for the frame
 
 
+class CameraOutputs:
+    def __init__(self, node: runtime.FlightNode) -> None:
+        hardware = node.settings.hardware
+        self._depth = node.publisher(topics.DEPTH.named(hardware.depth_topic))
+        self._colour = node.publisher(topics.COLOUR.named(hardware.colour_topic))
+        self._info = node.publisher(topics.CAMERA_INFO.named(hardware.info_topic))
+        self._odometry = node.publisher(topics.ODOMETRY.named(hardware.odometry_topic))
+        self._give_way = node.give_way
+        self._told: Intrinsics | None = None
+
+    @property
+    def wants_colour(self) -> bool:
+        return bool(self._colour.get_subscription_count())
+
+    def publish_odometry(self, odometry: Odometry) -> None:
+        self._odometry.publish(convert.odometry_message(odometry))
+
+    def publish_images(self, capture: zed.Capture) -> None:
+        """Depth comes after all that it needs. A calibration that is not news would only delay it."""
+        stamp, is_news = capture.odometry.stamp, capture.intrinsics != self._told
+        if is_news:
+            self._tell(capture.intrinsics, stamp)
+        if capture.colour is not None:
+            self._colour.publish(convert.colour_message(capture.colour, stamp, "bgra8"))
+        self._depth.publish(convert.depth_message(capture.metres, stamp))
+        if not is_news:
+            self._give_way()
+            self._tell(capture.intrinsics, stamp)
+
+    def _tell(self, intrinsics: Intrinsics, stamp: float) -> None:
+        self._told = intrinsics
+        self._info.publish(convert.camera_info_message(intrinsics, stamp))
+
+
 class CameraNode(runtime.FlightNode):
     def __init__(self) -> None:
         super().__init__("camera")
-        hardware = self.settings.hardware
         self._zed = zed.Zed(zed.load_binding(), self.settings)
-        self._depth = self.publisher(topics.DEPTH.named(hardware.depth_topic))
-        self._info = self.publisher(topics.CAMERA_INFO.named(hardware.info_topic))
-        self._odometry = self.publisher(topics.ODOMETRY.named(hardware.odometry_topic))
+        self._outputs = CameraOutputs(self)
+        self._zed.on_odometry = self._outputs.publish_odometry
         self._frames = 0
         self._reported = self._zed.trouble
         self.every_real(POLL_PERIOD, self._publish_frame)
@@ -25,13 +58,9 @@ class CameraNode(runtime.FlightNode):
         self._zed.close()
 
     def _publish_frame(self) -> None:
-        capture = self._zed.read(self.steady(), self.now())
+        capture = self._zed.read(self.steady(), self.now(), self._outputs.wants_colour)
         if capture is not None:
-            stamp = capture.odometry.stamp
-            # Depth last, so that its pose and intrinsics are already there.
-            self._odometry.publish(convert.odometry_message(capture.odometry))
-            self._info.publish(convert.camera_info_message(capture.intrinsics, stamp))
-            self._depth.publish(convert.depth_message(capture.metres, stamp))
+            self._outputs.publish_images(capture)
             self._frames += 1
         if self._zed.trouble != self._reported:
             self._reported = self._zed.trouble

@@ -17,6 +17,7 @@ class Pipeline:
         self._depth = DepthNode(self._on_perception)
         self._mission = MissionNode(self._depth)
         self._policy = PolicyNode(self._depth)
+        self._depth.listen(self._policy.sees_colour)
         self._depth.subscribe(topics.STATUS, self._on_status)
         gc.freeze()  # a full collection over everything imported would be a stall
 
@@ -34,6 +35,7 @@ class Pipeline:
 
     def _on_perception(self, perception: Perception) -> None:
         self._policy.step(perception, self._mission.step(perception))
+        self._depth.give_way()
         self._mission.report()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import os
 import re
 import struct
 import time
@@ -26,7 +25,6 @@ POLL_PERIOD = 0.1
 QUEUE = 400  # messages a topic, between polls
 IMAGE_QUEUE = 15
 LAST_WORDS = 0.5  # s of listening after Ctrl-C, while the supervisor releases the aircraft
-NICENESS = 5
 
 
 @dataclass(frozen=True)
@@ -159,5 +157,4 @@ def bag_topic(topic: topics.Topic) -> BagTopic:
 
 
 def main() -> int:
-    os.nice(NICENESS)
     return runtime.run(RecorderNode)

@@ -27,6 +27,7 @@ from dronerl_nodes import convert, lockstep, spinning, topics
 Diagnosis = Tuple[bytes, str, Mapping[str, Any]]
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
+GIVING_WAY = 0.001  # s
 PARAMETER_SERVER = "supervisor"  # all nodes have the same settings, and this one shows them to `ros2 param`
 _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.", "diagnostic_updater.")
 
@@ -55,6 +56,8 @@ class GraphNode(Node):
 
     def now(self) -> float:
         """On the clock of the stamps."""
+        if not self.simulated_time:
+            return time.time()  # the same clock, without rclpy's objects around it
         seconds, nanoseconds = self.get_clock().now().seconds_nanoseconds()
         return float(seconds + nanoseconds / 1e9)
 
@@ -90,6 +93,11 @@ class GraphNode(Node):
         else:
             qos = qos_profile(topic.qos)
         return self.create_subscription(convert.ros_type(topic.type), topic.name, callback, qos, **options)
+
+    def give_way(self) -> None:
+        """After handing a frame or a command on. The next stage is often woken on this very core, and comes first."""
+        if not self.simulated_time:
+            time.sleep(GIVING_WAY)
 
     def linger(self, done: Callable[[], object], seconds: float) -> bool:
         """Keeps callbacks running until `done()`, even after Ctrl-C. Not for use inside a callback."""

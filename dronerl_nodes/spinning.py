@@ -9,10 +9,10 @@ import time
 from typing import Callable, Container, Iterator
 
 import rclpy
-from rclpy.executors import TimeoutException
 from rclpy.signals import SignalHandlerOptions
 
 from dronerl_nodes import network
+from dronerl_nodes.dispatch import Dispatcher
 
 # Signals are handled only between callbacks, so every node has a timer that wakes the executor this often.
 WAKE_PERIOD = 0.1
@@ -48,25 +48,13 @@ def when_idle(action: Callable[[], None]) -> None:
 
 def spin_until(done: Callable[[], object], seconds: float = float("inf")) -> bool:
     """Runs callbacks until `done()`, and says whether that came within `seconds` of real time."""
-    executor = rclpy.get_global_executor()
+    dispatcher = Dispatcher(rclpy.get_global_executor())
     deadline = time.monotonic() + seconds
     while not done():
         if time.monotonic() >= deadline:
             return False
         if not _when_idle:
-            executor.spin_once()
-        elif not _run_what_is_ready():
+            dispatcher.spin_once()
+        elif not dispatcher.run_what_is_ready():
             _when_idle.pop(0)()
     return True
-
-
-def _run_what_is_ready() -> bool:
-    """`spin_once` does not say whether it found anything to do."""
-    worked = False
-    with contextlib.suppress(TimeoutException):
-        while True:
-            handler, _, _ = rclpy.get_global_executor().wait_for_ready_callbacks(timeout_sec=0)
-            handler()
-            handler.result()  # raises what the callback raised
-            worked = True
-    return worked

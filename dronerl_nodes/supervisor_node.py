@@ -101,6 +101,7 @@ class SupervisorNode(runtime.FlightNode):
         command = self._journal.call(Call.STEP, self.now(), self.steady())
         self._supervisor.direct.apply(self._link)
         self._commands.publish(convert.to_message(command))
+        self.give_way()
         self._journals.publish(convert.to_message(self._journal.take(command.sequence)))
         if command.state is not self._status.state or self.steady() - self._status_at >= STATUS_PERIOD:
             self._publish_status()

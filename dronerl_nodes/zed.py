@@ -6,7 +6,7 @@ import importlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
@@ -64,6 +64,7 @@ class Capture:
     metres: np.ndarray
     intrinsics: Intrinsics
     odometry: Odometry
+    colour: np.ndarray | None  # blue, green, red and alpha, at the depth's size; only if it was asked for
 
 
 def load_binding() -> Any:
@@ -88,7 +89,16 @@ def nearest_in_blocks(metres: np.ndarray, size: int) -> np.ndarray:
     """Shrinks by a whole factor without losing a wire, as resampling would. A block is NaN only if all of it is."""
     rows, columns = metres.shape
     strips = np.fmin.reduce(metres.reshape(rows // size, size, columns), axis=1)
-    return np.fmin.reduce([strips[:, offset::size] for offset in range(size)])
+    nearest = strips[:, ::size].copy()
+    for offset in range(1, size):
+        np.fmin(nearest, strips[:, offset::size], out=nearest)
+    return nearest
+
+
+def shrunk(metres: np.ndarray, intrinsics: Intrinsics) -> tuple[np.ndarray, Intrinsics]:
+    width, height = intrinsics.width, intrinsics.height
+    size = next(n for n in range(math.ceil(width / WIDEST), 0, -1) if width % n == 0 and height % n == 0)
+    return nearest_in_blocks(metres, size), intrinsics.resized(width // size, height // size)
 
 
 class Zed:
@@ -102,16 +112,18 @@ class Zed:
         self._grabbing = sl.RuntimeParameters()
         self._grabbing.enable_fill_mode = settings.hardware.zed_fill
         self._grabbing.confidence_threshold = settings.hardware.zed_confidence
-        self._camera, self._depth, self._pose = sl.Camera(), sl.Mat(), sl.Pose()
+        self._camera, self._depth, self._image, self._pose = sl.Camera(), sl.Mat(), sl.Mat(), sl.Pose()
         self._intrinsics: Intrinsics | None = None  # None while closed
         self._next_try = -math.inf
         self._last_frame = -math.inf
         self._last_stamp = 0.0
         self._svo_shift: float | None = None
+        # Called before the depth is fetched, so that the pose is on its way meanwhile.
+        self.on_odometry: Callable[[Odometry], None] = lambda _: None
         self.trouble = "starting"
         self.finished = False  # the recording has ended
 
-    def read(self, steady: float, now: float) -> Capture | None:
+    def read(self, steady: float, now: float, with_colour: bool = False) -> Capture | None:
         """Waits for the next frame. `now` is on the stamps' clock; a recording's stamps are moved onto it."""
         if self._intrinsics is None:
             self._open(steady)
@@ -120,7 +132,7 @@ class Zed:
         if result == "END_OF_SVOFILE_REACHED":
             self.finished, self.trouble = True, "the recording has ended"
             return None
-        capture = self._capture(self._intrinsics, result, now) if result in USABLE else None
+        capture = self._capture(self._intrinsics, result, now, with_colour) if result in USABLE else None
         self._last_frame = steady if capture else min(self._last_frame, steady)
         if result not in USABLE:
             self.trouble = f"no usable frame ({result})"
@@ -151,7 +163,7 @@ class Zed:
         self._intrinsics = Intrinsics(int(size.width), int(size.height), eye.fx, eye.fy, eye.cx, eye.cy)
         self._last_frame = math.inf  # opening can take minutes, so the wait for a frame starts at the first grab
 
-    def _capture(self, intrinsics: Intrinsics, result: str, now: float) -> Capture | None:
+    def _capture(self, intrinsics: Intrinsics, result: str, now: float, with_colour: bool) -> Capture | None:
         sl = self._sl
         stamp = self._camera.get_timestamp(sl.TIME_REFERENCE.IMAGE).get_nanoseconds() * 1e-9
         if stamp in (0.0, self._last_stamp):
@@ -161,27 +173,34 @@ class Zed:
         if self._svo:
             self._svo_shift = now - stamp if self._svo_shift is None else min(self._svo_shift, now - stamp)
             stamp += self._svo_shift
-        # By position: the third argument has another name in each SDK.
-        retrieved = self._camera.retrieve_measure(self._depth, sl.MEASURE.DEPTH, sl.MEM.CPU).name
-        if retrieved not in USABLE:
-            self.trouble = f"no depth ({retrieved})"
-            return None
-        width, height = intrinsics.width, intrinsics.height
-        size = next(n for n in range(math.ceil(width / WIDEST), 0, -1) if width % n == 0 and height % n == 0)
-        metres = nearest_in_blocks(self._depth.get_data(), size)  # also a copy: the SDK reuses its buffer
-
         state = self._camera.get_position(self._pose, sl.REFERENCE_FRAME.WORLD).name
         if state == "OK":
             state = self._camera.get_positional_tracking_status().odometry_status.name
         tracking = state == "OK" and bool(self._pose.valid)
         position = np.array(self._pose.get_translation(sl.Translation()).get(), float)
         orientation = np.array(self._pose.get_orientation(sl.Orientation()).get(), float)
+        odometry = Odometry(stamp - self._transit, position, orientation, tracking)
+        self.on_odometry(odometry)
+
+        # By position: the third argument has another name in each SDK.
+        retrieved = self._camera.retrieve_measure(self._depth, sl.MEASURE.DEPTH, sl.MEM.CPU).name
+        if retrieved not in USABLE:
+            self.trouble = f"no depth ({retrieved})"
+            return None
+        metres, small = shrunk(self._depth.get_data(), intrinsics)  # also a copy: the SDK reuses its buffer
+
         if not tracking:
             self.trouble = f"tracking is lost ({state})"
         else:
             self.trouble = "" if result == "SUCCESS" else f"the SDK warns of {result}"
-        small = intrinsics.resized(width // size, height // size)
-        return Capture(metres, small, Odometry(stamp - self._transit, position, orientation, tracking))
+        colour = self._left_image(small.width, small.height) if with_colour else None
+        return Capture(metres, small, odometry, colour)
+
+    def _left_image(self, width: int, height: int) -> np.ndarray | None:
+        from dronerl_core.colour import resized  # OpenCV is slow to load, and only this needs it.
+
+        retrieved = self._camera.retrieve_image(self._image, self._sl.VIEW.LEFT, self._sl.MEM.CPU).name
+        return resized(self._image.get_data(), (width, height)) if retrieved in USABLE else None
 
 
 def _opening_parameters(sl: Any, settings: Settings) -> Any:

@@ -25,7 +25,7 @@ def flight_graph(context: LaunchContext) -> list[Action]:
     opened = os.environ.get(network.SWITCH) == "open"
     return [
         *[LogInfo(msg="The network is open: any host that can reach this one may engage and send goals.")] * opened,
-        common.node("pipeline", settings, images=settings.hardware.autopilot != "sim", **vital),
+        common.node("pipeline", settings, images=common.SIMULATED_CLOCK not in arguments, **vital),
         common.node("supervisor", settings, **vital),
         common.node("bridge", settings, **vital),
         *hardware.actions(settings, arguments),

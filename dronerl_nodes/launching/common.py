@@ -103,6 +103,7 @@ def node(
     defaults = {
         "namespace": namespace_of(settings),
         "output": "both",
+        "exec_name": executable,  # in the log, even behind a prefix
         "additional_env": {**ONE_THREAD, **network.confinement(os.environ, shared_memory=images)},
         "on_exit": stop_on_bad_input,
     }

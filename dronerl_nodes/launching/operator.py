@@ -17,6 +17,7 @@ from dronerl_nodes.launching import common
 
 # Following /clock would wake them at every step of a simulation.
 _WALL_TIME = {"use_sim_time": False}
+_LAST_IN_LINE = "nice -n 10"  # from their first import on, so that the flight is ready sooner
 
 
 def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
@@ -27,6 +28,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
         settings,
         images=recording.full_depth or bool(recording.colour_topic),
         own={**_WALL_TIME, "recorder.simulated_time": simulated_time},
+        prefix="nice -n 5",
     )
     return [
         *[recorder] * recording.enabled,
@@ -35,7 +37,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
 
 
 def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, simulated_time: bool) -> list[Action]:
-    visualizer = common.node("visualizer", settings, own=_WALL_TIME, namespace=namespace)
+    visualizer = common.node("visualizer", settings, own=_WALL_TIME, namespace=namespace, prefix=_LAST_IN_LINE)
     wanted = typed("rviz", arguments.get("rviz") or "false", False)
     if not isinstance(wanted, bool):
         raise InputError(f"rviz must be true or false, not {wanted!r}")
@@ -51,6 +53,6 @@ def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, si
         parameters=[{"use_sim_time": simulated_time}],
         remappings=[(topics.DEPTH.name, settings.hardware.depth_topic)],
         additional_env=network.confinement(os.environ),
-        prefix="nice -n 10",
+        prefix=_LAST_IN_LINE,
     )
     return [visualizer, rviz]

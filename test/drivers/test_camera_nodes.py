@@ -62,13 +62,16 @@ def listen(node, topic):
 @pytest.mark.parametrize("version", ["4.2.5", "5.4.0"])
 def test_the_camera_node_through_lost_tracking_corrupt_frames_and_an_unplugging(node, version):
     depth, info, odometry = (listen(node, topic) for topic in (topics.DEPTH, topics.CAMERA_INFO, topics.ODOMETRY))
+    colour = listen(node, topics.COLOUR)
     faults = [["frame", 10], ["searching", 10], ["CORRUPTED_FRAME", 3], ["frame", 10], ["CAMERA_NOT_DETECTED", 1]]
 
     def tracking():
         return [convert.odometry_from(message).tracking for message in odometry]
 
     def recovered():
-        return depth and False in tracking() and tracking()[-1] and len({message.k[0] for message in info}) > 1
+        return (
+            depth and colour and False in tracking() and tracking()[-1] and len({message.k[0] for message in info}) > 1
+        )
 
     with running("camera", **with_zed(version, script=faults * 100)) as process:
         assert node.linger(recovered, 60.0)
@@ -77,6 +80,7 @@ def test_the_camera_node_through_lost_tracking_corrupt_frames_and_an_unplugging(
         log = process.stderr.read()
     assert all(words in log for words in ("tracking is lost", "CORRUPTED_FRAME", "CAMERA_NOT_DETECTED"))
     assert {(image.encoding, image.width, image.height) for image in depth} == {("32FC1", 320, 180)}
+    assert {(image.encoding, image.width, image.height) for image in colour} == {("bgra8", 320, 180)}
     assert all(np.isfinite(np.frombuffer(image.data, "<f4")).mean() > 0.9 for image in depth), "a corrupt frame got out"
     assert {convert.seconds_from(m.header.stamp) for m in depth} & {convert.odometry_from(m).stamp for m in odometry}
 

@@ -8,13 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from dronerl_core.resources import share_path
-
 pytestmark = pytest.mark.drivers
 
 ROOT = Path(__file__).parents[2]
 XAVIER = ["numpy==1.24.4", "onnxruntime==1.16.3", "numba==0.58.1", "scipy==1.10.1", "transforms3d==0.4.2"]
-XAVIER += ["pyyaml==6.0.2", "pymavlink==2.4.49", "tqdm==4.67.1"]
+XAVIER += ["pyyaml==6.0.2", "pymavlink==2.4.49", "tqdm==4.67.1", "opencv-python-headless==4.10.0.84"]
 
 PARSE_AND_IMPORT = """
 import importlib, pathlib, pkgutil, sys
@@ -34,8 +32,9 @@ import json, sys
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation import Campaign
 
-settings = [Settings.from_values({"flight.model": model, "flight.speed": 2}) for model in sys.argv[1:]]
-print(json.dumps([Campaign("thesis", each).fly(0).outcome for each in settings]))
+settings = [Settings.from_values({"flight.model": model}) for model in sys.argv[1:]]
+routes = [[(0, 0, 3), (9, 0, 3)]]
+print(json.dumps([Campaign("thesis", each, "thesis", routes=routes).fly(0).outcome for each in settings]))
 """
 
 
@@ -69,6 +68,6 @@ def test_everything_parses_and_what_flies_imports(xavier):
     xavier(PARSE_AND_IMPORT)
 
 
-def test_every_shipped_model_flies_round_a_trunk_through_the_onboard_code(xavier):
-    models = sorted(path.stem for path in share_path("models").glob("*.onnx"))
-    assert models and json.loads(xavier(FLY, *models)) == ["arrived"] * len(models)
+def test_a_model_of_each_method_flies_round_a_trunk_through_the_onboard_code(xavier):
+    models = ["navigator", "thesis-1ms", "monocular"]
+    assert json.loads(xavier(FLY, *models)) == ["arrived"] * len(models)

@@ -40,6 +40,13 @@ def read(camera, count, period=1 / 30):
     return [camera.read(index * period, time.time()) for index in range(count + 1)][1:]
 
 
+def test_the_left_image_comes_at_the_depth_s_size_and_only_when_asked_for(camera):
+    opened = camera()
+    assert read(opened, 1)[0].colour is None
+    colour = opened.read(1.0, time.time(), with_colour=True).colour
+    assert colour.shape == (180, 320, 4) and (colour == (10, 20, 200, 255)).all()
+
+
 def test_depth_is_in_metres_and_keeps_a_wire_and_the_special_values(camera):
     first, second = read(camera(), 2)
     assert first.metres.shape == (180, 320)

@@ -36,6 +36,7 @@ UNIT = _codes("UNIT", "MILLIMETER METER")
 COORDINATE_SYSTEM = _codes("COORDINATE_SYSTEM", "IMAGE RIGHT_HANDED_Z_UP_X_FWD")
 FLIP_MODE = _codes("FLIP_MODE", "OFF ON AUTO")
 MEASURE = _codes("MEASURE", "DEPTH")
+VIEW = _codes("VIEW", "LEFT RIGHT")
 MEM = _codes("MEM", "CPU")
 TIME_REFERENCE = _codes("TIME_REFERENCE", "IMAGE CURRENT")
 REFERENCE_FRAME = _codes("REFERENCE_FRAME", "WORLD CAMERA")
@@ -187,6 +188,11 @@ class Camera:
             depth[:8, 16:24] = np.nan
         if self._event == "CORRUPTED_FRAME":
             depth[:] = np.inf
+        return ERROR_CODE.SUCCESS
+
+    def retrieve_image(self, py_mat, view, memory, /):
+        """Blue, green, red and alpha: a red wall, which only the left eye sees."""
+        py_mat._buffer = np.full((self._height, self._width, 4), (10, 20, 200 * (view is VIEW.LEFT), 255), np.uint8)
         return ERROR_CODE.SUCCESS
 
     def get_position(self, py_pose, reference_frame):
