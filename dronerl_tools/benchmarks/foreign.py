@@ -30,7 +30,8 @@ ROW, FLIGHTS = 6, 250
 VEHICLES = ("hummingbird", "crazyflie")
 STEP = 0.0125  # s
 DELAY = 0.05  # s on the link to the autopilot
-VELOCITY_GAIN, INTEGRAL_GAIN = 3.5, 1.0  # 1/s and 1/s²
+# In 1/s and 1/s². Height needs the stiffer loop, as in real autopilots: rotors gain lift with airspeed.
+VELOCITY_GAINS, INTEGRAL_GAINS = np.array([3.5, 3.5, 7.0]), np.array([1.0, 1.0, 10.0])
 MEAN_WIND, TURBULENCE = 2.0, (30.0, 30.0, 15.0)  # m/s; and Dryden intensities as RotorPy takes them
 
 
@@ -67,7 +68,7 @@ class RotorPyAirframe(SimulatedAirframe):
     """Keeps our queue of delayed commands and our pilot, and replaces the physics."""
 
     def __init__(self, scenario: Scenario, yaw: float, vehicle: str) -> None:
-        super().__init__(scenario.airframe, scenario.start, yaw, DELAY, 1 / VELOCITY_GAIN)
+        super().__init__(scenario.airframe, scenario.start, yaw, DELAY, 1 / VELOCITY_GAINS[0])
         parameters = importlib.import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
         hovering = math.sqrt(parameters["mass"] * GRAVITY / 4 / parameters["k_eta"])
         self._rotation = attitude(self._motion)
@@ -99,8 +100,8 @@ class RotorPyAirframe(SimulatedAirframe):
 
     def _control(self) -> dict[str, Any]:
         error = self._acting[:3] - self._state["v"]
-        self._integral += INTEGRAL_GAIN * np.clip(error, -0.5, 0.5) * STEP
-        push = VELOCITY_GAIN * error + self._integral
+        self._integral += INTEGRAL_GAINS * np.clip(error, -0.5, 0.5) * STEP
+        push = VELOCITY_GAINS * error + self._integral
         push *= min(1.0, self._limits[0] / max(length(push), 1e-9))
         self._heading = self.yaw + min(max(wrap(self._heading + self._acting[3] * STEP - self.yaw), -0.5), 0.5)
         wanted = self._motion.copy()
