@@ -17,6 +17,7 @@ prepare_environment() {
   enter_ros
   # The source tree comes first, so an edit or a new module needs no build.
   export PYTHONPATH=$root:$PYTHONPATH PATH=$home/python/bin:$PATH
+  unset PYTHONDONTWRITEBYTECODE # Containers often set it, and then every node compiles NumPy and numba at each start.
   export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 }
 
