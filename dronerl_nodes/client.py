@@ -22,7 +22,7 @@ from dronerl_nodes.runtime import PARAMETER_SERVER, GraphNode
 
 GRAPHS = {"aircraft": topics.AIRCRAFT, "simulation": topics.SIMULATION}
 PATIENCE = 10.0  # real seconds for a node to answer
-SEARCH_TIME = 3.0
+SEARCH_TIME = 8.0  # DDS repeats a lost announcement only after a second or more
 DISCOVERY_TIME = 0.5  # after one graph is found, for another to show itself
 
 

@@ -52,8 +52,8 @@ class Dispatcher:
             for entity in [entity for entity in entities if entity.handle.pointer in ready] if ready else ():
                 with contextlib.suppress(InvalidHandle):  # An earlier callback destroyed it.
                     run(entity)
-        if for_rclpy:
-            self.run_what_is_ready()
+        if for_rclpy and self.run_what_is_ready():
+            executor.wake()  # A task may have started another, and rclpy's own wait has swallowed that ring.
 
     def run_what_is_ready(self) -> bool:
         """Through rclpy, and without waiting. Says whether there was anything."""

@@ -27,6 +27,7 @@ def ros_context(arguments: list[str] | None = None) -> Iterator[None]:
     """rclpy's own signal handlers would shut the context down before a last command could be sent."""
     os.environ.update(network.confinement(os.environ))
     _signals.clear()
+    _when_idle.clear()
     previous = {number: signal.signal(number, lambda number, _: _signals.append(number)) for number in STOP_SIGNALS}
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:

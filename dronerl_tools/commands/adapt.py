@@ -62,7 +62,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, changes: dict[str, Any]) -> None:
     import numpy as np
-    import torch
     from tqdm import trange
 
     from dronerl_core.colour import resized
@@ -73,7 +72,6 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
     from dronerl_learn.monocular.trainer import lessons_like, samples_of
     from dronerl_tools.adaptation.page import write_page
 
-    torch.set_num_threads(1)
     began, count, out = time.monotonic(), len(footage.images), arguments.out
     learned_with = Settings.from_values(model.metadata.lessons["parameters"])
     target, notes = _target(learned_with, footage, changes)

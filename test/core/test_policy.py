@@ -42,7 +42,7 @@ def test_the_rays_turn_with_the_goal():
         ({"flight.speed": 9.0}, "flight.speed is 9"),
         ({"airframe.radius": 1.5}, "airframe.radius is 1.5"),
         ({"flight.provider": "tensorrt"}, "tensorrt"),
-        ({"flight.model": "missing"}, "navigator, straight"),
+        ({"flight.model": "missing"}, "navigator, thesis-1ms"),
         ({"flight.model": __file__}, "not an ONNX model"),
     ],
 )

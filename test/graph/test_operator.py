@@ -136,7 +136,12 @@ class TestOneDay:
         client, corners = graph.client, [(10, 0, 3), (14, 3, 3.5)]
         file = write_plan(folder / "a.plan", corners, circles=[plans.circle(10, 8, 2, False, HOME)], hoverSpeed=1.5)
         command = graph.command("mission", file, "--engage")
-        graph.until(lambda: client.mission.progress.phase is Phase.FLYING and client.mission.progress.distance_left < 9)
+
+        def under_way():
+            assert command.poll() is None, command.communicate()[0]
+            return client.mission.progress.phase is Phase.FLYING and client.mission.progress.distance_left < 9
+
+        graph.until(under_way)
         assert [zone.keep_out for zone in client.status.fence.zones] == [False, True]
         assert client.pause()
         graph.until(lambda: np.linalg.norm(graph.truth[-1].velocity) < 0.3)

@@ -64,7 +64,7 @@ def test_a_bag_gives_its_colour_and_asks_when_it_has_two(tmp_path):
     bag = another_stacks(tmp_path / "two.bag", stand((9, 0, 0.3)), cameras=("front", "rear"))
     with pytest.raises(InputError, match="--colour among /front/colour/image, /rear/colour/image"):
         footage.read_footage(bag)
-    assert footage.read_footage(bag, "/front/colour/image").images.shape == (15, 36, 64, 3)
+    assert footage.read_footage(bag, "/front/colour/image").images.shape == (16, 36, 64, 3)  # 3 s at 5 Hz
 
 
 def test_a_piloted_flight_is_labelled_with_where_the_aircraft_went(tmp_path):
