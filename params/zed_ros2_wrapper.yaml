@@ -11,6 +11,8 @@
 hardware:
   camera: topics
   depth_topic: /zed/zed_node/depth/depth_registered
+  # For a monocular model. Wrappers from 5.1 on call it /zed/zed_node/rgb/color/rect/image.
+  colour_topic: /zed/zed_node/rgb/image_rect_color
   info_topic: /zed/zed_node/depth/camera_info
   # The wrapper's odometry is that of the mounting screw, and its static TF leads from there to the left eye.
   odometry_source: /zed/zed_node/odom

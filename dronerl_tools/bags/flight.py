@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 import json
 import math
 from dataclasses import dataclass
@@ -66,7 +67,11 @@ class Flight:
         self._records: dict[type, list] = {kind: [] for kind in KINDS}
         self._fixes: list[tuple[float, float, float]] = []
         self._headings: list[tuple[float, float]] = []
-        self._read()
+        gc.disable()  # An hour is millions of objects with no cycle among them, which it would walk again and again.
+        try:
+            self._read()
+        finally:
+            gc.enable()
 
         self.settings = Settings.from_values(self.parameters)
         self.horizons: list[Horizon] = self._records[Horizon]

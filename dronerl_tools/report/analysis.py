@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from dronerl_core.odometry import BodyTracker
 from dronerl_core.safety.messages import SafeCommand, State
@@ -137,7 +138,7 @@ def surroundings_of(flight: Flight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
     fresh, times, clearances, last_kept = [], [], [], -np.inf
     for perception in flight.perceptions(flight.settings):
-        squares = np.square(perception.obstacles - perception.body.position).sum(axis=1)
+        squares = cdist(perception.body.position[None], perception.obstacles, "sqeuclidean")[0]
         times.append(perception.body.stamp)
         clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)
         if perception.time - last_kept >= 0.5:
