@@ -34,6 +34,8 @@ OTHER_ARGUMENTS = {
 }
 SIMULATOR_ARGUMENTS = {declared.name: (declared.default, declared.summary) for declared in declarations(Simulator())}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Otherwise glibc gives each frame's buffers back to the kernel, and the next frame pays for every page again.
+KEEP_BUFFERS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 BAD_INPUT = 2
 SIMULATED_CLOCK = "dronerl_simulator_clock"  # set by sim.launch.py for flight.launch.py: lockstep or real
 
@@ -104,7 +106,7 @@ def node(
         "namespace": namespace_of(settings),
         "output": "both",
         "exec_name": executable,  # in the log, even behind a prefix
-        "additional_env": {**ONE_THREAD, **network.confinement(os.environ, shared_memory=images)},
+        "additional_env": {**ONE_THREAD, **KEEP_BUFFERS, **network.confinement(os.environ, shared_memory=images)},
         "on_exit": stop_on_bad_input,
     }
     options["parameters"] = [parameters, *options.get("parameters", ())]
