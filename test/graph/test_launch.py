@@ -1,6 +1,7 @@
 """Launch arguments, and what happens to a launch that cannot start or loses its parent."""
 
 import contextlib
+import os
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import time
 
 import psutil
 import pytest
-from harness import START_TIME, launched
+from harness import START_TIME, executable, launched, started
 
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.settings import Settings
@@ -70,6 +71,16 @@ def test_a_launch_that_cannot_fly_ends_with_the_reason(tmp_path, arguments, reas
     with private_domain(), contextlib.closing(Launched("sim.launch.py", arguments, tmp_path / "log")) as launch:
         assert launch.process.wait(START_TIME) == 2
         assert reason in launch.output() and "Traceback" not in launch.output()
+
+
+@pytest.mark.graph
+def test_a_node_interrupted_while_it_loads_ends_quietly(tmp_path):
+    (tmp_path / "numpy.py").write_text("import time\nprint('loading', flush=True)\ntime.sleep(60)\n")
+    slow = {**os.environ, "PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"}
+    with started([executable("visualizer")], env=slow, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as node:
+        assert node.stdout.readline() == b"loading\n"
+        node.send_signal(signal.SIGINT)
+        assert node.communicate(timeout=30) == (b"", b"")
 
 
 @pytest.mark.graph

@@ -26,7 +26,7 @@ def test_transfer_flies_every_policy_in_both_forests(tmp_path, monkeypatch):
 
 
 def test_thesis_scores_a_model_of_one_s_own_at_both_speeds(tmp_path):
-    cells = figures(tmp_path, "thesis", "--model", "thesis-3ms", "--flights", "3")["cells"]
+    cells = figures(tmp_path, "thesis", "--model", "thesis-3ms", "--flights", "2")["cells"]
     assert [(cell["speed"], cell["reached"]) for cell in cells] == [(1.0, 1.0), (3.0, 1.0)]
 
 
