@@ -76,6 +76,7 @@ def train(request: Request, out: Path, command: str) -> bool:
         write_model(trained, out, _facts(run, trained, command))
     checkpoint.unlink(missing_ok=True)
     if processes > 1:
+        distributed.barrier()  # The first is still writing the model, and must not find the others gone.
         distributed.destroy_process_group()
     return True
 

@@ -80,7 +80,8 @@ def run(arguments: argparse.Namespace) -> int:
     rounds = arguments.rounds or math.ceil(arguments.minutes * METHODS[arguments.method].rounds_a_minute)
     minutes = math.inf if arguments.rounds else arguments.minutes
     if train(Request(rounds, minutes, arguments.seed, arguments.device, start_from, own, recipe), out, command_line()):
-        print(f"Wrote {out} and its card. Try it with: dronerl eval --world thesis --model {out}")
+        if os.environ.get("RANK", "0") == "0":
+            print(f"Wrote {out} and its card. Try it with: dronerl eval --world thesis --model {out}")
         return 0
     print("Interrupted. The same command carries on from here.", file=sys.stderr)
     return 130
