@@ -23,7 +23,7 @@ def draw_flights(path: Path, flights: Sequence[tuple[Scenario, Flight, str]]) ->
     """One panel for each scenario, its flight and a caption. Each is turned so that the route runs to the right."""
     columns = 1 if len(flights) <= 2 else 2
     rows = math.ceil(len(flights) / columns)
-    figure = Figure(figsize=(12, (4.6 if columns == 1 else 2.7) * rows), layout="constrained")
+    figure = Figure(figsize=(12, (4.6 if columns == 1 else 3.1) * rows), layout="constrained")
     for index, (scenario, flight, caption) in enumerate(flights):
         axes = figure.add_subplot(rows, columns, index + 1)
         trace = _draw(axes, scenario, flight)
