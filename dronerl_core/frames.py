@@ -41,6 +41,11 @@ def length(vector: np.ndarray) -> float:
     return math.hypot(*vector.tolist())
 
 
+def at_most(vector: np.ndarray, size: float) -> np.ndarray:
+    """The same direction, shortened if need be."""
+    return vector * min(1.0, size / max(length(vector), 1e-9))
+
+
 def mount_of(camera: Camera) -> Pose:
     """The camera's pose in the airframe's own axes."""
     return Pose(np.array([camera.forward, camera.left, camera.up]), euler2mat(camera.roll, camera.pitch, camera.yaw))

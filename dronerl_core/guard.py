@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.frames import length, yaw_of
+from dronerl_core.frames import at_most, length, yaw_of
 from dronerl_core.messages import BodyState, Perception
 from dronerl_core.obstacles import SIGHT, pack_lens
 from dronerl_core.parameters.settings import Settings
@@ -148,7 +148,7 @@ class Guard:
         effort = length(np.subtract(expected, before.velocity)) / elapsed
         gain = lag / (WIND_SETTLING + elapsed) / (1 + (effort / 1.5) ** 2)
         wind = np.multiply(self._wind, 1 - elapsed / WIND_MEMORY) + gain * (body.velocity - expected)
-        self._wind = _vector(wind * min(1.0, STRONGEST_WIND / max(length(wind), 1e-9)))
+        self._wind = _vector(at_most(wind, STRONGEST_WIND))
 
 
 def _vector(array: np.ndarray) -> Vector:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dronerl_core.errors import InputError
-from dronerl_core.frames import length, turned
+from dronerl_core.frames import at_most, length, turned
 from dronerl_core.messages import BodyState, Command, Horizon, Perception
 from dronerl_core.model import Model, find_model
 from dronerl_core.parameters.flight import STRAIGHT
@@ -88,7 +88,7 @@ class Policy:
         response = self._settings.airframe.delay + self._settings.airframe.lag
         coasting = max(response * 0.75, length(body.velocity) / self._settings.airframe.acceleration)
         velocity = (horizon.position - body.position - body.velocity * coasting) / (0.3 + response / 2)
-        return turned(velocity * min(1.0, horizon.speed / max(length(velocity), 1e-9)), -body.yaw)
+        return turned(at_most(velocity, horizon.speed), -body.yaw)
 
     def _steer(self, model: Model, perception: Perception, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
         inputs = self._steering.inputs(perception, goal, speed)

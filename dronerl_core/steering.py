@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from dronerl_core.depth import COLUMNS, ROWS
 from dronerl_core.errors import InputError
-from dronerl_core.frames import length, wrap
+from dronerl_core.frames import at_most, wrap
 from dronerl_core.messages import BodyState, Perception
 from dronerl_core.observation import RAYS, STATE, craft_of, observe
 from dronerl_core.parameters.airframe import Airframe
@@ -88,7 +88,7 @@ class ThesisSteering(Steering):
         return thesis_inputs(cells[None], [thesis_state(goal - body.position, body.rotation, body.yaw, body.yaw_rate)])
 
     def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
-        return _at_most(output[:3] * (speed / self._fastest), speed), float(output[3])
+        return at_most(output[:3] * (speed / self._fastest), speed), float(output[3])
 
 
 class MonocularSteering(Steering):
@@ -106,11 +106,7 @@ class MonocularSteering(Steering):
         facing = min(max(2 - abs(wrap(math.atan2(y, x) - body.yaw)) / 0.35, 0.0), 1.0)
         velocity = output[:3] * (facing * min(1.0, math.hypot(x, y)) * speed / self._fastest)
         velocity[2] = speed * min(max(z / max(math.hypot(x, y), 1.0), -0.5), 0.5)
-        return _at_most(velocity, speed), turn_towards(goal, body, self._airframe)
+        return at_most(velocity, speed), turn_towards(goal, body, self._airframe)
 
 
 STEERINGS = (NavigatorSteering, ThesisSteering, MonocularSteering)
-
-
-def _at_most(velocity: np.ndarray, speed: float) -> np.ndarray:
-    return velocity * min(1.0, speed / max(length(velocity), 1e-9))

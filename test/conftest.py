@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,33 @@ def test_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("DRONERL_TEST_DATA does not name a folder of outside data")
     return Path(folder)
+
+
+@pytest.fixture
+def node():
+    """In a ROS domain of its own."""
+    from harness import ros  # Most tests need no ROS.
+
+    from dronerl_nodes.runtime import GraphNode
+
+    with ros():
+        node = GraphNode("listener")
+        yield node
+        node.destroy_node()
+
+
+@pytest.fixture
+def interrupt_second_round(monkeypatch):
+    """Call it with a trainer's class."""
+
+    def patch(trainer):
+        plain_round = trainer.round
+
+        def interrupted_round(self, progress):
+            if self.rounds == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+            return plain_round(self, progress)
+
+        monkeypatch.setattr(trainer, "round", interrupted_round)
+
+    return patch

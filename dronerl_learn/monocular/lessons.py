@@ -39,10 +39,10 @@ class Lessons:
 
 
 class School:
-    """Aircraft that fly on from one call to the next, in the domains and in forests of every density."""
+    """Aircraft that fly on from one call to the next, in forests of every density."""
 
-    def __init__(self, domains: Sequence[Domain], random: np.random.Generator, bare_share: float = 0.0) -> None:
-        self._domains, self._random, self._bare_share = domains, random, bare_share
+    def __init__(self, domain: Domain, random: np.random.Generator, bare_share: float = 0.0) -> None:
+        self._domain, self._random, self._bare_share = domain, random, bare_share
         self.squadron = Squadron(AIRCRAFT, self._new_leg)
 
     def gather(self, count: int, steer: Steer | None) -> Lessons:
@@ -55,11 +55,10 @@ class School:
             for _ in range(KEPT):
                 self.squadron.fly(sideways)
         labels = np.concatenate(shares)
-        return Lessons(np.concatenate(images), coarsened(labels) if self._domains[0].coarse_labels else labels)
+        return Lessons(np.concatenate(images), coarsened(labels) if self._domain.coarse_labels else labels)
 
     def _new_leg(self) -> Leg:
-        random = self._random
-        domain = self._domains[int(random.integers(len(self._domains)))]
+        domain, random = self._domain, self._random
         densest = 4 + 12 * domain.settings.airframe.radius  # m² a trunk
         spacing = densest * math.exp(random.uniform(0, 1.3))
         return Leg(domain, spacing, random, float(random.random() >= self._bare_share))

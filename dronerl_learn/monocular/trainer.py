@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 import numpy as np
 import torch
@@ -38,23 +38,21 @@ class Recipe:
 
     def start(self, request: Request, rank: int) -> Trainer:
         scenery_named(self.scenery)
-        domains = [Domain(self.scenery, request.own or Settings())]
-        trainer = Trainer(self, domains, request.seed, request.device, BARE_SHARE)
+        domain = Domain(self.scenery, request.own or Settings())
+        trainer = Trainer(self, domain, request.seed, request.device, BARE_SHARE)
         if request.start_from:
             load_weights(trainer.network, request.start_from)
         return trainer
 
 
 class Trainer:
-    def __init__(
-        self, recipe: Recipe, domains: Sequence[Domain], seed: int, device: str = "cpu", bare_share: float = 0.0
-    ) -> None:
+    def __init__(self, recipe: Recipe, domain: Domain, seed: int, device: str = "cpu", bare_share: float = 0.0) -> None:
         torch.manual_seed(seed)
-        self.recipe, self.rounds, self._domains = recipe, 0, domains
+        self.recipe, self.rounds, self._domain = recipe, 0, domain
         self.network = Dodger().to(device)
         self._optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05, fused=True)
         self._random = np.random.default_rng([seed, *TRAINING_STREAM])
-        self._school = School(domains, self._random, bare_share)
+        self._school = School(domain, self._random, bare_share)
         self.lessons = self._school.gather(2 * recipe.lessons, None)
         self._crashes = 0
 
@@ -72,7 +70,7 @@ class Trainer:
         return f"{self._crashes} crashes in the last round"
 
     def trained(self) -> Trained:
-        domain = self._domains[0]
+        domain = self._domain
         spans = {**spans_of([domain.settings]), "flight.speed": [FORWARD, FORWARD]}
         metadata = Metadata(MonocularSteering.INPUTS, spans, [RATE, RATE], lessons=described(domain))
         human = ", and from a piloted flight" * bool(self.recipe.piloted)
@@ -98,7 +96,7 @@ def lessons_like(description: Mapping[str, Any], count: int, seed: int) -> Lesso
     """Fresh ones from where a model learned. A pilot who wanders gets into as much trouble as DAgger's learner did."""
     domain = Domain(description["scenery"], Settings.from_values(description["parameters"]))
     random = np.random.default_rng([seed, *TRAINING_STREAM])
-    school = School([domain], random, BARE_SHARE)
+    school = School(domain, random, BARE_SHARE)
     wandering = school.gather(count // 2, lambda images: random.choice(CHOICES, len(images)))
     return Lessons.joined([wandering, school.gather(count - count // 2, None)])
 

@@ -15,7 +15,7 @@ import numpy as np
 from rotorpy.vehicles.multirotor import Multirotor
 from rotorpy.wind.dryden_winds import DrydenGust
 
-from dronerl_core.frames import length, quaternion_of, rotation_of, wrap, yaw_of
+from dronerl_core.frames import at_most, quaternion_of, rotation_of, wrap, yaw_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_sim.airframe import ACCELERATION, GRAVITY, POSITION, VELOCITY, YAW, YAW_RATE, SimulatedAirframe, attitude
 from dronerl_sim.evaluation import Campaign, Score, each_flight
@@ -102,7 +102,7 @@ class RotorPyAirframe(SimulatedAirframe):
         error = self._acting[:3] - self._state["v"]
         self._integral += INTEGRAL_GAINS * np.clip(error, -0.5, 0.5) * STEP
         push = VELOCITY_GAINS * error + self._integral
-        push *= min(1.0, self._limits[0] / max(length(push), 1e-9))
+        push = at_most(push, self._limits[0])
         self._heading = self.yaw + min(max(wrap(self._heading + self._acting[3] * STEP - self.yaw), -0.5), 0.5)
         wanted = self._motion.copy()
         wanted[ACCELERATION], wanted[YAW] = push, self._heading

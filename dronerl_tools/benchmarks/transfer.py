@@ -64,7 +64,7 @@ def run(options: Options) -> dict[str, Any]:
 def _experiment(effort: Effort, seed: int, name: str) -> dict[tuple[str, int], Tally]:
     source, target = SHIFTS[name]
     network, lessons = _trained(source, effort.rounds, seed)
-    footage = School([target], np.random.default_rng([seed, *FOOTAGE_STREAM])).gather(FOOTAGE, None).images
+    footage = School(target, np.random.default_rng([seed, *FOOTAGE_STREAM])).gather(FOOTAGE, None).images
     cameras = source.settings.camera, target.settings.camera
     dan, adapted = (
         METHODS[method](network, lessons, footage, cameras, seed).run(range(effort.steps), effort.steps)
@@ -79,7 +79,7 @@ def _experiment(effort: Effort, seed: int, name: str) -> dict[tuple[str, int], T
 
 
 def _trained(domain: Domain, rounds: int, seed: int) -> tuple[Dodger, Lessons]:
-    trainer = Trainer(Recipe(), [domain], seed)
+    trainer = Trainer(Recipe(), domain, seed)
     for number in range(rounds):
         trainer.round(number / rounds)
     return trainer.network, trainer.lessons

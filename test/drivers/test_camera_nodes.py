@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drivers.rigs import with_zed
-from harness import ros
 from rclpy.qos import qos_profile_sensor_data
 from transforms3d.euler import euler2mat
 
@@ -21,19 +20,10 @@ from dronerl_core.messages import Intrinsics, Odometry
 from dronerl_core.parameters.settings import Settings, read_parameter_file
 from dronerl_nodes import convert, endpoints, mount, topics
 from dronerl_nodes.launching import hardware
-from dronerl_nodes.runtime import GraphNode
 
 pytestmark = [pytest.mark.drivers, pytest.mark.graph]
 
 PARAMS = Path(__file__).parents[2] / "params"
-
-
-@pytest.fixture
-def node():
-    with ros():
-        node = GraphNode("listener")
-        yield node
-        node.destroy_node()
 
 
 @contextlib.contextmanager

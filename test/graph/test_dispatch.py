@@ -2,22 +2,12 @@
 
 import pytest
 import rclpy
-from harness import ros
 
 from dronerl_nodes import topics
-from dronerl_nodes.runtime import GraphNode
 
 pytestmark = pytest.mark.graph
 
 WORDS = topics.Topic("words", "std_msgs/msg/String", topics.EVENT)
-
-
-@pytest.fixture
-def node():
-    with ros():
-        node = GraphNode("dispatched")
-        yield node
-        node.destroy_node()
 
 
 def test_a_task_that_starts_another_is_followed_to_the_end(node):

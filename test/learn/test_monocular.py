@@ -87,7 +87,7 @@ def shift():
     network, settings = Dodger(), settings_for("m300")
     load_weights(network, find_model("monocular"))
     source, target = (
-        School([Domain(scenery, settings)], np.random.default_rng(0)).gather(1600, lambda images: np.zeros(len(images)))
+        School(Domain(scenery, settings), np.random.default_rng(0)).gather(1600, lambda images: np.zeros(len(images)))
         for scenery in ("summer", "beech")
     )
     return network, source, target, (settings.camera, settings.camera)

@@ -1,6 +1,3 @@
-import os
-import signal
-
 import numpy as np
 import pytest
 from scenes import settings_for
@@ -34,15 +31,9 @@ def test_a_run_ends_with_a_model_for_both_airframes_and_a_curve_of_each_term(tra
     assert set(TERMS) < set(header.split(",")) and len(rounds) == 3
 
 
-def test_an_interrupted_run_resumes_to_the_very_same_model(trained, tmp_path, monkeypatch):
-    plain_round, out = Trainer.round, tmp_path / "again.onnx"
-
-    def interrupted_round(self, progress):
-        if self.rounds == 1:
-            os.kill(os.getpid(), signal.SIGINT)
-        return plain_round(self, progress)
-
-    monkeypatch.setattr(Trainer, "round", interrupted_round)
+def test_an_interrupted_run_resumes_to_the_very_same_model(trained, tmp_path, interrupt_second_round):
+    out = tmp_path / "again.onnx"
+    interrupt_second_round(Trainer)
     assert not train(request(), out, "")
     assert train(request(), out, "") and out.read_bytes() == trained.read_bytes()
 

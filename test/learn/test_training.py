@@ -1,6 +1,3 @@
-import os
-import signal
-
 import numpy as np
 import pytest
 import torch
@@ -42,15 +39,9 @@ def test_a_run_ends_with_a_model_that_loads_its_card_and_logs(trained):
     assert sorted(path.name for path in trained.parent.iterdir()) == ["tiny.logs", "tiny.md", "tiny.onnx"]
 
 
-def test_an_interrupted_run_resumes_to_the_very_same_model(trained, tmp_path, monkeypatch):
-    plain_round, out = Trainer.round, tmp_path / "again.onnx"
-
-    def interrupted_round(self, progress):
-        if self.rounds == 1:
-            os.kill(os.getpid(), signal.SIGINT)
-        return plain_round(self, progress)
-
-    monkeypatch.setattr(Trainer, "round", interrupted_round)
+def test_an_interrupted_run_resumes_to_the_very_same_model(trained, tmp_path, interrupt_second_round):
+    out = tmp_path / "again.onnx"
+    interrupt_second_round(Trainer)
     assert not train(request(), out, "") and not out.exists()
     with pytest.raises(InputError, match="other options"):
         train(request(seed=1), out, "")
