@@ -1,6 +1,7 @@
 """Detours round what has been seen, for obstacles too wide for the policy to judge: walls, thickets and dead ends.
 
-The search is level, in a slab about the line to the goal, and takes unseen space as open.
+The search is level, in a slab about the line to the goal, and takes unseen space as open. What can be passed over or
+under is left to the policy.
 """
 
 from __future__ import annotations
@@ -23,6 +24,11 @@ LONG_DETOUR, SHORT_DETOUR = 2.5, 0.6  # m of extra path at which routing starts,
 FRESH_COST = 1.12  # of cells off the last detour, so that two nearly equal ways do not take turns
 CROWDED_COST = 1.0  # extra, for cells with less than the preferred clearance
 ESCAPE_COST = 6.0  # of blocked cells next to the start or the goal
+START = (BEHIND, ASIDE, 0)
+OTHER_HEIGHTS = (0.75, 1.5, 2.25, 3.0, -0.6, -1.2, -1.8)  # m above the line to the goal
+RAMP = 0.45  # the slope to another height: within the camera's view, so that an unseen top is not taken for a way
+LANE = 10  # cells to each side, at another height
+STALLED_NEAR = 6.0  # m from a stall, within which only a level way will do
 
 
 class Router:
@@ -62,53 +68,79 @@ class Router:
         if distance < 2 * self._hard:
             return
         slope, reach = z / distance, min(distance, HORIZON)
-        cost = np.full((BEHIND + AHEAD, 2 * ASIDE + 1, 1), FRESH_COST, np.float32)
-        start, end = (BEHIND, ASIDE, 0), (BEHIND + round(reach / CELL), ASIDE, 0)
         grid = (np.array(position), bearing, slope)
-        _favour(cost, grid, self._detour)
-        _paint(cost, grid, obstacles, self._radius, self._hard, self._soft)
-        _open_up(cost, start, 0.6)
-        _open_up(cost, end, 0.6 if distance <= HORIZON else 3.0)
-        cells = cheapest_path(cost, start, end, LEVEL_MOVES)
+        points, cost = _on_grid(obstacles, grid), _fresh_costs()
+        _favour(cost, _on_grid(self._detour, grid))
+        cells, corners, path_length = self._search(cost, points, distance)
         self._detour = np.empty((0, 3))
-        if not len(cells):
-            self.no_way = True
+        if path_length - reach <= (SHORT_DETOUR if routing or len(self._shunned) else LONG_DETOUR):
             return
-        corners = (_pull_taut(cost, cells) - start) * CELL
-        path_length = float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())
-        if path_length - reach > (SHORT_DETOUR if routing or len(self._shunned) else LONG_DETOUR):
+        stalled_here = (np.linalg.norm(self._shunned - position, axis=1) < STALLED_NEAR).any()
+        if not stalled_here and self._shorter_over_or_under(points, distance, path_length):
+            return
+        self.no_way = not len(cells)
+        if not self.no_way:
             cos, sin = math.cos(bearing), math.sin(bearing)
-            self._detour = position + (cells - start) * CELL @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 0]])
+            self._detour = position + (cells - START) * CELL @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 0]])
             first = next((corner for corner in corners if length(corner) >= 1.0), corners[-1])
             direction = turned(first + np.array([0.0, 0.0, slope * first[0]]), bearing)
             self._direction, self._path_length = direction / length(direction), path_length + distance - reach
 
+    def _search(self, cost: np.ndarray, points: np.ndarray, distance: float) -> tuple[np.ndarray, np.ndarray, float]:
+        """The cheapest path's cells, its corners in metres, and its length, which is infinite if there is none."""
+        end = (BEHIND + round(min(distance, HORIZON) / CELL), ASIDE, 0)
+        _paint(cost, points, self._radius, self._hard, self._soft)
+        _open_up(cost, START, 0.6)
+        _open_up(cost, end, 0.6 if distance <= HORIZON else 3.0)
+        cells = cheapest_path(cost, START, end, LEVEL_MOVES)
+        if not len(cells):
+            return cells, cells, math.inf
+        corners = (_pull_taut(cost, cells) - START) * CELL
+        return cells, corners, float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())
+
+    def _shorter_over_or_under(self, points: np.ndarray, distance: float, level_length: float) -> bool:
+        points = points[np.abs(points[:, 1] - ASIDE) < LANE + self._soft / CELL]
+        ramp = RAMP * np.maximum((points[:, 0] - BEHIND) * CELL - self._hard, 0.0)
+        lane = np.full_like(_fresh_costs(), BLOCKED)
+        lane[BEHIND:, ASIDE - LANE : ASIDE + LANE + 1] = FRESH_COST
+        for height in OTHER_HEIGHTS:
+            shifted = points.copy()
+            shifted[:, 2] -= np.clip(height, -ramp, ramp)
+            if self._search(lane.copy(), shifted, distance)[2] + 1.0 < level_length:
+                return True
+        return False
+
+
+def _fresh_costs() -> np.ndarray:
+    return np.full((BEHIND + AHEAD, 2 * ASIDE + 1, 1), FRESH_COST, np.float32)
+
 
 @kernel
-def _on_grid(point: np.ndarray, grid: tuple[np.ndarray, float, float]) -> tuple[float, float, float]:
-    """A point's two cell coordinates, and its height above the slab's middle."""
+def _on_grid(points: np.ndarray, grid: tuple[np.ndarray, float, float]) -> np.ndarray:
+    """Each point's two cell coordinates, and its height above the line to the goal."""
     origin, bearing, slope = grid
-    dx, dy = point[0] - origin[0], point[1] - origin[1]
-    ahead, left = dx * math.cos(bearing) + dy * math.sin(bearing), dy * math.cos(bearing) - dx * math.sin(bearing)
-    return BEHIND + ahead / CELL, ASIDE + left / CELL, point[2] - origin[2] - slope * ahead
+    cos, sin, placed = math.cos(bearing), math.sin(bearing), np.empty((len(points), 3))
+    for i in range(len(points)):
+        dx, dy = points[i, 0] - origin[0], points[i, 1] - origin[1]
+        ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+        placed[i, 0], placed[i, 1] = BEHIND + ahead / CELL, ASIDE + left / CELL
+        placed[i, 2] = points[i, 2] - origin[2] - slope * ahead
+    return placed
 
 
 @kernel
-def _favour(cost: np.ndarray, grid: tuple[np.ndarray, float, float], path: np.ndarray) -> None:
-    for point in path:
-        x, y, _ = _on_grid(point, grid)
+def _favour(cost: np.ndarray, path: np.ndarray) -> None:
+    for x, y, _ in path:
         cost[max(int(x) - 3, 0) : max(int(x) + 5, 0), max(int(y) - 3, 0) : max(int(y) + 5, 0)] = 1.0
 
 
 @kernel
-def _paint(
-    cost: np.ndarray, grid: tuple[np.ndarray, float, float], points: np.ndarray, radius: float, hard: float, soft: float
-) -> None:
+def _paint(cost: np.ndarray, points: np.ndarray, radius: float, hard: float, soft: float) -> None:
     nx, ny, _ = cost.shape
     nearest = np.full((nx, ny), 1e6, np.float32)  # squared, in cells
     reach = int(soft / CELL) + 1
-    for point in points:
-        x, y, height = _on_grid(point, grid)
+    for point in range(len(points)):
+        x, y, height = points[point, 0], points[point, 1], points[point, 2]
         if abs(height) < radius + 0.2 + 0.02 * CELL * math.hypot(x - BEHIND, y - ASIDE):  # Far points are sparse.
             for i in range(max(int(x) - reach, 0), min(int(x) + reach + 2, nx)):
                 for j in range(max(int(y) - reach, 0), min(int(y) + reach + 2, ny)):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dronerl_core.observation import RAYS, STATE, craft_of, observe
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.flight import Loop
 from dronerl_sim.geometry import trunks, world_of
@@ -25,6 +26,19 @@ def stand(*rows):
 def walled(*walls):
     """Each is x, y, and half its size in x and in y."""
     return world_of(np.empty(0), np.array([(x, y, 15, half_x, half_y, 15, 0) for x, y, half_x, half_y in walls]))
+
+
+def barred(x, bottom, top):
+    """Right across the way."""
+    return world_of(np.empty(0), np.array([(x, 0, (bottom + top) / 2, 0.4, 60, (top - bottom) / 2, 0)]))
+
+
+def observed(points=(), goal=(15.0, 0.0, 0.0), yaw=0.0, velocity=(0.0, 0.0, 0.0), speed=2.0, airframe="m300"):
+    """The navigator's rays and state at the origin, as a batch of one."""
+    rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
+    motion, points = np.array([0, 0, 0, *velocity, yaw, 0.0]), np.array(points, np.float32).reshape(-1, 3)
+    observe(points, motion, np.array(goal, float), speed, craft_of(settings_for(airframe)), rays[0], state[0])
+    return rays, state
 
 
 def scenario_in(world, settings, goal=(20.0, 0.0, 3.0), conditions="field", seed=0):
