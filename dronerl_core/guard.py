@@ -30,6 +30,7 @@ LONGEST_PREDICTION = 1.5  # s
 COMMAND_HISTORY = 128
 WIND_SETTLING = 0.25  # s
 WIND_MEMORY = 2.0  # s
+EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acceleration
 STRONGEST_WIND = 1.2  # m/s that the velocity loop leaves uncorrected
 
 _STILL = (0.0, 0.0, 0.0)
@@ -55,6 +56,7 @@ class Guard:
     def reset(self) -> None:
         self._sent = np.zeros((COMMAND_HISTORY, 4))
         self._sent[:, 0] = -1e18
+        self._wished, self._cause = np.zeros(3), CLEAR
         self._wind: Vector = _STILL
         self._observed: BodyState | None = None
 
@@ -66,6 +68,7 @@ class Guard:
     def note_sent(self, velocity: np.ndarray, now: float) -> None:
         self._sent[:-1] = self._sent[1:]
         self._sent[-1] = now, *velocity.tolist()
+        self._wished = velocity
 
     def limit(
         self,
@@ -102,11 +105,21 @@ class Guard:
         )
         around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4))
         safe, cause = nearest_safe(
-            _vector(wish), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around
+            self._eased(wish, now), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around
         )
         verdict = np.array(safe)
         self.note_sent(verdict, now)
-        return GuardVerdict(verdict, REASONS[cause] if length(verdict - wish) > 0.01 else "")
+        self._wished, self._cause = wish, self._cause if cause == CLEAR else cause
+        return GuardVerdict(verdict, REASONS[self._cause] if length(verdict - wish) > 0.01 else "")
+
+    def _eased(self, wish: np.ndarray, now: float) -> Vector:
+        """The wish, or after a correction a step toward it: letting go at once would rock the airframe.
+
+        The step is never smaller than the wish's own change, so this does not delay a policy that brakes or swerves.
+        """
+        then, last = self._sent[-1, 0], self._sent[-1, 1:]
+        step = length(wish - self._wished) + EASING * self._settings.airframe.acceleration * abs(now - then)
+        return _vector(wish if length(wish - last) <= step else last + at_most(wish - last, step))
 
     def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
         if perception is None or not self._settings.guarded:

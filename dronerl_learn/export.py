@@ -6,7 +6,7 @@ import copy
 import io
 import warnings
 from pathlib import Path
-from typing import Container
+from typing import Callable, Container, Dict
 
 import numpy as np
 import onnx
@@ -17,6 +17,8 @@ from dronerl_core.model import METADATA_KEY, Metadata, Model
 
 # The newest that ONNX Runtime 1.16, a Xavier's, is sure to read.
 OPSET, IR_VERSION = 17, 8
+
+Stored = Dict[str, torch.Tensor]
 
 
 def export(
@@ -54,13 +56,14 @@ def export(
     return difference
 
 
-def load_weights(network: torch.nn.Module, path: Path, fixed: Container[str] = ()) -> None:
+def load_weights(
+    network: torch.nn.Module, path: Path, fixed: Container[str] = (), migrated: Callable[[Stored], Stored] = dict
+) -> None:
     """Except for the `fixed` ones, which the network keeps."""
     Model(path)  # Refuses anything that could not fly.
-    stored = {
-        each.name: onnx.numpy_helper.to_array(each) for each in onnx.load(path, format="protobuf").graph.initializer
-    }
+    tensors = onnx.load(path, format="protobuf").graph.initializer
+    stored = migrated({each.name: torch.from_numpy(onnx.numpy_helper.to_array(each).copy()) for each in tensors})
     shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items() if name not in fixed}
     if any(name not in stored or stored[name].shape != shape for name, shape in shapes.items()):
         raise InputError(f"{path} is not a network of this shape, so it cannot be fine-tuned")
-    network.load_state_dict({name: torch.from_numpy(stored[name].copy()) for name in shapes}, strict=False)
+    network.load_state_dict({name: stored[name] for name in shapes}, strict=False)

@@ -17,7 +17,9 @@ from tqdm import tqdm
 from dronerl_core.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy import Policy
+from dronerl_sim.conditions import Conditions
 from dronerl_sim.flight import ARRIVED, OUTCOMES, RATE, Flight, fly
+from dronerl_sim.geometry import World
 from dronerl_sim.scenarios import Scenario, draw_scenario
 
 T = TypeVar("T")
@@ -27,9 +29,9 @@ T = TypeVar("T")
 class Campaign:
     """Flight number n is the same flight on any machine, whatever else is flown."""
 
-    world: str
+    world: str | World
     settings: Settings
-    conditions: str = "field"
+    conditions: str | Conditions = "field"
     seed: int = 0
     routes: np.ndarray | None = None
     rate: float = RATE

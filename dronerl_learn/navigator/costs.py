@@ -11,7 +11,7 @@ from torch.nn.functional import smooth_l1_loss
 
 from dronerl_core.guard import SHORTEST_COMMITMENT
 from dronerl_learn.navigator.fleet import OUTCOME, STEP
-from dronerl_learn.navigator.network import Named, approach
+from dronerl_learn.navigator.state import Named, closing_speed
 
 BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
 
@@ -19,6 +19,9 @@ BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could 
 class Steps(NamedTuple):
     """A stretch of flying. Every tensor is flights by steps by something."""
 
+    rays: Tensor
+    advice: Tensor
+    way: Tensor  # the wayfinder's, in the goal frame
     features: Tensor
     direct: Tensor
     wish: Tensor  # goal frame, as a share of the speed cap, before that cap is applied
@@ -39,7 +42,7 @@ class Weights:
     overrun: float = 0.5
     blind: float = 1.5
     facing_away: float = 2.0
-    jerk: float = 0.25
+    jerk: float = 1.0
 
 
 def turned(vector: Tensor, angle: Tensor) -> Tensor:
@@ -75,8 +78,7 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     seen = {name: steps.outcome[..., columns] for name, columns in OUTCOME.items()}
     velocity = seen["velocity"] + faster
     speed = (velocity.square().sum(-1, keepdim=True) + 1e-6).sqrt()
-    direction, closing = approach(state)
-    direction = turned(direction, steps.bearing + seen["detour"])
+    direction, closing = turned(steps.way, steps.bearing), closing_speed(state)
     along = _dot(velocity, direction)
     aside = velocity - along * direction
     scale = torch.minimum(state.speed, closing + 1.0)
@@ -99,19 +101,16 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
 
     forward, left, up = turned(velocity, -seen["yaw"]).split(1, dim=-1)
     cone = 0.8 - 0.4 * state.radius  # A large airframe's top leaves the view sooner than its centre does.
-    # The nose follows the command, so a way out to the side is never looked at unless the first step is allowed.
-    boxed_in = ((seen["detour"].abs() - 0.5) / 0.5).clamp(0, 1) * (2 - speed.detach() / 0.6).clamp(0, 1)
-    unseen_level = left.abs() * cone.cos() - forward * cone.sin() - 0.7 * boxed_in
+    unseen_level = left.abs() * cone.cos() - forward * cone.sin()
     unseen_vertical = (up.abs() - 0.4 * forward.detach().relu() - 0.15).relu()
     # A large airframe must see a place from some way off before it may go there, so it should turn first.
     level_speed = (forward.square() + left.square() + 1e-6).sqrt()
-    off_course = (state.heading - seen["detour"]).cos().acos()
+    off_course = (state.heading - steps.way[..., 1:2].atan2(steps.way[..., :1])).cos().acos()
     facing_away = ((off_course - 0.7) / 0.4).clamp(0, 1) * (state.nearest_gap - 0.6).clamp(0, 1) * (1 - arriving)
-    facing_away = facing_away * (1 - boxed_in)
     height = seen["height"] + farther[..., 2:]
     same = steps.sortie[:, 1:] == steps.sortie[:, :-1]
     return {
-        "progress": torch.where(cruising, shortfall, off_schedule) * (1 + 1.5 * boxed_in),
+        "progress": torch.where(cruising, shortfall, off_schedule),
         "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 5 * aside[..., 2:].square())
         / scale.square(),
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),

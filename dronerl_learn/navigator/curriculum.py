@@ -18,6 +18,7 @@ AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
 SPEEDS = (0.5, 7.0)
 VIEWS_ACROSS = (55.0, 120.0)  # degrees
 CLEARANCES = (0.2, 1.0)
+WORLD_SHARES = {"forest": 0.6, "clutter": 0.13, "canopy": 0.03, "boulders": 0.07, "walls": 0.07, "barriers": 0.1}
 STRETCH = 0.15  # how far, as a share, each of an airframe's figures is varied
 
 
@@ -28,6 +29,7 @@ class Sortie:
     camera: Camera
     view_across: float
     thin_branches: bool
+    barriers: np.ndarray  # the world's first boxes, which have no way round
 
 
 class Curriculum:
@@ -64,8 +66,10 @@ class Curriculum:
             craft *= random.uniform(1 - STRETCH, 1 + STRETCH, len(craft))
             craft[CRAFT.index("clearance")] = random.uniform(*CLEARANCES)
             view_across = random.uniform(*VIEWS_ACROSS)
-        kind = random.choice(["forest", "clutter", "canopy", "boulders", "walls"], p=[0.66, 0.17, 0.04, 0.08, 0.05])
-        return Sortie(_world(str(kind), random, craft[0]), craft, camera, view_across, kind == "clutter")
+        kind = str(random.choice(list(WORLD_SHARES), p=list(WORLD_SHARES.values())))
+        world = _world(kind, random, craft[0])
+        barriers = world.boxes if kind == "barriers" else world.boxes[:0]
+        return Sortie(world, craft, camera, view_across, kind in ("clutter", "barriers"), barriers)
 
     def speed(self, random: np.random.Generator) -> float:
         low, high = self.speeds
@@ -93,4 +97,19 @@ def _world(kind: str, random: np.random.Generator, radius: float) -> World:
         count = random.integers(80, 250)
         centres = random.uniform((AREA[0], AREA[2], 0), (AREA[1], AREA[3], 9), (count, 3))
         return world_of(spheres(centres, random.uniform(0.2, 1.8, count)))
+    if kind == "barriers":
+        barriers = [_barrier(random, x + random.uniform(-2, 2), radius) for x in (LENGTH * 0.3, LENGTH * 0.7)]
+        return world_of(worlds.forest(random, AREA, math.exp(random.uniform(3.5, 7))), np.array(barriers))
     return {"clutter": worlds.clutter, "canopy": worlds.canopy, "walls": worlds.walls}[kind](random, LENGTH, AREA)
+
+
+def _barrier(random: np.random.Generator, x: float, radius: float) -> tuple[float, ...]:
+    """A box right across the world: a hedge to climb over, a bridge to duck under, or a rail that allows either."""
+    headroom = 2 * radius + random.uniform(1.4, 2.6)
+    bottom, top = (
+        (0.0, random.uniform(2.0, 5.0)),
+        (0.0, random.uniform(2.0, 5.0)),
+        (headroom, headroom + random.uniform(2.0, 9.0)),
+        np.cumsum(random.uniform((2.0, 0.2), (3.5, 1.2))),
+    )[random.integers(4)]
+    return x, 0.0, (bottom + top) / 2, random.uniform(0.1, 1.0), 45.0, (top - bottom) / 2, random.uniform(-0.3, 0.3)

@@ -9,14 +9,14 @@ import numpy as np
 
 from dronerl_core.compiled import kernel
 from dronerl_core.frames import length, mount_of
-from dronerl_core.guard import SHORTEST_COMMITMENT, safety_margin
+from dronerl_core.guard import SHORTEST_COMMITMENT
 from dronerl_core.messages import FAR_MM, UNKNOWN_MM, Intrinsics
 from dronerl_core.observation import RAYS, STATE, observe
 from dronerl_core.obstacles import pack_lens, remember
 from dronerl_core.routing import HORIZON
 from dronerl_core.stopping import braking_distance
 from dronerl_learn.navigator.curriculum import Curriculum, clear_spot
-from dronerl_learn.navigator.guide import costs_to, detour, slowness_of
+from dronerl_learn.navigator.guide import ADVICE, Guide
 from dronerl_sim.airframe import MOTION_SIZE, YAW, attitude, move
 from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
 from dronerl_sim.geometry import World, around, ground_height, nearest_surface
@@ -39,9 +39,8 @@ OUTCOME = {
     "overrun": slice(14, 15),  # how much of that path lies past a contact
     "delay": slice(15, 16),
     "lag": slice(16, 17),
-    "detour": slice(17, 18),
 }
-OUTCOME_SIZE = 18
+OUTCOME_SIZE = 17
 
 
 class Aircraft(NamedTuple):
@@ -65,7 +64,7 @@ class Flight:
 
     def __init__(self, curriculum: Curriculum, random: np.random.Generator) -> None:
         sortie = curriculum.sortie(random)
-        self._curriculum, self._random = curriculum, random
+        self._sortie, self._curriculum, self._random = sortie, curriculum, random
         self.world, craft, camera = sortie.world, sortie.craft, sortie.camera
         motion = np.zeros(MOTION_SIZE)
         motion[:3], motion[6] = clear_spot(self.world, random, 2.0), random.uniform(-math.pi, math.pi)
@@ -95,28 +94,20 @@ class Flight:
         self.memory = np.empty((0, 4), np.float32)
         self.steps_left = int(SORTIE_STEPS * random.uniform(0.3, 1))
         self._goal_steps = 0
-        self._costs: np.ndarray | None = None  # to the goal; worked out when first needed
         self._next_goal()
 
-    def sense(self, noise: np.ndarray, rays: np.ndarray, state: np.ndarray) -> None:
+    def sense(self, noise: np.ndarray, rays: np.ndarray, state: np.ndarray, advice: np.ndarray) -> None:
         self.memory = _sense(self.world, self.aircraft, self.memory, self.goal, self.speed, noise, rays, state)
+        self._guide.advise(self.aircraft.motion, self.speed, advice)
 
-    def fly(self, command: np.ndarray, gust: np.ndarray, guided: bool, outcome: np.ndarray) -> None:
+    def fly(self, command: np.ndarray, gust: np.ndarray, outcome: np.ndarray) -> None:
         _fly(self.world, self.aircraft, command, gust, outcome)
-        outcome[-1] = self._detour() if guided else 0.0
         self.steps_left -= 1
         self._goal_steps -= 1
         if length(self.goal - self.aircraft.motion[:3]) < 0.6:
             self._goal_steps = min(self._goal_steps, 8)
         if self._goal_steps <= 0:
             self._next_goal()
-
-    def _detour(self) -> float:
-        if self._costs is None:
-            radius, clearance, delay, lag = self.aircraft.craft[:4]
-            tight = radius + safety_margin(delay, lag) + 0.15
-            self._costs = costs_to(self.goal, slowness_of(self.world, tight, tight + clearance / 2 + 0.1))
-        return float(detour(self._costs, self.aircraft.motion, self.goal))
 
     def _next_goal(self) -> None:
         random, position = self._random, self.aircraft.motion[:3]
@@ -125,7 +116,7 @@ class Flight:
             clear_spot(self.world, random, self.aircraft.craft[0] + 1.0, position if nearby else None) for _ in range(2)
         ]
         self.goal = max(spots, key=lambda spot: length(spot - position))
-        self._costs = None
+        self._guide = Guide(self._sortie, position, self.goal)
         self.speed = self._curriculum.speed(random)
         self._goal_steps = int(random.uniform(40, 260))  # Some are dropped on the way, as the router would drop them.
 
@@ -144,18 +135,19 @@ class Fleet:
     def yaws(self) -> np.ndarray:
         return np.array([flight.aircraft.motion[YAW] for flight in self._flights], np.float32)
 
-    def sense(self) -> tuple[np.ndarray, np.ndarray]:
+    def sense(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The observation's rays and state, and the guide's advice."""
         size = len(self._flights)
-        rays, state = np.empty((size, RAYS), np.float32), np.empty((size, len(STATE)), np.float32)
+        rays, state, advice = (np.empty((size, width), np.float32) for width in (RAYS, len(STATE), ADVICE))
         for index, start in enumerate(self._random.integers(len(self._noise) // 2, size=size).tolist()):
-            self._flights[index].sense(self._noise[start:], rays[index], state[index])
-        return rays, state
+            self._flights[index].sense(self._noise[start:], rays[index], state[index], advice[index])
+        return rays, state, advice
 
-    def fly(self, commands: np.ndarray, guided: bool) -> np.ndarray:
+    def fly(self, commands: np.ndarray) -> np.ndarray:
         size = len(self._flights)
         outcome, gusts = np.empty((size, OUTCOME_SIZE), np.float32), self._random.standard_normal((size, 3))
         for index, flight in enumerate(self._flights):
-            flight.fly(commands[index], gusts[index], guided, outcome[index])
+            flight.fly(commands[index], gusts[index], outcome[index])
             if outcome[index, 5] < -0.1:  # A few steps more show which way led out.
                 flight.steps_left = min(flight.steps_left, 3)
             if flight.steps_left <= 0:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +18,8 @@ from dronerl_learn.export import load_weights
 from dronerl_learn.navigator.costs import Steps, Weights, critique
 from dronerl_learn.navigator.curriculum import Curriculum
 from dronerl_learn.navigator.fleet import OUTCOME, STEP, Fleet
-from dronerl_learn.navigator.network import Named, Navigator
+from dronerl_learn.navigator.network import Navigator
+from dronerl_learn.navigator.state import Named
 from dronerl_learn.session import Request
 
 RATES = [10.0, 30.0]  # Hz; the network keeps no state, so only the delay that a rate adds matters
@@ -34,17 +36,28 @@ class Recipe:
     batches: int = 12
     batch_size: int = 512
     learning_rate: float = 1.5e-3
-    guided_from: float = 0.75  # of the training; guided from the start, it dithers between detours that it cannot see
+    ranked: int = 64  # samples of a batch on which the wayfinder's regrets are trained; each holds one for every way
+    wayfinder_haste: float = 3.0  # its learning rate, over the other
     weights: Weights = field(default_factory=Weights)
 
     def start(self, request: Request, rank: int) -> Trainer:
         trainer = Trainer(self, Curriculum(request.own), request.seed, request.device, rank)
         if request.start_from:
-            load_weights(trainer.network, request.start_from)
+            load_weights(trainer.network, request.start_from, migrated=trainer.network.migrated)
         return trainer
 
 
-FINE_TUNING = Recipe(learning_rate=5e-4, guided_from=0.0)
+FINE_TUNING = Recipe(learning_rate=5e-4)
+
+
+class Lessons(NamedTuple):
+    """A row for each step flown."""
+
+    rays: Tensor
+    state: Tensor
+    advice: Tensor
+    features: Tensor
+    correction: Tensor  # what the layers should have given
 
 
 class Trainer:
@@ -54,22 +67,23 @@ class Trainer:
         self.network = Navigator().to(self.device)
         self.rounds = 0
         self._curriculum, self._collisions = curriculum, 0.0
-        self._optimiser = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.99), weight_decay=0.01, fused=True)
+        groups = [{"params": part.parameters()} for part in (self.network.layers, self.network.wayfinder)]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
         self._random = np.random.default_rng([seed, rank, *TRAINING_STREAM])
         self._fleet = Fleet(recipe.flights, curriculum, self._random)
-        self._lessons: deque[Tensor] = deque(maxlen=recipe.remembered_rounds)
+        self._lessons: deque[Lessons] = deque(maxlen=recipe.remembered_rounds)
         self._unjudged: Steps | None = None
 
     def round(self, progress: float) -> dict[str, float]:
-        guided = progress >= self.recipe.guided_from
-        earlier, later = self._unjudged or self._fly(guided), self._fly(guided)
+        earlier, later = self._unjudged or self._fly(), self._fly()
         self._unjudged = later
         gradient, figures = critique(Steps(*(torch.cat(pair, 1) for pair in zip(earlier, later))), self.recipe.weights)
         change = -self.recipe.improvement * gradient[:, : self.recipe.steps]
         better = _at_most(earlier.wish + _at_most(change, self.recipe.largest_change), 1.6)
-        self._lessons.append(torch.cat([earlier.features, better - earlier.direct], -1).flatten(0, 1))
-        figures["fit"] = self._fit(progress)
-        if not math.isfinite(figures["fit"]):
+        lessons = earlier.rays, earlier.state, earlier.advice, earlier.features, better - earlier.direct
+        self._lessons.append(Lessons(*(column.flatten(0, 1) for column in lessons)))
+        figures.update(self._fit(progress))
+        if not math.isfinite(sum(figures.values())):
             raise FloatingPointError(f"training diverged in round {self.rounds}")
         self.rounds += 1
 
@@ -89,34 +103,38 @@ class Trainer:
         return Trained(self.network, samples, metadata, "A navigator policy, trained on generated worlds only", steps)
 
     @torch.no_grad()
-    def _fly(self, guided: bool) -> Steps:
+    def _fly(self) -> Steps:
         steps = []
         for _ in range(self.recipe.steps):
-            rays, state = (torch.from_numpy(array).to(self.device) for array in self._fleet.sense())
+            rays, state, advice = (torch.from_numpy(array).to(self.device) for array in self._fleet.sense())
             named, sortie = Named(state), torch.tensor(self._fleet.sorties, device=self.device)[:, None]
             yaw = torch.from_numpy(self._fleet.yaws()).to(self.device)[:, None]
-            features, direct = self.network.prepare(rays, named)
+            way = self.network.wayfinder(rays, named)
+            features, direct = self.network.prepare(rays, named, way)
             wish = direct + self.network.layers(features)
-            commands = self.network.command(wish, named).cpu().double().numpy()
-            outcome = torch.from_numpy(self._fleet.fly(commands, guided))
-            steps.append(Steps(features, direct, wish, state, yaw - named.heading, outcome.to(self.device), sortie))
+            commands = self.network.command(wish, named, way).cpu().double().numpy()
+            outcome = torch.from_numpy(self._fleet.fly(commands)).to(self.device)
+            steps.append(Steps(rays, advice, way, features, direct, wish, state, yaw - named.heading, outcome, sortie))
         return Steps(*(torch.stack(column, 1) for column in zip(*steps)))
 
-    def _fit(self, progress: float) -> float:
-        recipe, lessons = self.recipe, torch.cat(list(self._lessons))
+    def _fit(self, progress: float) -> dict[str, float]:
+        recipe, lessons = self.recipe, Lessons(*(torch.cat(column) for column in zip(*self._lessons)))
         rate = recipe.learning_rate * min(1.0, (self.rounds + 1) / 20) * (0.02 + 0.98 * (1 - progress))
-        self._optimiser.param_groups[0]["lr"] = rate
-        total = 0.0
-        for picks in self._random.integers(len(lessons), size=(recipe.batches, recipe.batch_size)):
-            batch = lessons[torch.from_numpy(picks)]
-            loss = (self.network.layers(batch[:, :-3]) - batch[:, -3:]).square().sum(-1).mean()
+        for group, haste in zip(self._optimiser.param_groups, (1.0, recipe.wayfinder_haste)):
+            group["lr"] = rate * haste
+        totals = torch.zeros(3, device=self.device)
+        for picks in self._random.integers(len(lessons.rays), size=(recipe.batches, recipe.batch_size)):
+            rows = torch.from_numpy(picks).to(self.device)
+            batch = Lessons(*(column.index_select(0, rows) for column in lessons))
+            fit = (self.network.layers(batch.features) - batch.correction).square().sum(-1).mean()
+            losses = torch.stack([fit, *self.network.wayfinder.loss(*batch[:3], recipe.ranked)])
             self._optimiser.zero_grad()
-            loss.backward()
+            losses.sum().backward()
             if distributed.is_initialized():
                 self._share_gradients()
             self._optimiser.step()
-            total += float(loss.detach())
-        return total / recipe.batches
+            totals += losses.detach()
+        return dict(zip(("fit", "regret", "slope"), (totals / recipe.batches).tolist()))
 
     def _share_gradients(self) -> None:
         gradients = [parameter.grad for parameter in self.network.parameters()]

@@ -16,6 +16,7 @@ BENCHMARKS = {
     "guard": "hostile policies against the guard and the fence",
     "rival": "the navigator beside NavRL",
     "foreign": "row 6 in RotorPy and MuJoCo",
+    "handling": "smoothness, height and the stop; a slope, a hedge and a bridge",
     "thin": "the thinnest pole avoided at each speed",
     "simulator": "our depth camera beside MuJoCo's",
     "thesis": "the thesis's method, beside its published tables",

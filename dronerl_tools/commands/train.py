@@ -22,7 +22,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "navigator": Method("the default policy, which remembers obstacles", 20.0, 120),
+    "navigator": Method("the default policy, which remembers obstacles", 20.0, 100),
     "thesis": Method("the thesis's PPO, from one depth frame", 15.0, 20),
     "monocular": Method("imitation of a pilot, from one colour frame", 5.0, 12),
 }

@@ -117,3 +117,22 @@ def test_a_hostile_policy_neither_collides_nor_leaves_the_fence(kind):
 def test_an_unguarded_collision_is_put_down_to_something_seen():
     ordeal = HostileCampaign("straight", ("walls",), guard=False).fly(1)
     assert ordeal.collided and ordeal.had_seen
+
+
+def test_after_a_correction_it_eases_back_to_the_wish_but_obeys_a_stop_at_once():
+    settings = settings_for("m300", speed=2.0, guard=False)
+    body, wish = rehearsal(settings).body, np.array([2.0, 0.0, 0.0])
+    fence, no_fence = np.array([[1.0, 0, 0, 0.05]]), np.zeros((0, 4))
+
+    def corrected():
+        guard = Guard(settings)
+        assert guard.limit(wish, body, None, fence, 0.0, 0.05).velocity[0] < 0.5
+        return guard
+
+    guard = corrected()
+    verdicts = [guard.limit(wish, body, None, no_fence, 0.05 * step, 0.05) for step in range(1, 7)]
+    speeds = [verdict.velocity[0] for verdict in verdicts]
+    assert np.diff(speeds[:4]) == pytest.approx(0.4, abs=0.01) and speeds[-1] == 2.0
+    assert (verdicts[0].reason, verdicts[-1].reason) == ("the fence is near", "")
+    for asked in ((0.0, 0.0, 0.0), (-2.0, 0.0, 0.0), (0.0, 2.0, 0.0)):
+        assert corrected().limit(np.array(asked), body, None, no_fence, 0.05, 0.05).velocity.tolist() == list(asked)

@@ -72,6 +72,19 @@ def test_waypoints_are_passed_without_stopping_even_with_a_tree_on_one():
     assert mission.progress.phase is Phase.ARRIVED and not loop.simulation.collided
 
 
+def test_the_speed_changes_in_flight_with_each_waypoints():
+    loop = engaged(stand((9, 0.2, 0.3), (23, -0.2, 0.3)), settings_for(speed=4.0), "clean")
+    legs = {(18, 0, 3): 4.0, (27, 0, 3): 1.0, (45, 0, 3): 3.0}
+    waypoints = [Waypoint(loop.simulation.to_odometry(np.array(end, float)), speed) for end, speed in legs.items()]
+    mission, flown = loop.onboard.mission, [[], [], []]
+    mission.start(waypoints, loop.onboard.supervisor.engagement)
+    while mission.progress.phase is Phase.FLYING:
+        flown[mission.progress.waypoint].append(np.linalg.norm(loop.simulation.airframe.velocity))
+        loop.cycle()
+    assert [np.median(speeds) for speeds in flown] == pytest.approx(list(legs.values()), rel=0.05)
+    assert mission.progress.phase is Phase.ARRIVED and not loop.simulation.collided
+
+
 def test_it_finds_the_way_out_of_a_dead_end():
     settings = settings_for("m300", speed=2.0)
     dead_end = walled((12, 0, 0.15, 5), (9.5, 5, 2.5, 0.15), (9.5, -5, 2.5, 0.15))

@@ -4,12 +4,12 @@ import json
 import numpy as np
 import onnx
 import pytest
-from scenes import scenario_in, settings_for, stand
+from scenes import barred, observed, scenario_in, settings_for, stand
 
 from dronerl_core.errors import InputError
 from dronerl_core.messages import Horizon, Intrinsics
 from dronerl_core.model import METADATA_KEY, find_model
-from dronerl_core.observation import BEARINGS, LONGEST_RAY, RAYS, STATE, TIGHT_ROOM, craft_of, observe
+from dronerl_core.observation import BEARINGS, LONGEST_RAY, STATE, TIGHT_ROOM
 from dronerl_core.perception import rehearsal
 from dronerl_core.policy import Policy
 from dronerl_sim.flight import fly
@@ -17,17 +17,11 @@ from dronerl_sim.flight import fly
 AHEAD = Horizon(1, 0.0, 1, 1, np.array([9.0, 0, 0]), 1.0, False, np.zeros(3), np.zeros(3))
 
 
-def observed(points, goal=(9.0, 0.0, 0.0)):
-    rays, state = np.empty(RAYS, np.float32), np.empty(len(STATE), np.float32)
-    observe(np.array(points, np.float32), np.zeros(8), np.array(goal), 1.0, craft_of(settings_for()), rays, state)
-    return rays, dict(zip(STATE, state))
-
-
 def test_a_ray_is_how_far_the_widened_airframe_gets():
-    rays, state = observed([3 * np.array([np.cos(BEARINGS[30]), np.sin(BEARINGS[30]), 0])])
+    (rays,), (state,) = observed([3 * np.cos(BEARINGS[30]), 3 * np.sin(BEARINGS[30]), 0], airframe="small")
     assert rays[30] == pytest.approx(3 - 0.3 - TIGHT_ROOM, abs=2e-3)
     assert rays[0] == LONGEST_RAY
-    assert state["nearest_gap"] == pytest.approx(2.7)
+    assert state[STATE.index("nearest_gap")] == pytest.approx(2.7)
 
 
 def test_the_rays_turn_with_the_goal():
@@ -81,3 +75,12 @@ def test_the_shipped_model_alone_passes_a_trunk_smoothly_and_level(speed, rate):
     assert np.abs(flight.path[:, 3] - 3).max() < 0.8
     assert np.linalg.norm(commands, axis=1).max() <= speed * 1.0001
     assert np.median(np.linalg.norm(np.diff(commands, axis=0), axis=1)) < 0.08 * speed
+
+
+@pytest.mark.parametrize("assisted", [False, True])
+@pytest.mark.parametrize("airframe", ["small", "m300"])
+@pytest.mark.parametrize("bottom, top", [(0, 4), (3, 12)])
+def test_it_climbs_a_hedge_and_ducks_a_bridge_without_looking_for_a_way_round(bottom, top, airframe, assisted):
+    settings = settings_for(airframe, speed=2.0, guard=assisted, routing=assisted)
+    flight = fly(scenario_in(barred(14, bottom, top), settings, goal=(26, 0, 3)), settings)
+    assert flight.outcome == "arrived" and flight.pace > 0.6

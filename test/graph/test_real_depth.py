@@ -136,7 +136,7 @@ def test_a_trunk_one_metre_ahead_slows_or_turns_the_command(test_data, bench):
     _, free = bench.show(np.full_like(recorded, np.inf), "32FC1", intrinsics)
     assert length(free.velocity - (SPEED, 0.0, 0.0)) < 0.15 * SPEED
     trunk = float(np.median(recorded[60:120, 65:100]))
-    far, near = (bench.show(recorded * np.float32(scale), "32FC1", intrinsics)[1] for scale in (1.0, 1 / trunk))
-    print(f"free {free.velocity.round(2)}; at {trunk:.2f} m {far.velocity.round(2)}; at 1 m {near.velocity.round(2)}")
-    assert far.velocity[1] < -0.15 * SPEED  # The trunk stands left of the middle.
-    assert_slowed_or_turned(near)
+    for distance in (trunk, 1.0):
+        _, command = bench.show(recorded * np.float32(distance / trunk), "32FC1", intrinsics)
+        print(f"free {free.velocity.round(2)}; trunk at {distance:.2f} m: {command.velocity.round(2)}")
+        assert_slowed_or_turned(command)

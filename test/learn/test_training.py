@@ -60,7 +60,7 @@ def test_the_gradient_follows_the_simulated_airframe(monkeypatch):
     monkeypatch.setattr(costs, "BLAME_KEPT", 1.0)
     outcome, nudge = torch.zeros(1, 12, OUTCOME_SIZE), torch.zeros(1, 12, 3)
     outcome[..., OUTCOME["delay"]], outcome[..., OUTCOME["lag"]], nudge[0, 2, 0] = 0.15, 0.5, 1.0
-    faster, farther = costs._consequences(nudge, costs.Steps(*[None] * 5, outcome, torch.zeros(1, 12, 1)))
+    faster, farther = costs._consequences(nudge, costs.Steps(*[None] * 8, outcome, torch.zeros(1, 12, 1)))
     airframe = SimulatedAirframe(settings_for("m300").airframe, np.zeros(3), 0.0, 0.15, 0.5)
     for step in range(12):
         airframe.command(nudge[0, step].tolist(), 0.0)

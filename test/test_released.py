@@ -1,0 +1,39 @@
+"""What users stored with each release still opens whole. A folder of test/recorded holds one release's files."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from scenes import observed, scenario_in, settings_for, stand
+
+from dronerl_core.model import Model
+from dronerl_learn.navigator.trainer import FINE_TUNING
+from dronerl_learn.session import Request
+from dronerl_sim.flight import fly
+from dronerl_tools.cli import main
+
+RELEASES = sorted((Path(__file__).parent / "recorded").glob("*.*.*"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+@each_release
+def test_its_bag_replays_exactly_with_its_model_and_gives_a_report(release, tmp_path, capsys):
+    assert main(["replay", str(release / "bag"), "--model", str(release / "navigator.onnx")]) == 0
+    assert "not compared" not in capsys.readouterr().out
+    assert main(["report", str(release / "bag"), "--out", str(tmp_path / "report.html")]) == 0
+
+
+@each_release
+def test_its_model_flies(release):
+    settings = settings_for(speed=2.0, model=str(release / "navigator.onnx"))
+    assert fly(scenario_in(stand((10, 0.1, 0.3)), settings), settings).outcome == "arrived"
+
+
+@each_release
+def test_fine_tuning_starts_from_what_its_model_knew(release):
+    path = release / "navigator.onnx"
+    network = FINE_TUNING.start(Request(1, 1.0, 0, "cpu", path, None, FINE_TUNING), 0).network.requires_grad_(False)
+    rays, state = observed([(2.5, 0.2, z / 4) for z in range(-8, 9)], velocity=(2.0, 0.0, 0.0))
+    was = Model(path).run({"rays": rays, "state": state})[0]
+    assert was[1] < -0.5  # It swerves, as an untrained network does not.
+    assert network(torch.from_numpy(rays), torch.from_numpy(state))[0, :3].tolist() == pytest.approx(was[:3], abs=0.01)
