@@ -89,7 +89,7 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
     heard = listening.Listener(client, settings)
     heard.listen(seconds)
     findings = [finding for stream in heard.streams for finding in streams.check_stream(stream, seconds)]
-    findings.append(streams.check_clock([heard.depth, heard.odometry], settings))
+    findings.append(streams.check_clock([heard.images, heard.odometry], settings))
     if heard.unreadable:
         findings.append(Finding(Level.FAIL, "depth units", heard.unreadable, "point hardware.depth_topic at raw depth"))
     elif heard.frames:

@@ -40,11 +40,14 @@ class Listener:
         self.model: ModelInfo | None = None
 
         hardware, slowest = settings.hardware, settings.safety.min_depth_rate
-        self.depth = self._stream("depth", topics.DEPTH.named(hardware.depth_topic), slowest, self._on_depth)
+        if settings.camera.depth:
+            self.images = self._stream("depth", topics.DEPTH.named(hardware.depth_topic), slowest, self._on_depth)
+        else:
+            self.images = self._stream("colour", topics.COLOUR.named(hardware.colour_topic), slowest, lambda _: None)
         self.info = self._stream("CameraInfo", topics.CAMERA_INFO.named(hardware.info_topic), 0.3, self._on_info)
         odometry = topics.ODOMETRY.named(hardware.odometry_topic)
         self.odometry = self._stream("odometry", odometry, slowest, self._on_odometry)
-        self.streams = (self.depth, self.info, self.odometry)
+        self.streams = (self.images, self.info, self.odometry)
         client.subscribe(topics.AIRCRAFT_STATE, lambda message: self.states.append(convert.from_message(message)))
         client.subscribe(topics.MODEL, lambda message: setattr(self, "model", convert.from_message(message)))
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from graph.test_demo import UNRECORDED, demo
+from harness import launched
 
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
@@ -27,3 +28,10 @@ def test_the_monocular_model_arrives_and_its_flight_replays(tmp_path, depth):
         frame = next(flight.frames())
     assert frame.colour.shape == (36, 64, 3) and np.any(frame.depth.millimetres) == (depth == "true")
     assert main(["replay", str(tmp_path / "bag")]) == 0
+
+
+def test_by_colour_alone_doctor_checks_the_colour_and_asks_for_no_depth(tmp_path):
+    with launched(tmp_path, "sim.launch.py", model="monocular", clock="real", **{"camera.depth": False}) as graph:
+        graph.ready()
+        _, output = graph.finish(graph.command("doctor", "--seconds", 1))
+    assert "Hz on /dronerl_sim/camera/colour" in output and "camera/depth" not in output
