@@ -41,6 +41,7 @@ def read_footage(path: Path, topic: str = "") -> Footage:
         pictures = _pictures(path) if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES else _video(path)
         return _sampled(pictures, None)
     with open_flight(path) as flight:
+        topic = _colour_topic(flight, topic)
         return _sampled((image for _, image in _in_bag(flight, topic)), _view_across(flight, topic))
 
 
@@ -56,7 +57,7 @@ def piloted_lessons(bags: Sequence[Path], chosen: Mapping[str, str]) -> Lessons 
             places = np.array([each.position for each in flight.odometry])
             ours = np.array([(status.time, status.engagement) for status in flight.statuses] or [(0.0, 0)])
             count = len(images)
-            for stamp, image in _in_bag(flight, chosen["colour"]):
+            for stamp, image in _in_bag(flight, _colour_topic(flight, chosen["colour"])):
                 now, begin, end = np.searchsorted(stamps, stamp + np.array([0, *ANSWER])).tolist()
                 if end >= len(stamps) or stamps[now] > stamp + PERIOD or np.interp(stamp, *ours.T):
                     continue
@@ -120,9 +121,9 @@ def _rgb(picture: np.ndarray | None, source: object) -> np.ndarray:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
-def _in_bag(flight: Flight, chosen: str) -> Iterator[tuple[float, np.ndarray]]:
+def _in_bag(flight: Flight, topic: str) -> Iterator[tuple[float, np.ndarray]]:
     """From its colour topic or, where only a monocular flight's own record has colour, from that."""
-    topic, latest = _colour_topic(flight, chosen), -math.inf
+    latest = -math.inf
     if not topic:
         yield from ((frame.depth.stamp, frame.colour) for frame in flight.frames() if frame.colour.size)
     for _, recorded, message in flight.bag.messages([topic]):
@@ -159,6 +160,6 @@ def _colour_topic(flight: Flight, chosen: str) -> str:
     return chosen or "".join(fitting)
 
 
-def _view_across(flight: Flight, chosen: str) -> float | None:
-    calibrations = foreign.calibrations_of(flight.bag, _colour_topic(flight, chosen))
+def _view_across(flight: Flight, topic: str) -> float | None:
+    calibrations = foreign.calibrations_of(flight.bag, topic)
     return calibrations[0].view_across if len(calibrations) == 1 and calibrations[0].fx > 0 else None
