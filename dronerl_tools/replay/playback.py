@@ -61,12 +61,15 @@ class Player:
             index = bisect.bisect_left(used, stamp)
             return flight.frame_times[index].time if index < len(used) else stamp
 
+        # The recorder may have found the odometry late, and the mission takes no goal before it has placed a frame.
+        tracked_from = flight.odometry[0].stamp if flight.odometry else 0.0
+        placed_at = next((frame.time for frame in flight.frame_times if frame.stamp > tracked_from), 0.0)
         return heapq.merge(
             ((arrival(odometry.stamp), self._move, odometry) for odometry in flight.odometry),
             ((image[0], self._see, image[1:]) for image in images_of(flight)),
             ((safe.time, self._repeat(topics.SAFE_COMMAND), safe) for safe in flight.safe_commands),
             ((status.time, self._repeat(topics.STATUS), status) for status in flight.statuses),
-            ((event.time, self._ask, event) for event in flight.mission_events),
+            ((max(event.time, placed_at), self._ask, event) for event in flight.mission_events),
             key=lambda cue: cue[0],
         )
 

@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSCompatibility, QoSProfile, Reliabilit
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformListener
 from tools import plans
-from tools.bags import RECORDED
+from tools.bags import copied
 
 from dronerl_core.frames import turned
 from dronerl_core.messages import Phase
@@ -188,9 +188,15 @@ class TestOneDay:
 
 
 def test_the_live_nodes_fly_our_recorded_flight_as_it_was_flown(tmp_path):
-    with open_flight(RECORDED) as flight:
-        recorded = {command.capture_stamp: command for command in flight.commands if not command.hover}
-    with launched(tmp_path, "replay.launch.py", bag=RECORDED, pace=0, stay=True) as graph:
+    # As when the recorder finds the odometry only after the goal was given.
+    bag = copied(tmp_path / "bag", keep=lambda topic, seconds: seconds > 0.6 or "odometry" not in topic)
+    with open_flight(bag) as flight:
+        tracked_from = flight.odometry[0].stamp
+        assert flight.mission_events[0].time < tracked_from
+        recorded = {
+            each.capture_stamp: each for each in flight.commands if not each.hover and each.capture_stamp > tracked_from
+        }
+    with launched(tmp_path, "replay.launch.py", bag=bag, pace=0, stay=True) as graph:
         commands, reports = graph.listen(topics.COMMAND), graph.listen(topics.MISSION_STATUS)
         graph.until(lambda: "The bag has ended" in graph.launch.output(), START_TIME)
         graph.until(lambda: any(report.progress.phase is Phase.ARRIVED for report in reports))
