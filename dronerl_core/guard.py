@@ -104,22 +104,28 @@ class Guard:
             sight=self._sight,
         )
         around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4))
-        safe, cause = nearest_safe(
-            self._eased(wish, now), _vector(self._sent[-1, 1:]), (position, velocity, self._wind), limits, around
-        )
+        last, state = _vector(self._sent[-1, 1:]), (position, velocity, self._wind)
+        safe, cause = nearest_safe(_vector(wish), last, state, limits, around)
+        gentler = self._eased(np.array(safe), wish, now)
+        if gentler is not None:
+            gentler, _ = nearest_safe(gentler, last, state, limits, around)
+            if nearest_safe(gentler, last, state, limits, around)[1] == CLEAR:  # Comfort never settles for least harm.
+                safe = gentler
         verdict = np.array(safe)
         self.note_sent(verdict, now)
         self._wished, self._cause = wish, self._cause if cause == CLEAR else cause
         return GuardVerdict(verdict, REASONS[self._cause] if length(verdict - wish) > 0.01 else "")
 
-    def _eased(self, wish: np.ndarray, now: float) -> Vector:
-        """The wish, or after a correction a step toward it: letting go at once would rock the airframe.
+    def _eased(self, safe: np.ndarray, wish: np.ndarray, now: float) -> Vector | None:
+        """A step toward `safe`, if that lets go of a correction so fast that the airframe would rock.
 
         The step is never smaller than the wish's own change, so this does not delay a policy that brakes or swerves.
         """
         then, last = self._sent[-1, 0], self._sent[-1, 1:]
         step = length(wish - self._wished) + EASING * self._settings.airframe.acceleration * abs(now - then)
-        return _vector(wish if length(wish - last) <= step else last + at_most(wish - last, step))
+        if length(safe - last) <= step or length(safe - wish) >= length(last - wish):
+            return None
+        return _vector(last + at_most(safe - last, step))
 
     def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
         if perception is None or not self._settings.guarded:
