@@ -21,7 +21,7 @@ HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is 
 
 
 class Policy:
-    """Keeps nothing from one step to the next but a count: its memory is the depth stage's."""
+    """Remembers nothing of the world: its memory is the depth stage's."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -15,6 +15,7 @@ from dronerl_core.messages import BodyState, Perception
 from dronerl_core.observation import RAYS, STATE, craft_of, observe
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.yaw_damping import YawDamping
 
 THESIS_STATE = ("error_x", "error_y", "error_z", "roll", "pitch", "heading_error", "yaw_rate")
 
@@ -63,10 +64,12 @@ class NavigatorSteering(Steering):
     def __init__(self, settings: Settings, trained_speeds: list[float]) -> None:
         super().__init__(settings, trained_speeds)
         self._craft = craft_of(settings)
+        self._damping = YawDamping(settings.airframe)
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
         body = perception.body
-        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, body.yaw_rate])
+        yaw_rate = self._damping.heeded_rate(body)
+        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, yaw_rate])
         obstacles = np.require(perception.obstacles, requirements=("C", "W"))
         rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
         observe(obstacles, motion, np.array(goal), max(speed, self._slowest), self._craft, rays[0], state[0])
