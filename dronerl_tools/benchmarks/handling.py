@@ -21,6 +21,7 @@ FLIGHTS, SEED = 40, 200
 LENGTH, HEIGHT = 26.0, 3.0  # m, of the route and above the ground
 STILL_AIR = CONDITIONS["field"]._replace(gusts=0.0)
 SAMPLE = 0.1  # s between the tilts compared
+SETTING_OFF = 4.0  # s, in which it also turns to face the goal
 NEAR_GOAL = 2.0  # m
 
 
@@ -40,7 +41,8 @@ MANOEUVRES = {
 
 
 class Handling(NamedTuple):
-    rocking: float  # the root mean square rate of tilt, in degrees a second
+    rocking_at_first: float  # the root mean square rate of tilt, in degrees a second
+    rocking_after: float
     above: float  # m from the straight line, at most
     below: float
     aside: float
@@ -55,8 +57,9 @@ class Handling(NamedTuple):
         height = places[:, 2] - np.interp(places[:, 0], (start[0], goal[0]), (start[2], goal[2]))
         near = np.linalg.norm(places[1:] - places[-1], axis=1) < NEAR_GOAL
         finish = np.linalg.norm(np.diff(places, axis=0), axis=1)[near.argmax() :].sum()
-        rocking = math.degrees(math.sqrt(np.mean(jerk**2)) / GRAVITY)
-        return cls(rocking, height.max(), -height.min(), np.abs(places[:, 1]).max(), finish)
+        stretches = np.split(jerk, [round(SETTING_OFF / SAMPLE)])
+        at_first, after = (math.degrees(math.sqrt(np.mean(stretch**2)) / GRAVITY) for stretch in stretches)
+        return cls(at_first, after, height.max(), -height.min(), np.abs(places[:, 1]).max(), finish)
 
 
 def campaign_of(manoeuvre: str, airframe: str, options: Options) -> Campaign:
@@ -68,7 +71,7 @@ def campaign_of(manoeuvre: str, airframe: str, options: Options) -> Campaign:
 
 def run(options: Options) -> dict[str, Any]:
     print_header(
-        *("Manoeuvre", "Airframe", "Arrived, %", "Pace", "Rocking, degrees/s"),
+        *("Manoeuvre", "Airframe", "Arrived, %", "Pace", f"Rocking, degrees/s: first {SETTING_OFF:g} s", "After"),
         *("Above, m", "Below, m", "Aside, m", f"Last {NEAR_GOAL:g} m take, m"),
     )
     results: dict[str, Any] = {}
@@ -80,7 +83,7 @@ def run(options: Options) -> dict[str, Any]:
             score = Score.of(flights)
             arrivals = [Handling.of(flight, *campaign.routes[0]) for flight in flights if flight.outcome == ARRIVED]
             mean = Handling(*np.mean(arrivals or [Handling(*[math.nan] * len(Handling._fields))], axis=0).tolist())
-            cells = [f"{mean.rocking:.0f}", *(f"{abs(metres):.2f}" for metres in mean[1:])]
+            cells = [*(f"{rate:.0f}" for rate in mean[:2]), *(f"{abs(metres):.2f}" for metres in mean[2:])]
             print_row([manoeuvre, airframe, percent(score.arrived), f"{score.pace:.2f}", *cells])
             results.setdefault(manoeuvre, {})[airframe] = {**dataclasses.asdict(score), **mean._asdict()}
     return results

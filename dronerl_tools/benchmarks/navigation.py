@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_sim.evaluation import Campaign, Score, each_flight
@@ -15,6 +15,18 @@ from dronerl_tools.benchmarks.options import Options, percent, print_header, pri
 
 FLIGHTS, BASELINE_SHARE = 1000, 5
 PICTURED = 8
+
+
+class Pictured(NamedTuple):
+    row: int
+    campaign: Campaign
+    number: int
+    flight: Flight
+
+    @property
+    def caption(self) -> str:
+        row, alone = ROWS[self.row], "" if self.campaign.settings.guarded else ", policy alone"
+        return f"Row {self.row}, flight {self.number}: {Path(row.world).stem}, {row.airframe}, {row.speed:g} m/s{alone}"
 
 
 def run(options: Options) -> dict[str, Any]:
@@ -29,10 +41,9 @@ def run(options: Options) -> dict[str, Any]:
         row = ROWS[number]
         flights = list(each_flight(campaign.fly, count, f"row {number}"))
         score = Score.of(flights)
-        alone, straight = (
-            options.campaign(row, number, model, assisted=False).score(max(count // BASELINE_SHARE, 1))
-            for model in ("", STRAIGHT)
-        )
+        unassisted, fewer = options.campaign(row, number, assisted=False), max(count // BASELINE_SHARE, 1)
+        lone_flights = list(each_flight(unassisted.fly, fewer, f"row {number}, alone"))
+        alone, straight = Score.of(lone_flights), options.campaign(row, number, STRAIGHT, assisted=False).score(fewer)
         missed = _misses(number, score, alone)
         arrived = f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"
         print_row(
@@ -56,8 +67,8 @@ def run(options: Options) -> dict[str, Any]:
             "missed": missed,
             "failures": {index: f"{flights[index].outcome} {flights[index].reason}".strip() for index in failures},
         }
-        typical.append((number, campaign, 0, flights[0]))
-        failed += [(number, campaign, index, flights[index]) for index in failures[:2]]
+        typical.append(Pictured(number, campaign, 0, flights[0]))
+        failed += _first_failures(number, campaign, flights) + _first_failures(number, unassisted, lone_flights)
 
     collisions = sum(result["outcomes"][COLLIDED] for result in results.values())
     print(
@@ -65,10 +76,8 @@ def run(options: Options) -> dict[str, Any]:
     )
     if options.pictures:
         _draw(options.pictures / "typical-flights.png", typical[-PICTURED:])
-        _draw(
-            options.pictures / "failed-flights.png",
-            sorted(failed, key=lambda each: each[3].outcome != COLLIDED)[:PICTURED],
-        )
+        failed.sort(key=lambda each: (not each.campaign.settings.guarded, each.flight.outcome != COLLIDED))
+        _draw(options.pictures / "failed-flights.png", failed[:PICTURED])
     return {"rows": results, "collisions": collisions}
 
 
@@ -82,15 +91,12 @@ def _misses(number: int, score: Score, alone: Score) -> list[str]:
     return [name for name, is_met in met.items() if not is_met]
 
 
-def _draw(path: Path, flights: list[tuple[int, Campaign, int, Flight]]) -> None:
-    panels = [
-        (
-            campaign.scenario(index),
-            flight,
-            f"Row {row}, flight {index}: {Path(ROWS[row].world).stem}, {ROWS[row].airframe}, {flight.speed:g} m/s",
-        )
-        for row, campaign, index, flight in flights
-    ]
+def _first_failures(row: int, campaign: Campaign, flights: list[Flight]) -> list[Pictured]:
+    return [Pictured(row, campaign, *each) for each in enumerate(flights) if each[1].outcome != ARRIVED][:2]
+
+
+def _draw(path: Path, flights: list[Pictured]) -> None:
+    panels = [(each.campaign.scenario(each.number), each.flight, each.caption) for each in flights]
     if panels:
         path.parent.mkdir(parents=True, exist_ok=True)
         draw_flights(path, panels)
