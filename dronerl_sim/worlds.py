@@ -109,6 +109,11 @@ def walls(random: Random, length: float, area: Area) -> World:
     return world_of(np.empty(0), np.array(boxes))
 
 
+def barred(x: float, bottom: float, top: float) -> World:
+    """A hedge or a bridge 120 m wide, so that there is no way round within the fence."""
+    return world_of(np.empty(0), np.array([x, 0.0, (bottom + top) / 2, 0.4, 60.0, (top - bottom) / 2, 0.0]))
+
+
 def _thesis(random: Random, length: float, area: Area) -> World:
     return world_of(trunks(random.uniform(2.5, length - 2.5, 1), np.zeros(1), random.uniform(0.2, 0.5, 1)))
 

@@ -28,11 +28,6 @@ def walled(*walls):
     return world_of(np.empty(0), np.array([(x, y, 15, half_x, half_y, 15, 0) for x, y, half_x, half_y in walls]))
 
 
-def barred(x, bottom, top):
-    """Right across the way."""
-    return world_of(np.empty(0), np.array([(x, 0, (bottom + top) / 2, 0.4, 60, (top - bottom) / 2, 0)]))
-
-
 def observed(points=(), goal=(15.0, 0.0, 0.0), yaw=0.0, velocity=(0.0, 0.0, 0.0), speed=2.0, airframe="m300"):
     """The navigator's rays and state at the origin, as a batch of one."""
     rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)

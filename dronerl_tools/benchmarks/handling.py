@@ -13,8 +13,9 @@ from dronerl_sim.airframe import GRAVITY
 from dronerl_sim.conditions import CONDITIONS
 from dronerl_sim.evaluation import Campaign, Score, each_flight
 from dronerl_sim.flight import ARRIVED, Flight
-from dronerl_sim.geometry import World, trunks, world_of
+from dronerl_sim.geometry import trunks, world_of
 from dronerl_sim.rows import Row
+from dronerl_sim.worlds import barred
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS, SEED = 40, 200
@@ -25,18 +26,13 @@ SETTING_OFF = 4.0  # s, in which it also turns to face the goal
 NEAR_GOAL = 2.0  # m
 
 
-def _across(bottom: float, top: float) -> World:
-    """120 m wide, so that there is no way round within the fence."""
-    return world_of(np.empty(0), np.array([14.0, 0.0, (bottom + top) / 2, 0.4, 60.0, (top - bottom) / 2, 0.0]))
-
-
 _TRUNK = world_of(trunks(np.array([13.0]), np.array([0.0]), np.array([0.35])))
 MANOEUVRES = {
     "A trunk at 1.5 m/s": (_TRUNK, 1.5),
     "A trunk at 5 m/s": (_TRUNK, 5.0),
     "Up a slope of 15 degrees": (world_of(np.empty(0), slope=(math.tan(math.radians(15)), 0.0)), 2.0),
-    "Over a hedge 4 m high": (_across(0.0, 4.0), 2.0),
-    "Under a bridge 3 m up": (_across(3.0, 12.0), 2.0),
+    "Over a hedge 4 m high": (barred(14.0, 0.0, 4.0), 2.0),
+    "Under a bridge 3 m up": (barred(14.0, 3.0, 12.0), 2.0),
 }
 
 

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from scenes import barred, observed, scenario_in, settings_for, stand
+from scenes import observed, scenario_in, settings_for, stand
 
 from dronerl_core.errors import InputError
 from dronerl_core.messages import Horizon, Intrinsics
@@ -13,6 +13,7 @@ from dronerl_core.observation import BEARINGS, LONGEST_RAY, STATE, TIGHT_ROOM
 from dronerl_core.perception import rehearsal
 from dronerl_core.policy import Policy
 from dronerl_sim.flight import fly
+from dronerl_sim.worlds import barred
 
 AHEAD = Horizon(1, 0.0, 1, 1, np.array([9.0, 0, 0]), 1.0, False, np.zeros(3), np.zeros(3))
 

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 import pytest
-from scenes import barred, settings_for, stand, walled
+from scenes import settings_for, stand, walled
 
 from dronerl_core.observation import craft_of
 from dronerl_learn.navigator.curriculum import Sortie
 from dronerl_learn.navigator.guide import ADVICE, Guide
 from dronerl_learn.navigator.wayfinder import WAYS
+from dronerl_sim.worlds import barred
 
 HERE, GOAL = np.array([10.0, 0.0, 3.0]), np.array([30.0, 0.0, 3.0])
 M300 = settings_for("m300")
