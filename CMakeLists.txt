@@ -19,10 +19,10 @@ function(install_executable name module destination)
 endfunction()
 
 install_executable(dronerl dronerl_tools.cli bin)
-file(GLOB nodes CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/dronerl_nodes" dronerl_nodes/*_node.py)
+file(GLOB nodes CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/dronerl_nodes/nodes" dronerl_nodes/nodes/[a-z]*.py)
 foreach(node ${nodes})
-  string(REPLACE _node.py "" name "${node}")
-  install_executable(${name} dronerl_nodes.${name}_node lib/${PROJECT_NAME})
+  string(REPLACE .py "" name "${node}")
+  install_executable(${name} dronerl_nodes.nodes.${name} lib/${PROJECT_NAME})
 endforeach()
 
 if(BUILD_TESTING)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from dronerl_core.bridge import Bridge
-from dronerl_core.depth import DepthReducer, without_depth
-from dronerl_core.link import LinkActions, Telemetry
-from dronerl_core.messages import NO_COLOUR, Command, Intrinsics, Odometry, Perception
-from dronerl_core.mission import Mission
+from dronerl_core.common.messages import NO_COLOUR, Command, Intrinsics, Odometry, Perception
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception import Perceiver
-from dronerl_core.policy import Policy
+from dronerl_core.perception.depth import DepthReducer, without_depth
+from dronerl_core.perception.perceiver import Perceiver
+from dronerl_core.planning.mission import Mission
+from dronerl_core.policy.policy import Policy
+from dronerl_core.safety.bridge import Bridge
 from dronerl_core.safety.messages import SafeCommand
 from dronerl_core.safety.supervisor import Supervisor
+from dronerl_core.vehicle.link import LinkActions, Telemetry
 
 
 class Onboard:

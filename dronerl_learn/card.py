@@ -9,8 +9,8 @@ from typing import Mapping, NamedTuple, Sequence
 import numpy as np
 import torch
 
-from dronerl_core.model import Metadata, Model
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.policy.model import Metadata, Model
 from dronerl_learn.export import export
 
 VIEW_LEEWAY = 0.08  # cameras of one make differ by about this share of their field of view
@@ -26,11 +26,11 @@ class Trained(NamedTuple):
     curve: Sequence[dict[str, float]] = ()
 
 
-def spans_of(fleet: Sequence[Settings]) -> dict[str, list[float]]:
+def spans_of(environment: Sequence[Settings]) -> dict[str, list[float]]:
     """For a model that is told nothing of its airframe: it suits any that is no larger or slower than it has flown."""
-    views = [settings.camera.view_across for settings in fleet]
+    views = [settings.camera.view_across for settings in environment]
     spans = {
-        f"airframe.{name}": [0.0, max(getattr(settings.airframe, name) for settings in fleet)]
+        f"airframe.{name}": [0.0, max(getattr(settings.airframe, name) for settings in environment)]
         for name in ("radius", "delay", "lag")
     }
     return {

@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 import torch
 
-from dronerl_core.errors import InputError
-from dronerl_core.model import METADATA_KEY, Metadata, Model
+from dronerl_core.common.errors import InputError
+from dronerl_core.policy.model import METADATA_KEY, Metadata, Model
 
 # The newest that ONNX Runtime 1.16, a Xavier's, is sure to read.
 OPSET, IR_VERSION = 17, 8

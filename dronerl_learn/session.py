@@ -15,7 +15,7 @@ from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_learn.card import Trained, write_model
 

@@ -10,19 +10,27 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import length
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import length
+from dronerl_core.common.tables import read_table
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.tables import read_table
-from dronerl_sim.conditions import CONDITIONS, Conditions
-from dronerl_sim.geometry import World, around, ground_height, nearest_obstacle, nearest_surface, room_along, world_of
-from dronerl_sim.shortest_path import path_length, shortest_path
-from dronerl_sim.worlds import BORDER, Maker, generator, read_world
+from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
+from dronerl_sim.world.generators import BORDER, Maker, generator, read_world
+from dronerl_sim.world.geometry import (
+    World,
+    around,
+    clearance_along,
+    ground_height,
+    nearest_obstacle,
+    nearest_surface,
+    world_of,
+)
+from dronerl_sim.world.shortest_path import path_length, shortest_path
 
 HEIGHTS = (2.0, 4.0)  # m above the ground, at the start and the goal
-END_ROOM = 2.0  # m from obstacles, at both
-PATH_ROOM = 0.5  # m that some path must leave beside the airframe
+END_CLEARANCE = 2.0  # m from obstacles, at both
+PATH_CLEARANCE = 0.5  # m that some path must leave beside the airframe
 ROUTE_LENGTH = 40.0  # m, in a world from a file
 LONGEST_ROUTE = 20_000.0  # m
 ATTEMPTS = 3000
@@ -116,9 +124,9 @@ def _draw_route(
             continue
         near = around(world, *((start + goal) / 2)[:2].tolist(), length(goal - start) / 2 + BORDER)
         if (
-            min(nearest_obstacle(near, *end.tolist())[0] for end in (start, goal)) >= END_ROOM
-            and room_along(near, start, goal) < radius
-            and shortest_path(near, start, goal, radius + PATH_ROOM) is not None
+            min(nearest_obstacle(near, *end.tolist())[0] for end in (start, goal)) >= END_CLEARANCE
+            and clearance_along(near, start, goal) < radius
+            and shortest_path(near, start, goal, radius + PATH_CLEARANCE) is not None
         ):
             return world, start, goal
     raise InputError(
@@ -159,7 +167,7 @@ def _grown_about(make: Maker, random: np.random.Generator, start: np.ndarray, go
         points[:, :2] = start[:2] + points[:, :2] @ turn
 
     def leaves_room(solid: World) -> bool:
-        return all(nearest_obstacle(solid, *end.tolist())[0] >= END_ROOM for end in (start, goal))
+        return all(nearest_obstacle(solid, *end.tolist())[0] >= END_CLEARANCE for end in (start, goal))
 
     close = np.minimum(*(np.linalg.norm(capsules[:, :2] - end[:2], axis=1) for end in (start, goal))) < 15.0
     kept = [not is_close or leaves_room(world_of(capsule)) for capsule, is_close in zip(capsules, close)]

@@ -9,26 +9,27 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.euler import euler2mat, euler2quat, mat2euler
 
-from dronerl_core.frames import length, mount_of
-from dronerl_core.messages import Intrinsics, Odometry
-from dronerl_core.obstacles import pack_lens
+from dronerl_core.common.frames import length
+from dronerl_core.common.messages import Intrinsics, Odometry
+from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
-from dronerl_sim.airframe import SimulatedAirframe
-from dronerl_sim.colour_camera import GOOD_CAMERA, Traits, develop
-from dronerl_sim.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
-from dronerl_sim.geometry import around, ground_height, nearest_surface, room_along
-from dronerl_sim.raycast import render
+from dronerl_core.perception.obstacles import pack_intrinsics
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
-from dronerl_sim.scenery import SCENERIES, Scenery, paint
-from dronerl_sim.sensors import OdometryError, spoil_depth
+from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
+from dronerl_sim.sensors.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
+from dronerl_sim.sensors.noise import OdometryError, add_depth_noise
+from dronerl_sim.vehicle.airframe import SimulatedAirframe
+from dronerl_sim.world.geometry import around, clearance_along, ground_height, nearest_surface
+from dronerl_sim.world.raycast import render
+from dronerl_sim.world.scenery import SCENERIES, Scenery, paint
 
 WIDTH, HEIGHT = 192, 108
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
 
 
-class Moment(NamedTuple):
+class StampedPose(NamedTuple):
     """The camera's true pose, and how wrong the odometry was then."""
 
     time: float
@@ -52,7 +53,7 @@ class Simulation:
         self._camera = camera or Settings.from_values({"airframe.name": scenario.airframe.name}).camera
         self._mount = mount_of(self._camera)
         self.intrinsics = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
-        self._lens = pack_lens(self.intrinsics)
+        self._packed_intrinsics = pack_intrinsics(self.intrinsics)
 
         random, parameters = scenario.random(AIRCRAFT_STREAM), scenario.airframe
         delay, lag = random.uniform(*parameters.delay_range), random.uniform(*parameters.lag_range)
@@ -76,7 +77,7 @@ class Simulation:
         self.time = 0.0
         self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
         self._look_around()
-        first = self._moment(np.zeros(3))
+        first = self._stamped_pose(np.zeros(3))
         self._history = deque(first._replace(time=-LONGEST_STEP * back) for back in range(6, -1, -1))
 
     @property
@@ -93,15 +94,15 @@ class Simulation:
             self._step(dt / steps)
 
     def odometry(self) -> Odometry:
-        moment = self.moment(self.scenario.conditions.odometry_age)
-        w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ moment.rotation))
-        return Odometry(moment.time, self.to_odometry(moment.position + moment.error), np.array([x, y, z, w]))
+        pose = self.pose_at_age(self.scenario.conditions.odometry_age)
+        w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ pose.rotation))
+        return Odometry(pose.time, self.to_odometry(pose.position + pose.error), np.array([x, y, z, w]))
 
     def believed_position(self) -> np.ndarray:
         """The airframe's centre according to the latest odometry."""
-        moment = self.moment(self.scenario.conditions.odometry_age)
-        lever = moment.rotation @ self._mount.rotation.T @ self._mount.position
-        return self.to_odometry(moment.position - lever + moment.error)
+        pose = self.pose_at_age(self.scenario.conditions.odometry_age)
+        lever = pose.rotation @ self._mount.rotation.T @ self._mount.position
+        return self.to_odometry(pose.position - lever + pose.error)
 
     def nearest_point(self) -> np.ndarray:
         """On any surface, in the world's frame."""
@@ -111,23 +112,31 @@ class Simulation:
     def depth(self) -> tuple[float, np.ndarray]:
         """The capture time, and float32 metres."""
         conditions, camera = self.scenario.conditions, self._camera
-        moment = self.moment(conditions.depth_age)
-        image = self._true_depth(moment)
-        spoil_depth(image, conditions, camera.min_range, camera.max_range, self._depth_random)
-        return moment.time, image
+        pose = self.pose_at_age(conditions.depth_age)
+        image = self._true_depth(pose)
+        add_depth_noise(image, conditions, camera.min_range, camera.max_range, self._depth_random)
+        return pose.time, image
 
     def colour(self) -> tuple[float, np.ndarray]:
         """The capture time, which is the depth's, and bytes of red, green and blue."""
-        moment = self.moment(self.scenario.conditions.depth_age)
+        pose = self.pose_at_age(self.scenario.conditions.depth_age)
         depth = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        light = paint(self.scenario.world, self._scenery, moment.position, moment.rotation, self._lens, depth)
-        sweep = self.airframe.yaw_rate, float(self.airframe.velocity @ moment.rotation[:, 1])
-        return moment.time, develop(light, depth, self.intrinsics.fx, sweep, self._traits, self._colour_random)
+        light = paint(
+            self.scenario.world,
+            self._scenery,
+            pose.position,
+            pose.rotation,
+            self._packed_intrinsics,
+            depth,
+        )
+        sweep = self.airframe.yaw_rate, float(self.airframe.velocity @ pose.rotation[:, 1])
+        return pose.time, apply_camera_model(light, depth, self.intrinsics.fx, sweep, self._traits, self._colour_random)
 
-    def moment(self, age: float) -> Moment:
+    def pose_at_age(self, age: float) -> StampedPose:
         """The newest that is at least this old."""
         return next(
-            (moment for moment in reversed(self._history) if moment.time <= self.time - age + 1e-6), self._history[0]
+            (pose for pose in reversed(self._history) if pose.time <= self.time - age + 1e-6),
+            self._history[0],
         )
 
     def _step(self, dt: float) -> None:
@@ -140,26 +149,34 @@ class Simulation:
         self.time += dt
         after = self.airframe.position
         self.least_clearance = min(self.least_clearance, self._clearance_between(before, after))
-        self._history.append(self._moment(self._error.after(after - before, self.time)))
+        self._history.append(self._stamped_pose(self._error.after(after - before, self.time)))
         while self._history[0].time < self.time - HISTORY:
             self._history.popleft()
 
-    def _true_depth(self, moment: Moment) -> np.ndarray:
+    def _true_depth(self, pose: StampedPose) -> np.ndarray:
         image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        render(self.scenario.world, moment.position, moment.rotation, self._lens, self._camera.max_range, 0.0, image)
+        render(
+            self.scenario.world,
+            pose.position,
+            pose.rotation,
+            self._packed_intrinsics,
+            self._camera.max_range,
+            0.0,
+            image,
+        )
         return image
 
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
         if length(after - self._looked_from) > 2.0:
             self._look_around()
-        return room_along(self._nearby, before, after) - self.scenario.airframe.radius
+        return clearance_along(self._nearby, before, after) - self.scenario.airframe.radius
 
     def _look_around(self) -> None:
         self._looked_from = self.airframe.position
         self._nearby = around(self.scenario.world, *self._looked_from[:2].tolist(), 8.0)
 
-    def _moment(self, error: np.ndarray) -> Moment:
+    def _stamped_pose(self, error: np.ndarray) -> StampedPose:
         rotation = self.airframe.rotation
-        return Moment(
+        return StampedPose(
             self.time, self.airframe.position + rotation @ self._mount.position, rotation @ self._mount.rotation, error
         )

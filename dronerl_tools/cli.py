@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 
 COMMANDS = {
     "demo": "fly a simulated drone through a forest, on the whole ROS 2 graph",

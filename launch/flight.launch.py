@@ -8,8 +8,8 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import LogInfo, OpaqueFunction
 
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import network
 from dronerl_nodes.launching import common, hardware, operator
+from dronerl_nodes.ros import network
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -8,11 +8,11 @@ import sys
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import topics
 from dronerl_nodes.launching import common, operator
+from dronerl_nodes.ros import topics
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.bags.foreign import ROLES
 

@@ -72,7 +72,7 @@ take_lock() {
 package_inputs() (
   cd "$root"
   shopt -s nullglob
-  echo "$root" {msg,srv,action,params,rviz,models}/* launch/*.py dronerl_nodes/*_node.py
+  echo "$root" {msg,srv,action,params,rviz,models}/* launch/*.py dronerl_nodes/nodes/*.py
   cat CMakeLists.txt package.xml scripts/executable.py.in {msg,srv,action}/*
 )
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from rosbags.highlevel import AnyReader
 
-from dronerl_nodes import topics
 from dronerl_nodes.recording import contents
 from dronerl_nodes.recording.bag_writer import BagTopic, BagWriter
+from dronerl_nodes.ros import topics
 
 FLIGHT = "--world thesis --start 0 0 3 --goal 9 0 3 --heading 90 --seed 1"
 TARGET = Path(__file__).resolve().parents[1] / "test" / "recorded" / "bag"

@@ -34,7 +34,7 @@ def node():
     """In a ROS domain of its own."""
     from harness import ros  # Most tests need no ROS.
 
-    from dronerl_nodes.runtime import GraphNode
+    from dronerl_nodes.ros.runtime import GraphNode
 
     with ros():
         node = GraphNode("listener")

@@ -6,10 +6,10 @@ import pytest
 import torch
 from scenes import observed, scenario_in, settings_for, stand
 
-from dronerl_core.model import Model
+from dronerl_core.policy.model import Model
 from dronerl_learn.navigator.trainer import FINE_TUNING
 from dronerl_learn.session import Request
-from dronerl_sim.flight import fly
+from dronerl_sim.evaluation.flight import fly
 from dronerl_tools.cli import main
 
 RELEASES = sorted((Path(__file__).parent / "recorded").glob("*.*.*"))

@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "dronerl_nodes": {"dronerl_core", "ROS"},
     "dronerl_tools": {"dronerl_core", "dronerl_sim", "dronerl_learn", "dronerl_nodes"},
 }
-EXCEPTIONS = {"dronerl_nodes/simulator_node.py": {"dronerl_sim"}}
+EXCEPTIONS = {"dronerl_nodes/nodes/simulator.py": {"dronerl_sim"}}
 
 
 def layers_imported(source):
@@ -38,7 +38,9 @@ def layers_imported(source):
 
 
 def test_the_check_sees_hidden_imports():
-    source = "import numpy\ndef f():\n    from dronerl.msg import Pose\n    import torch.nn, dronerl_sim.worlds"
+    source = (
+        "import numpy\ndef f():\n    from dronerl.msg import Pose\n    import torch.nn, dronerl_sim.world.generators"
+    )
     assert layers_imported(source) == {"ROS", "torch", "dronerl_sim"}
 
 

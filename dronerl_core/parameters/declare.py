@@ -7,7 +7,7 @@ import difflib
 import math
 from typing import Any, Iterable, Mapping, Sequence, TypeVar
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Section")

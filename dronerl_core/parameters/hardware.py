@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.declare import Section, parameter
 
 ZED_FRAME_RATES = {"HD1080": (15, 30), "HD720": (15, 30, 60), "VGA": (15, 30, 60, 100)}

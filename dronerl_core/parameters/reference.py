@@ -10,7 +10,7 @@ from typing import Any, Iterator, NamedTuple
 import numpy as np
 import yaml
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.parameters.simulator import Simulator
 

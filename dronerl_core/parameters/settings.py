@@ -9,7 +9,7 @@ from typing import Any, Iterator, Mapping
 
 import yaml
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.declare import refuse_unknown

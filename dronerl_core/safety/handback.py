@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from dronerl_core.link import NOTHING, STOP, LinkActions
-from dronerl_core.safety.aircraft import RELEASE_RETRY
+from dronerl_core.safety.monitors.aircraft import RELEASE_RETRY
+from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions
 
 GRACE = 0.5  # for a live bridge to get authority back, before the supervisor joins in and raises the alarm
 

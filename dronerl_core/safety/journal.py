@@ -9,7 +9,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from dronerl_core.messages import Odometry
+from dronerl_core.common.messages import Odometry
 from dronerl_core.safety.messages import OperatorInput, Zone
 from dronerl_core.safety.supervisor import Supervisor
 
@@ -77,7 +77,7 @@ def apply(supervisor: Supervisor, kind: Call, now: float, key: float, subject: A
     return calls[kind]()
 
 
-class Journalist:
+class JournalWriter:
     """Makes calls on a supervisor and writes them down."""
 
     def __init__(self, supervisor: Supervisor, sender: int) -> None:

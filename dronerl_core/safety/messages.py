@@ -1,4 +1,4 @@
-"""What supervisor, bridge and terminal tell each other, in the conventions of `dronerl_core.messages`.
+"""What supervisor, bridge and terminal tell each other, in the conventions of `dronerl_core.common.messages`.
 
 A `sender` is a random number chosen when a process starts, which shows up a restart or a second copy.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.link import Telemetry
+from dronerl_core.vehicle.link import Telemetry
 
 
 class State(enum.IntEnum):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Sequence
 
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.machine import StateMachine
 from dronerl_core.safety.messages import State
+from dronerl_core.safety.state_machine import StateMachine
 
 ALARM = "TAKE OVER WITH THE MODE SWITCH: the aircraft has not confirmed that the pilot has control"
 

@@ -7,28 +7,28 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.frames import wrap
-from dronerl_core.guard import Guard
-from dronerl_core.link import NOTHING
-from dronerl_core.messages import BodyState, Command, Odometry, Perception
+from dronerl_core.common.frames import wrap
+from dronerl_core.common.messages import BodyState, Command, Odometry, Perception
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
-from dronerl_core.safety.crosschecks import Agreement, Following, is_jump
+from dronerl_core.safety.command_mux import CommandMux, DesiredVelocity, Terminals
 from dronerl_core.safety.events import Event, in_order
-from dronerl_core.safety.fence_keeper import FenceKeeper
-from dronerl_core.safety.geofence import NO_FENCE, Corridor
+from dronerl_core.safety.geofence.geofence import NO_FENCE, Corridor
+from dronerl_core.safety.geofence.keeper import FenceKeeper
+from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.handback import Handback
-from dronerl_core.safety.health import Inputs
 from dronerl_core.safety.limits import ZERO, Vector, bounded, clamped, turned
-from dronerl_core.safety.machine import ENGAGED, FLYING, StateMachine
 from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
-from dronerl_core.safety.pilotage import Pilotage, Terminals, Wish
-from dronerl_core.safety.streams import Clock, Peer
+from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
+from dronerl_core.safety.monitors.consistency import ConsistencyMonitor, TrackingMonitor, is_jump
+from dronerl_core.safety.monitors.inputs import InputMonitor
+from dronerl_core.safety.monitors.streams import Clock, Peer
+from dronerl_core.safety.state_machine import ENGAGED, FLYING, StateMachine
 from dronerl_core.safety.summary import summary
+from dronerl_core.vehicle.link import NOTHING
 
 REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
-STILL = Wish(ZERO)
+STILL = DesiredVelocity(ZERO)
 
 
 class Supervisor:
@@ -37,12 +37,12 @@ class Supervisor:
         self._shadow = settings.safety.shadow
         self._machine = StateMachine(settings.safety)
         self._clock = Clock()
-        self._inputs = Inputs(settings)
-        self._agreement = Agreement(settings)
-        self._following = Following(settings)
+        self._inputs = InputMonitor(settings)
+        self._consistency = ConsistencyMonitor(settings)
+        self._tracking = TrackingMonitor(settings)
         self._keeper = FenceKeeper(settings.fence)
         self._terminals = Terminals(settings.safety.operator_timeout)
-        self._pilotage = Pilotage(settings)
+        self._mux = CommandMux(settings)
         self._guard = Guard(settings)
         self._handback = Handback()
         self._bridge = Peer()
@@ -82,12 +82,12 @@ class Supervisor:
         before, self._tracked = self._tracked, body
         if before and is_jump(before, body, self._settings.airframe.acceleration):
             self._momentary.append(Event.ODOMETRY_JUMPED)
-            north = self._agreement.north
-            self._agreement.restart()
-            self._agreement.on_body(body, engaged=False)
-            self._keeper.carry_over(before, body, self._agreement.north - north)
+            north = self._consistency.north
+            self._consistency.restart()
+            self._consistency.on_body(body, engaged=False)
+            self._keeper.carry_over(before, body, self._consistency.north - north)
         else:
-            self._agreement.on_body(body, self._machine.state in ENGAGED)
+            self._consistency.on_body(body, self._machine.state in ENGAGED)
 
     def on_perception(self, perception: Perception, now: float) -> None:
         self._inputs.on_perception(perception, now)
@@ -98,7 +98,7 @@ class Supervisor:
         seen, body = self._inputs.perception, self._inputs.body
         if seen and seen.sequence == command.perception_sequence:
             body = seen.body
-        self._pilotage.on_command(command, body.yaw if body else 0.0)
+        self._mux.on_command(command, body.yaw if body else 0.0)
         if command.engagement == self.engagement != 0:
             self._corridor = Corridor(
                 command.leg_start.tolist(), command.leg_end.tolist(), self._settings.fence.corridor
@@ -120,7 +120,7 @@ class Supervisor:
             self._handback.forgo_zero()
         if not is_usable(telemetry, self._limits):
             return
-        self._agreement.on_telemetry(telemetry, aircraft.time - telemetry.age)
+        self._consistency.on_telemetry(telemetry, aircraft.time - telemetry.age)
         if self._machine.state in ENGAGED or self._shadow:
             return
         if telemetry.in_control:
@@ -171,18 +171,18 @@ class Supervisor:
 
         trusted = Event.ODOMETRY_STALE not in events and Event.TRACKING_LOST not in events
         body = self._inputs.body if trusted else None
-        wish = STILL
+        desired = STILL
         if machine.state in FLYING:
             if before is State.ENGAGING:
                 self._begin_flying()
-            self._following.update(self._sent.velocity, self._sent.yaw_rate, body, elapsed)
-            wish = self._wish(body, now, elapsed) if body else STILL
-            self._sent = self._limited(wish, body, now)
+            self._tracking.update(self._sent.velocity, self._sent.yaw_rate, body, elapsed)
+            desired = self._desired(body, now, elapsed) if body else STILL
+            self._sent = self._limited(desired, body, now)
         elif machine.state is not State.ENGAGING and before in ENGAGED:
             self._end_engagement()
         alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
         self.direct = self._handback.step(elapsed, alone)
-        return self._safe_command(wish, now)
+        return self._safe_command(desired, now)
 
     def status(self, now: float) -> Status:
         machine, depth, fence = self._machine, self._inputs.depth, self._keeper.fence
@@ -213,7 +213,7 @@ class Supervisor:
             self._momentary = [event for event in self._momentary if event is not Event.ODOMETRY_JUMPED]
             self._momentary.append(Event.CLOCK_JUMPED)
             self._inputs.discard()
-            self._agreement.discard()
+            self._consistency.discard()
             self._tracked = None
             self._bridge.follow_jump(jump, now)
             self._terminals.follow_jump(jump, now)
@@ -230,11 +230,11 @@ class Supervisor:
             events.append(Event.OPERATOR_LOST)
         if self._keeper.fence and self._tracked:
             x, y, z = self._tracked.position.tolist()
-            if self._keeper.fence.room((x, y, z)) < 0 or (self._corridor and self._corridor.room(x, y) < 0):
+            if self._keeper.fence.clearance((x, y, z)) < 0 or (self._corridor and self._corridor.clearance(x, y) < 0):
                 events.append(Event.FENCE_BREACHED)
         if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
-            events += self._agreement.events()
-            if self._following.failed:
+            events += self._consistency.events()
+            if self._tracking.failed:
                 events.append(Event.NOT_FOLLOWING)
         return events
 
@@ -258,35 +258,35 @@ class Supervisor:
 
     def _begin_flying(self) -> None:
         self._guard.reset()
-        self._pilotage.restart()
+        self._mux.restart()
         if self._tracked:
-            self._following.restart(self._tracked.velocity.tolist())
+            self._tracking.restart(self._tracked.velocity.tolist())
 
     def _end_engagement(self) -> None:
         self._sent, self._corridor = STILL, None
-        self._following.restart(ZERO)
+        self._tracking.restart(ZERO)
         if self._shadow:
             self._keeper.forget()
         else:
             self._keeper.widen()
             self._handback.begin(self._telemetry.in_control and may_send_last_zero(self._machine.released_by))
 
-    def _wish(self, body: BodyState, now: float, elapsed: float) -> Wish:
+    def _desired(self, body: BodyState, now: float, elapsed: float) -> DesiredVelocity:
         command = self._inputs.command
         if self._machine.state is State.HOLD or command is None:
-            return self._pilotage.hold(body, elapsed)
+            return self._mux.hold(body, elapsed)
         if command.engagement != self._engagement:  # it serves a goal from before this engagement
-            return self._pilotage.hold(body, elapsed)._replace(note="waiting for the policy")
-        return self._pilotage.fly(command, self._terminals.pressed(now), body, elapsed)
+            return self._mux.hold(body, elapsed)._replace(note="waiting for the policy")
+        return self._mux.fly(command, self._terminals.pressed(now), body, elapsed)
 
-    def _limited(self, wish: Wish, body: BodyState | None, now: float) -> Wish:
+    def _limited(self, desired: DesiredVelocity, body: BodyState | None, now: float) -> DesiredVelocity:
         settings, perception = self._settings, self._inputs.perception
         if body is None or perception is None:
             self._guard.note_sent(np.zeros(3), now)
             return STILL
         position = body.position.tolist()
         if self._keeper.fence is None:
-            self._keeper.place([*position, self._agreement.north])
+            self._keeper.place([*position, self._consistency.north])
         assert self._keeper.fence
 
         airframe, cap = settings.airframe, settings.flight.speed
@@ -294,9 +294,9 @@ class Supervisor:
         response_time = airframe.delay + airframe.lag + SENSING_TIME
         # Asking for more than this only saturates the airframe.
         reachable = speed + airframe.acceleration * response_time
-        velocity = bounded(wish.velocity, min(cap, reachable), airframe.vertical_speed)
-        cut = math.dist(velocity, wish.velocity) > 0.01 * cap
-        note = "at the speed or acceleration limit" if cut else wish.note
+        velocity = bounded(desired.velocity, min(cap, reachable), airframe.vertical_speed)
+        cut = math.dist(velocity, desired.velocity) > 0.01 * cap
+        note = "at the speed or acceleration limit" if cut else desired.note
 
         fastest = max(speed, cap)
         reach = fastest * response_time + fastest**2 / (2 * airframe.acceleration) + settings.fence.margin
@@ -306,11 +306,11 @@ class Supervisor:
         if not math.isfinite(sum(allowed)):
             self._momentary.append(Event.SAFE_COMMAND_INVALID)
             return STILL
-        yaw_rate = clamped(wish.yaw_rate, airframe.yaw_rate)
-        return Wish(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)
+        yaw_rate = clamped(desired.yaw_rate, airframe.yaw_rate)
+        return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)
 
-    def _safe_command(self, wish: Wish, now: float) -> SafeCommand:
-        inputs, telemetry, north = self._inputs, self._telemetry, self._agreement.north
+    def _safe_command(self, desired: DesiredVelocity, now: float) -> SafeCommand:
+        inputs, telemetry, north = self._inputs, self._telemetry, self._consistency.north
         # Odometry is older than telemetry. Taking the nose from telemetry too keeps a fast turn from swinging the
         # velocity away from the direction that the guard checked.
         if is_usable(telemetry, self._limits):
@@ -328,7 +328,7 @@ class Supervisor:
             velocity=np.array(turned(self._sent.velocity, heading - north)),
             yaw_rate=self._sent.yaw_rate,
             heading=heading,
-            wish=np.array(turned(wish.velocity, heading - north)),
+            wish=np.array(turned(desired.velocity, heading - north)),
             limit=self._sent.note,
             fence_anchor=self._keeper.anchor,
             capture_stamp=inputs.command.capture_stamp if inputs.command else 0.0,

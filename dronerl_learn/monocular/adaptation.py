@@ -12,8 +12,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dronerl_core.parameters.camera import Camera
+from dronerl_learn.monocular.dataset import Dataset, relit
 from dronerl_learn.monocular.discrepancy import MultiKernel
-from dronerl_learn.monocular.lessons import Lessons, relit
 from dronerl_learn.monocular.network import Dodger
 from dronerl_learn.monocular.restyling import Palettes, reprojected
 
@@ -27,15 +27,15 @@ class Adaptation:
 
     LEARNING_RATE: float
 
-    def __init__(self, source: Dodger, lessons: Lessons, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
+    def __init__(self, source: Dodger, lessons: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
         self.network = copy.deepcopy(source)
-        self._lessons, self._footage = lessons, Lessons(footage, np.zeros((len(footage), 1), np.float32))
+        self._dataset, self._footage = lessons, Dataset(footage, np.zeros((len(footage), 1), np.float32))
         self._random = np.random.default_rng([seed, 9, 9, 9])
         self.discrepancies_before = self._discrepancies(lessons.batch(JUDGED, self._random)[0])
 
     def discrepancies(self) -> dict[str, float]:
         """MK-MMD squared in each dense layer, between the lessons as they are being learned and the footage."""
-        return self._discrepancies(self._lessons.batch(JUDGED, self._random)[0])
+        return self._discrepancies(self._dataset.batch(JUDGED, self._random)[0])
 
     def run(self, steps: Iterable[int], count: int) -> Dodger:
         """`steps` counts from 0 to `count`, perhaps behind a progress bar."""
@@ -78,7 +78,7 @@ class DeepAdaptation(Adaptation):
 
     def _layers(self, size: int) -> tuple[tuple[Tensor, ...], Tensor]:
         """Source, then target; and the source's labels."""
-        (source, shares), (target, _) = (each.batch(size, self._random) for each in (self._lessons, self._footage))
+        (source, shares), (target, _) = (each.batch(size, self._random) for each in (self._dataset, self._footage))
         with torch.no_grad():
             early = self.network.edges(relit(torch.cat([source, target]), self._random))
         return self.network.dense(early), shares
@@ -89,18 +89,18 @@ class Restyling(Adaptation):
 
     LEARNING_RATE = 2e-3
 
-    def __init__(self, source: Dodger, lessons: Lessons, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
+    def __init__(self, source: Dodger, lessons: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
         super().__init__(source, lessons, footage, cameras, seed)
-        self._lessons = Lessons(reprojected(lessons.images, *cameras), lessons.shares)
-        self._palettes = Palettes(self._lessons.images, footage, self._random)
+        self._dataset = Dataset(reprojected(lessons.images, *cameras), lessons.shares)
+        self._palettes = Palettes(self._dataset.images, footage, self._random)
         self._palettes.undo_in(self.network)
 
     def discrepancies(self) -> dict[str, float]:
-        images, _ = self._lessons.batch(JUDGED // 2, self._random)
+        images, _ = self._dataset.batch(JUDGED // 2, self._random)
         return self._discrepancies(self._palettes.recoloured(images, self._random))
 
     def _loss(self, step: int) -> Tensor:
-        images, shares = self._lessons.batch(2 * BATCH, self._random)
+        images, shares = self._dataset.batch(2 * BATCH, self._random)
         images = self._palettes.recoloured(relit(images, self._random), self._random)
         return cross_entropy(self.network.dense(self.network.edges(images))[-1], shares)
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dronerl_core.depth import COLUMNS, ROWS
-from dronerl_sim.monocular.pilot import CHOICES, FORWARD
+from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_sim.tasks.monocular.expert import CHOICES, FORWARD
 
 
 class Dodger(nn.Module):

@@ -10,10 +10,10 @@ import torch
 from scipy.stats import ortho_group
 from torch import Tensor
 
-from dronerl_core.depth import COLUMNS, ROWS
-from dronerl_core.frames import mount_of
-from dronerl_core.messages import Intrinsics
+from dronerl_core.common.messages import Intrinsics
+from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
+from dronerl_core.perception.depth import COLUMNS, ROWS
 from dronerl_learn.monocular.network import Dodger
 
 COLOUR_FLOOR = 1.0  # bytes squared of variance, so that a grey camera has a covariance to invert

@@ -9,28 +9,28 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from dronerl_core.model import Metadata
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.steering import MonocularSteering
+from dronerl_core.policy.adapters import MonocularAdapter
+from dronerl_core.policy.model import Metadata
 from dronerl_learn.card import Trained, spans_of
 from dronerl_learn.export import load_weights
-from dronerl_learn.monocular.lessons import KEPT, Lessons, School, relit
+from dronerl_learn.monocular.dataset import KEPT, Dataset, DatasetCollector, relit
 from dronerl_learn.monocular.network import Dodger
 from dronerl_learn.session import Request
-from dronerl_sim.monocular.domains import Domain
-from dronerl_sim.monocular.flights import RATE
-from dronerl_sim.monocular.pilot import CHOICES, FORWARD
-from dronerl_sim.scenery import scenery_named
+from dronerl_sim.tasks.monocular.domains import Domain
+from dronerl_sim.tasks.monocular.environment import RATE
+from dronerl_sim.tasks.monocular.expert import CHOICES, FORWARD
+from dronerl_sim.world.scenery import scenery_named
 
 TRAINING_STREAM = (8, 8, 8)  # Evaluation's seeds have fewer numbers.
-MOST_LESSONS = 200_000  # 1.4 GB; past this the oldest go
+MOST_SAMPLES = 200_000  # 1.4 GB; past this the oldest go
 BARE_SHARE = 0.25  # of a user's forests have no foliage, like the benchmark's
 
 
 @dataclass(frozen=True)
 class Recipe:
     scenery: str = "summer"
-    piloted: Lessons | None = None  # from a human's flights; half of every batch
+    piloted: Dataset | None = None  # from a human's flights; half of every batch
     lessons: int = 1536  # gathered in a round
     batches: int = 100
     batch_size: int = 128
@@ -52,18 +52,18 @@ class Trainer:
         self.network = Dodger().to(device)
         self._optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05, fused=True)
         self._random = np.random.default_rng([seed, *TRAINING_STREAM])
-        self._school = School(domain, self._random, bare_share)
+        self._school = DatasetCollector(domain, self._random, bare_share)
         self.lessons = self._school.gather(2 * recipe.lessons, None)
         self._crashes = 0
 
     def round(self, progress: float) -> dict[str, float]:
-        recipe, before = self.recipe, self._school.squadron.finished
+        recipe, before = self.recipe, self._school.environment.finished
         self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * (0.02 + 0.98 * (1 - progress))
         loss = float(np.mean([self._fit() for _ in range(recipe.batches)]))
-        kept = Lessons(self.lessons.images[-MOST_LESSONS:], self.lessons.shares[-MOST_LESSONS:])
-        self.lessons = Lessons.joined([kept, self._school.gather(recipe.lessons, self.network.steer)])
+        kept = Dataset(self.lessons.images[-MOST_SAMPLES:], self.lessons.shares[-MOST_SAMPLES:])
+        self.lessons = Dataset.joined([kept, self._school.gather(recipe.lessons, self.network.steer)])
         self.rounds += 1
-        self._crashes = self._school.squadron.finished.crashes - before.crashes
+        self._crashes = self._school.environment.finished.crashes - before.crashes
         return {"loss": loss, "crashes": self._crashes}
 
     def headline(self) -> str:
@@ -72,7 +72,7 @@ class Trainer:
     def trained(self) -> Trained:
         domain = self._domain
         spans = {**spans_of([domain.settings]), "flight.speed": [FORWARD, FORWARD]}
-        metadata = Metadata(MonocularSteering.INPUTS, spans, [RATE, RATE], lessons=described(domain))
+        metadata = Metadata(MonocularAdapter.INPUTS, spans, [RATE, RATE], lessons=described(domain))
         human = ", and from a piloted flight" * bool(self.recipe.piloted)
         what = f"A monocular policy, learned from a simulated pilot in {domain.scenery} scenery{human}"
         return Trained(self.network, samples_of(self.lessons.images), metadata, what, KEPT * len(self.lessons.images))
@@ -92,13 +92,13 @@ def samples_of(images: np.ndarray) -> dict[str, np.ndarray]:
     return {"colour": images[-32:].reshape(len(images[-32:]), -1).astype(np.float32)}
 
 
-def lessons_like(description: Mapping[str, Any], count: int, seed: int) -> Lessons:
+def dataset_like(description: Mapping[str, Any], count: int, seed: int) -> Dataset:
     """Fresh ones from where a model learned. A pilot who wanders gets into as much trouble as DAgger's learner did."""
     domain = Domain(description["scenery"], Settings.from_values(description["parameters"]))
     random = np.random.default_rng([seed, *TRAINING_STREAM])
-    school = School(domain, random, BARE_SHARE)
+    school = DatasetCollector(domain, random, BARE_SHARE)
     wandering = school.gather(count // 2, lambda images: random.choice(CHOICES, len(images)))
-    return Lessons.joined([wandering, school.gather(count - count // 2, None)])
+    return Dataset.joined([wandering, school.gather(count - count // 2, None)])
 
 
 def described(domain: Domain) -> dict[str, Any]:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
-from dronerl_core.guard import SHORTEST_COMMITMENT
-from dronerl_learn.navigator.fleet import OUTCOME, STEP
+from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
+from dronerl_learn.navigator.environment import OUTCOME, STEP
 from dronerl_learn.navigator.state import Named, closing_speed
 
 BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
@@ -28,7 +28,7 @@ class Steps(NamedTuple):
     state: Tensor
     bearing: Tensor  # of the goal
     outcome: Tensor
-    sortie: Tensor
+    episode: Tensor
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def _consequences(nudge: Tensor, steps: Steps) -> tuple[Tensor, Tensor]:
     delay, lag = (steps.outcome[..., OUTCOME[name]] for name in ("delay", "lag"))
     since = (elapsed - delay).relu()
     faster = (-(since - STEP).relu() / lag).exp() - (-since / lag).exp()
-    farther = (since.clamp(max=STEP) - lag * faster) * (steps.sortie == steps.sortie.transpose(1, 2))
+    farther = (since.clamp(max=STEP) - lag * faster) * (steps.episode == steps.episode.transpose(1, 2))
     blame = BLAME_KEPT**since
-    return (faster * blame * (steps.sortie == steps.sortie.transpose(1, 2))) @ nudge, (farther * blame) @ nudge
+    return (faster * blame * (steps.episode == steps.episode.transpose(1, 2))) @ nudge, (farther * blame) @ nudge
 
 
 def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Tensor) -> dict[str, Tensor]:
@@ -88,7 +88,7 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     arriving = (1 - state.goal_ahead / 2.5).relu()
 
     margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
-    room = seen["room"] + _dot(seen["room_grows"], farther)
+    clearance = seen["room"] + _dot(seen["room_grows"], farther)
     knee = torch.minimum(speed, state.acceleration * state.lag)
     stop = speed * SHORTEST_COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
     to_stop = velocity / speed * stop
@@ -108,14 +108,14 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     off_course = (state.heading - steps.way[..., 1:2].atan2(steps.way[..., :1])).cos().acos()
     facing_away = ((off_course - 0.7) / 0.4).clamp(0, 1) * (state.nearest_gap - 0.6).clamp(0, 1) * (1 - arriving)
     height = seen["height"] + farther[..., 2:]
-    same = steps.sortie[:, 1:] == steps.sortie[:, :-1]
+    same = steps.episode[:, 1:] == steps.episode[:, :-1]
     return {
         "progress": torch.where(cruising, shortfall, off_schedule),
         "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 5 * aside[..., 2:].square())
         / scale.square(),
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),
-        "crowding": (state.clearance + 0.15 - room).relu().square() * exposure,
-        "grazing": _barrier(margin + 0.05 - room) * exposure,
+        "crowding": (state.clearance + 0.15 - clearance).relu().square() * exposure,
+        "grazing": _barrier(margin + 0.05 - clearance) * exposure,
         "tight_stop": _barrier(margin + 0.05 - path_room),
         "overrun": overrun,
         "blind": (_barrier(unseen_level, 0.15) + unseen_vertical.square()) / scale.sqrt(),

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.observation import CRAFT, craft_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
-from dronerl_sim import worlds
-from dronerl_sim.geometry import World, ground_height, nearest_obstacle, spheres, world_of
+from dronerl_core.policy.observation import VEHICLE_PARAMETERS, vehicle_parameters
+from dronerl_sim.world import generators as worlds
+from dronerl_sim.world.geometry import World, ground_height, nearest_obstacle, spheres, world_of
 
 LENGTH = 40.0
 AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
@@ -23,9 +23,9 @@ STRETCH = 0.15  # how far, as a share, each of an airframe's figures is varied
 
 
 @dataclass(frozen=True)
-class Sortie:
+class Episode:
     world: World
-    craft: np.ndarray  # as `observe` takes it
+    vehicle: np.ndarray  # as `observe` takes it
     camera: Camera
     view_across: float
     thin_branches: bool
@@ -35,17 +35,17 @@ class Sortie:
 class Curriculum:
     def __init__(self, own: Settings | None = None) -> None:
         """With a user's own airframe and camera, half the sorties fly those."""
-        fleet = [Settings.from_values({"airframe.name": name}) for name in ("small", "m300")]
-        self._fleet = fleet + ([own, own] if own else [])
-        self._crafts = np.array([craft_of(settings) for settings in self._fleet])
+        environment = [Settings.from_values({"airframe.name": name}) for name in ("small", "m300")]
+        self._environment = environment + ([own, own] if own else [])
+        self._crafts = np.array([vehicle_parameters(settings) for settings in self._environment])
         self.speeds = (SPEEDS[0], max(SPEEDS[1], own.flight.speed if own else 0.0))
 
     def trained_for(self) -> dict[str, list[float]]:
         """The span of each parameter that the policy sees."""
         low, high = self._crafts.min(axis=0) * (1 - STRETCH), self._crafts.max(axis=0) * (1 + STRETCH)
-        views = [*VIEWS_ACROSS, *(settings.camera.view_across for settings in self._fleet)]
+        views = [*VIEWS_ACROSS, *(settings.camera.view_across for settings in self._environment)]
         spans = {
-            f"airframe.{name}": [low[CRAFT.index(name)], high[CRAFT.index(name)]]
+            f"airframe.{name}": [low[VEHICLE_PARAMETERS.index(name)], high[VEHICLE_PARAMETERS.index(name)]]
             for name in ("radius", "delay", "lag", "acceleration")
         }
         spans.update(
@@ -57,35 +57,37 @@ class Curriculum:
         )
         return {name: [round(float(value), 4) for value in span] for name, span in spans.items()}
 
-    def sortie(self, random: np.random.Generator) -> Sortie:
-        chosen = random.integers(len(self._fleet))
-        craft, camera = self._crafts[chosen].copy(), self._fleet[chosen].camera
+    def episode(self, random: np.random.Generator) -> Episode:
+        chosen = random.integers(len(self._environment))
+        vehicle, camera = self._crafts[chosen].copy(), self._environment[chosen].camera
         view_across = camera.view_across
         if random.random() < 0.3:
-            craft += (self._crafts[random.integers(len(self._fleet))] - craft) * random.random(len(craft))
-            craft *= random.uniform(1 - STRETCH, 1 + STRETCH, len(craft))
-            craft[CRAFT.index("clearance")] = random.uniform(*CLEARANCES)
+            vehicle += (self._crafts[random.integers(len(self._environment))] - vehicle) * random.random(len(vehicle))
+            vehicle *= random.uniform(1 - STRETCH, 1 + STRETCH, len(vehicle))
+            vehicle[VEHICLE_PARAMETERS.index("clearance")] = random.uniform(*CLEARANCES)
             view_across = random.uniform(*VIEWS_ACROSS)
         kind = str(random.choice(list(WORLD_SHARES), p=list(WORLD_SHARES.values())))
-        world = _world(kind, random, craft[0])
+        world = _world(kind, random, vehicle[0])
         barriers = world.boxes if kind == "barriers" else world.boxes[:0]
-        return Sortie(world, craft, camera, view_across, kind in ("clutter", "barriers"), barriers)
+        return Episode(world, vehicle, camera, view_across, kind in ("clutter", "barriers"), barriers)
 
     def speed(self, random: np.random.Generator) -> float:
         low, high = self.speeds
         return random.uniform(low, high) if random.random() < 0.5 else random.triangular(low, 2.5, 4.5)
 
 
-def clear_spot(world: World, random: np.random.Generator, room: float, near: np.ndarray | None = None) -> np.ndarray:
+def clear_spot(
+    world: World, random: np.random.Generator, clearance: float, near: np.ndarray | None = None
+) -> np.ndarray:
     """Somewhere to start from or fly to; within 8 m of `near`, if that is given."""
     while True:
         x, y = random.uniform(0, LENGTH), random.uniform(-14, 14)
         if near is not None:
             x, y = near[:2] + random.uniform(-8, 8, 2)
         z = ground_height(world, x, y) + random.uniform(1.8, 4.2)
-        if nearest_obstacle(world, x, y, z)[0] >= room:
+        if nearest_obstacle(world, x, y, z)[0] >= clearance:
             return np.array([x, y, z])
-        room *= 0.98
+        clearance *= 0.98
 
 
 def _world(kind: str, random: np.random.Generator, radius: float) -> World:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from dronerl_core.observation import RAYS
+from dronerl_core.policy.observation import RAYS
 from dronerl_learn.navigator.state import Named, closing_speed
 from dronerl_learn.navigator.wayfinder import Wayfinder
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from dronerl_core.observation import STATE
+from dronerl_core.policy.observation import STATE
 
 
 class Named:

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from dronerl_core.model import Metadata
-from dronerl_core.steering import NavigatorSteering
+from dronerl_core.policy.adapters import NavigatorAdapter
+from dronerl_core.policy.model import Metadata
 from dronerl_learn.card import Trained
 from dronerl_learn.export import load_weights
 from dronerl_learn.navigator.costs import Steps, Weights, critique
 from dronerl_learn.navigator.curriculum import Curriculum
-from dronerl_learn.navigator.fleet import OUTCOME, STEP, Fleet
+from dronerl_learn.navigator.environment import OUTCOME, STEP, NavigatorVectorEnv
 from dronerl_learn.navigator.network import Navigator
 from dronerl_learn.navigator.state import Named
 from dronerl_learn.session import Request
@@ -50,7 +50,7 @@ class Recipe:
 FINE_TUNING = Recipe(learning_rate=5e-4)
 
 
-class Lessons(NamedTuple):
+class Samples(NamedTuple):
     """A row for each step flown."""
 
     rays: Tensor
@@ -70,8 +70,8 @@ class Trainer:
         groups = [{"params": part.parameters()} for part in (self.network.layers, self.network.wayfinder)]
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
         self._random = np.random.default_rng([seed, rank, *TRAINING_STREAM])
-        self._fleet = Fleet(recipe.flights, curriculum, self._random)
-        self._lessons: deque[Lessons] = deque(maxlen=recipe.remembered_rounds)
+        self._environment = NavigatorVectorEnv(recipe.flights, curriculum, self._random)
+        self._dataset: deque[Samples] = deque(maxlen=recipe.remembered_rounds)
         self._unjudged: Steps | None = None
 
     def round(self, progress: float) -> dict[str, float]:
@@ -80,8 +80,8 @@ class Trainer:
         gradient, figures = critique(Steps(*(torch.cat(pair, 1) for pair in zip(earlier, later))), self.recipe.weights)
         change = -self.recipe.improvement * gradient[:, : self.recipe.steps]
         better = _at_most(earlier.wish + _at_most(change, self.recipe.largest_change), 1.6)
-        lessons = earlier.rays, earlier.state, earlier.advice, earlier.features, better - earlier.direct
-        self._lessons.append(Lessons(*(column.flatten(0, 1) for column in lessons)))
+        samples = earlier.rays, earlier.state, earlier.advice, earlier.features, better - earlier.direct
+        self._dataset.append(Samples(*(column.flatten(0, 1) for column in samples)))
         figures.update(self._fit(progress))
         if not math.isfinite(sum(figures.values())):
             raise FloatingPointError(f"training diverged in round {self.rounds}")
@@ -97,8 +97,8 @@ class Trainer:
         return f"{self._collisions:.1f} collisions/km with no guard"
 
     def trained(self) -> Trained:
-        metadata = Metadata(NavigatorSteering.INPUTS, self._curriculum.trained_for(), RATES)
-        samples = dict(zip(metadata.inputs, self._fleet.sense()))
+        metadata = Metadata(NavigatorAdapter.INPUTS, self._curriculum.trained_for(), RATES)
+        samples = dict(zip(metadata.inputs, self._environment.sense()))
         steps = self.rounds * self.recipe.steps * self.recipe.flights
         return Trained(self.network, samples, metadata, "A navigator policy, trained on generated worlds only", steps)
 
@@ -106,26 +106,26 @@ class Trainer:
     def _fly(self) -> Steps:
         steps = []
         for _ in range(self.recipe.steps):
-            rays, state, advice = (torch.from_numpy(array).to(self.device) for array in self._fleet.sense())
-            named, sortie = Named(state), torch.tensor(self._fleet.sorties, device=self.device)[:, None]
-            yaw = torch.from_numpy(self._fleet.yaws()).to(self.device)[:, None]
+            rays, state, advice = (torch.from_numpy(array).to(self.device) for array in self._environment.sense())
+            named, episode = Named(state), torch.tensor(self._environment.episodes, device=self.device)[:, None]
+            yaw = torch.from_numpy(self._environment.yaws()).to(self.device)[:, None]
             way = self.network.wayfinder(rays, named)
             features, direct = self.network.prepare(rays, named, way)
             wish = direct + self.network.layers(features)
             commands = self.network.command(wish, named, way).cpu().double().numpy()
-            outcome = torch.from_numpy(self._fleet.fly(commands)).to(self.device)
-            steps.append(Steps(rays, advice, way, features, direct, wish, state, yaw - named.heading, outcome, sortie))
+            outcome = torch.from_numpy(self._environment.fly(commands)).to(self.device)
+            steps.append(Steps(rays, advice, way, features, direct, wish, state, yaw - named.heading, outcome, episode))
         return Steps(*(torch.stack(column, 1) for column in zip(*steps)))
 
     def _fit(self, progress: float) -> dict[str, float]:
-        recipe, lessons = self.recipe, Lessons(*(torch.cat(column) for column in zip(*self._lessons)))
+        recipe, samples = self.recipe, Samples(*(torch.cat(column) for column in zip(*self._dataset)))
         rate = recipe.learning_rate * min(1.0, (self.rounds + 1) / 20) * (0.02 + 0.98 * (1 - progress))
         for group, haste in zip(self._optimiser.param_groups, (1.0, recipe.wayfinder_haste)):
             group["lr"] = rate * haste
         totals = torch.zeros(3, device=self.device)
-        for picks in self._random.integers(len(lessons.rays), size=(recipe.batches, recipe.batch_size)):
+        for picks in self._random.integers(len(samples.rays), size=(recipe.batches, recipe.batch_size)):
             rows = torch.from_numpy(picks).to(self.device)
-            batch = Lessons(*(column.index_select(0, rows) for column in lessons))
+            batch = Samples(*(column.index_select(0, rows) for column in samples))
             fit = (self.network.layers(batch.features) - batch.correction).square().sum(-1).mean()
             losses = torch.stack([fit, *self.network.wayfinder.loss(*batch[:3], recipe.ranked)])
             self._optimiser.zero_grad()

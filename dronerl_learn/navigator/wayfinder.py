@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dronerl_core.observation import BEARINGS, LONGEST_RAY, RAYS, RINGS
+from dronerl_core.policy.observation import BEARINGS, LONGEST_RAY, RAYS, RINGS
 from dronerl_learn.navigator.state import Named
 
 WAYS = BEARINGS[: RINGS[0, 1]]  # the bearings judged: those of the first level ring

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
-from dronerl_core.depth import DepthReducer
-from dronerl_core.steering import ThesisSteering, thesis_inputs
-from dronerl_sim.thesis.environment import ThesisVectorEnv
-from dronerl_sim.thesis.rewards import ENDING_REWARDS, TERMS
+from dronerl_core.perception.depth import DepthReducer
+from dronerl_core.policy.adapters import ThesisAdapter, thesis_inputs
+from dronerl_sim.tasks.thesis.environment import ThesisVectorEnv
+from dronerl_sim.tasks.thesis.rewards import ENDING_REWARDS, TERMS
 
 
 class Drones(DummyVecEnv):
@@ -23,7 +23,7 @@ class Drones(DummyVecEnv):
         self._reducer = DepthReducer(vector.envs[0].fleet[0].camera)
         self._returns = np.zeros(vector.num_envs)
         self._tally: Counter[str] = Counter()
-        depth, state = (spaces.Box(-np.inf, np.inf, (width,)) for width in ThesisSteering.INPUTS.values())
+        depth, state = (spaces.Box(-np.inf, np.inf, (width,)) for width in ThesisAdapter.INPUTS.values())
         VecEnv.__init__(self, vector.num_envs, spaces.Dict(depth=depth, state=state), vector.single_action_space)
 
     def reset(self) -> dict[str, np.ndarray]:

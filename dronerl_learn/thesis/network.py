@@ -12,13 +12,13 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from dronerl_core.depth import COLUMNS, ROWS
-from dronerl_core.steering import THESIS_STATE
+from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_core.policy.adapters import THESIS_STATE
 from dronerl_learn.export import load_weights
-from dronerl_sim.thesis.drone import command_of
+from dronerl_sim.tasks.thesis.drone import command_of
 
 IMAGE_FEATURES, STATE_FEATURES, FEATURES = 10, 64, 256
-SIGHT = 8.0  # m; anything farther looks like open sky
+DEPTH_CLIP = 8.0  # m; anything farther looks like open sky
 STATE_SCALES = (20.0, 20.0, 2.0, 1.0, 1.0, 1.0, 2.0)
 
 
@@ -42,7 +42,9 @@ class Features(BaseFeaturesExtractor):
 
     def forward(self, seen: dict[str, Tensor]) -> Tensor:
         depth = seen["depth"].reshape(-1, 1, ROWS, COLUMNS)
-        nearness = (SIGHT - depth).relu_().mul_(depth.sign()).mul_(1 / SIGHT)  # Unknown is 0, and so looks far.
+        nearness = (
+            (DEPTH_CLIP - depth).relu_().mul_(depth.sign()).mul_(1 / DEPTH_CLIP)
+        )  # Unknown is 0, and so looks far.
         return self.mixing(torch.cat([self.state(seen["state"] / self.scales), self.image(nearness)], -1))
 
 

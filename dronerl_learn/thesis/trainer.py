@@ -10,16 +10,16 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
 
-from dronerl_core.model import Metadata
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.steering import ThesisSteering
+from dronerl_core.policy.adapters import ThesisAdapter
+from dronerl_core.policy.model import Metadata
 from dronerl_learn.card import Trained, spans_of
 from dronerl_learn.export import load_weights
 from dronerl_learn.session import Request
 from dronerl_learn.thesis.drones import Drones
-from dronerl_learn.thesis.network import SHAPE, SIGHT, Actor
-from dronerl_sim.thesis.environment import AIRFRAMES, ThesisVectorEnv
-from dronerl_sim.thesis.rewards import REACHED
+from dronerl_learn.thesis.network import DEPTH_CLIP, SHAPE, Actor
+from dronerl_sim.tasks.thesis.environment import AIRFRAMES, ThesisVectorEnv
+from dronerl_sim.tasks.thesis.rewards import REACHED
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Trainer:
         self.recipe, self.rounds, self._seed = recipe, 0, request.seed
         fleet = [request.own] if request.own else [Settings.from_values({"airframe.name": name}) for name in AIRFRAMES]
         # What lies past the network's sight need not be drawn.
-        self._fleet = [each.updated({"camera.max_range": min(SIGHT + 1, each.camera.max_range)}) for each in fleet]
+        self._fleet = [each.updated({"camera.max_range": min(DEPTH_CLIP + 1, each.camera.max_range)}) for each in fleet]
         task = {"speed": recipe.speed, "rate": recipe.rate, "follow_reference": recipe.follow_reference}
         vector = ThesisVectorEnv(recipe.drones, world_seed=request.seed, fleet=self._fleet, **task)
         self._drones = Drones(vector, request.seed)
@@ -76,7 +76,7 @@ class Trainer:
     def trained(self) -> Trained:
         recipe = self.recipe
         spans = {**spans_of(self._fleet), "flight.speed": [recipe.speed, recipe.speed]}
-        metadata = Metadata(ThesisSteering.INPUTS, spans, [recipe.rate, recipe.rate])
+        metadata = Metadata(ThesisAdapter.INPUTS, spans, [recipe.rate, recipe.rate])
         without = "" if recipe.follow_reference else " without the reference term"
         what = f"The thesis's policy, trained by PPO{without} at {recipe.speed:g} m/s and {recipe.rate:g} Hz"
         what += ", in simulation only"

@@ -6,15 +6,15 @@ import abc
 import importlib
 from typing import TYPE_CHECKING
 
-from dronerl_core.link import NedSetpoint, Telemetry
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 
 if TYPE_CHECKING:
     from rclpy.node import Node
 
 
 class AutopilotLink(abc.ABC):
-    """One client's connection to the driver; `dronerl_core.link.Link` states the promises.
+    """One client's connection to the driver; `dronerl_core.vehicle.link.Link` states the promises.
 
     The bridge and the supervisor each open their own, so neither may depend on the other's process. The bridge sends
     at 50 Hz, from the moment it calls `acquire` (zeros until the grant). The supervisor only ever sends one zero and

@@ -14,10 +14,10 @@ from sensor_msgs.msg import BatteryState, Joy, NavSatFix
 from std_msgs.msg import UInt8
 from std_srvs.srv import Trigger
 
-from dronerl_core.dji import DjiReport, to_telemetry
-from dronerl_core.errors import InputError
-from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.vehicle.dji import DjiReport, to_telemetry
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
 from dronerl_nodes.links.inbox import Inbox, unheard
 

@@ -6,8 +6,8 @@ import math
 import time
 from typing import TYPE_CHECKING, Any
 
-from dronerl_core.link import NedSetpoint, Telemetry
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
 from dronerl_nodes.links import protocol
 from dronerl_nodes.links.inbox import unheard

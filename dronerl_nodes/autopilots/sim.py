@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from dronerl_core.dji import DjiReport, to_joystick, to_telemetry
-from dronerl_core.link import NedSetpoint, Telemetry
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import topics
+from dronerl_core.vehicle.dji import DjiReport, to_joystick, to_telemetry
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
-from dronerl_nodes.runtime import GraphNode
+from dronerl_nodes.ros import topics
+from dronerl_nodes.ros.runtime import GraphNode
 
 COMMAND = topics.Topic("simulated_dji/command", "dronerl/msg/DjiCommand", topics.EVENT._replace(depth=50))
 REPORT = topics.Topic("simulated_dji/report", "dronerl/msg/DjiReport")

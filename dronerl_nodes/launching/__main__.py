@@ -14,7 +14,7 @@ from launch.launch_description_sources import (
     get_launch_description_from_python_launch_file,
 )
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.declare import refuse_unknown
 from dronerl_nodes.launching.common import BAD_INPUT, share
 

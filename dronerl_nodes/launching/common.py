@@ -12,12 +12,12 @@ from launch.actions import DeclareLaunchArgument
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.reference import declarations, typed
 from dronerl_core.parameters.settings import Settings, read_parameter_file
 from dronerl_core.parameters.simulator import Simulator
-from dronerl_nodes import network, topics
-from dronerl_nodes.runtime import ros_parameters
+from dronerl_nodes.ros import network, topics
+from dronerl_nodes.ros.runtime import ros_parameters
 
 SHORT_NAMES = {
     "autopilot": "hardware.autopilot",

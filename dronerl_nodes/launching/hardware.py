@@ -10,11 +10,11 @@ from typing import Collection, Mapping
 from launch import Action
 from launch.actions import ExecuteProcess
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import zed
 from dronerl_nodes.launching import common
 from dronerl_nodes.links.command import link_command
+from dronerl_nodes.sensors import zed
 
 MOUNT = tuple(f"camera.{name}" for name in ("forward", "left", "up", "roll", "pitch", "yaw"))
 
@@ -59,7 +59,7 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
 
 def _with_mount_from_tf(settings: Settings) -> Settings:
     hardware = settings.hardware
-    command = [sys.executable, "-m", "dronerl_nodes.mount", hardware.mount_frame, hardware.info_topic]
+    command = [sys.executable, "-m", "dronerl_nodes.sensors.mount", hardware.mount_frame, hardware.info_topic]
     reader = subprocess.run(command, capture_output=True, text=True)
     if reader.returncode:
         raise InputError(f"hardware.mount_frame: {reader.stderr.strip()}")

@@ -9,11 +9,11 @@ from ament_index_python.packages import get_packages_with_prefixes
 from launch import Action
 from launch_ros.actions import Node
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.reference import typed
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import network, topics
 from dronerl_nodes.launching import common
+from dronerl_nodes.ros import network, topics
 
 # Following /clock would wake them at every step of a simulation.
 _WALL_TIME = {"use_sim_time": False}

@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 
 MARGIN = 0.1  # the link's watchdog is the last to act, so that bridge or supervisor can say why

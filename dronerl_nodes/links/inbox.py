@@ -10,7 +10,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from dronerl_core.link import Telemetry
+from dronerl_core.vehicle.link import Telemetry
 
 SLOW_ALLOWANCE = 3.0  # status messages may come once a second
 

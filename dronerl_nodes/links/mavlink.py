@@ -13,7 +13,7 @@ import numpy as np
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
-from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 from dronerl_nodes.links.firmware import BY_AUTOPILOT_ID, Firmware, Mode
 from dronerl_nodes.links.inbox import Inbox, unheard
 from dronerl_nodes.links.server import common_arguments, serve

@@ -11,9 +11,9 @@ import time
 from functools import partial
 from typing import Any, Callable
 
-from dronerl_core.dji import SDK_CONTROL, DjiReport, Joystick, to_joystick, to_telemetry
-from dronerl_core.errors import InputError
-from dronerl_core.link import NedSetpoint, Telemetry
+from dronerl_core.common.errors import InputError
+from dronerl_core.vehicle.dji import SDK_CONTROL, DjiReport, Joystick, to_joystick, to_telemetry
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
 from dronerl_nodes.links.inbox import Inbox, unheard
 from dronerl_nodes.links.server import common_arguments, serve
 

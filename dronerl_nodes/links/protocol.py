@@ -15,7 +15,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from dronerl_core.link import Telemetry
+from dronerl_core.vehicle.link import Telemetry
 
 SETPOINT, ACQUIRE, RELEASE, LISTEN, INSPECT, REPORT = "setpoint", "acquire", "release", "listen", "inspect", "report"
 

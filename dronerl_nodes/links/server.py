@@ -9,8 +9,8 @@ import sys
 import time
 from typing import Any, Callable, Protocol
 
-from dronerl_core.errors import InputError
-from dronerl_core.link import Link, NedSetpoint, Telemetry
+from dronerl_core.common.errors import InputError
+from dronerl_core.vehicle.link import Link, NedSetpoint, Telemetry
 from dronerl_nodes.links import protocol
 from dronerl_nodes.links.watchdog import Watchdog
 

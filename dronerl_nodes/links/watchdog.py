@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from dronerl_core.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
 
 RETRY_PERIOD = 0.2
 GRANT_WINDOW = 3.0  # how long after a request the aircraft may still grant it

@@ -6,10 +6,10 @@ import json
 
 import numpy as np
 
-from dronerl_core.messages import FAR_MM, UNKNOWN_MM, SmallDepth
+from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, SmallDepth
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import topics
-from dronerl_nodes.topics import Qos, Topic
+from dronerl_nodes.ros import topics
+from dronerl_nodes.ros.topics import Qos, Topic
 
 FORMAT = 1  # raised whenever an older dronerl would misread a new bag
 

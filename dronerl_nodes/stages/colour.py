@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dronerl_core import colour
-from dronerl_core.depth import COLUMNS, ROWS
-from dronerl_core.errors import InputError
-from dronerl_nodes import convert
+from dronerl_core.common.errors import InputError
+from dronerl_core.perception import colour
+from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_nodes.ros import convert
 
 LONGEST_SKEW = 0.15  # s between the stamps of a depth frame and the colour that goes with it
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
-from dronerl_core.depth import DepthReducer, decode, without_depth
-from dronerl_core.errors import InputError
-from dronerl_core.messages import NO_COLOUR, Intrinsics, Perception
-from dronerl_core.perception import Perceiver, rehearsal
-from dronerl_core.records import Frame
-from dronerl_nodes import convert, runtime, topics
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import NO_COLOUR, Intrinsics, Perception
+from dronerl_core.common.records import Frame
+from dronerl_core.perception.depth import DepthReducer, decode, without_depth
+from dronerl_core.perception.perceiver import Perceiver, warm_up_scene
+from dronerl_nodes.ros import convert, runtime, topics
 from dronerl_nodes.stages.transforms import Transforms
 
 QUIETLY_DROPPED = 5  # the first frames usually come before odometry and CameraInfo
@@ -28,7 +28,7 @@ class DepthNode(runtime.FlightNode):
         self._colour: Any = None
         self._problem = ""
         self._dropped = 0  # in a row
-        rehearsal(self.settings)
+        warm_up_scene(self.settings)
 
         self._perception = self.publisher(topics.PERCEPTION)
         self._frame = self.publisher(topics.FRAME)

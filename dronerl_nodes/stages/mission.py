@@ -9,12 +9,12 @@ from dronerl.action import FlyTo
 from rclpy.action import ActionServer, CancelResponse
 from std_srvs.srv import Trigger
 
-from dronerl_core.goals import click_refusal, goal_refusal
-from dronerl_core.messages import Horizon, Perception, Phase, Waypoint
-from dronerl_core.mission import Mission
-from dronerl_core.records import MissionEvent, MissionStatus
+from dronerl_core.common.messages import Horizon, Perception, Phase, Waypoint
+from dronerl_core.common.records import MissionEvent, MissionStatus
+from dronerl_core.planning.goals import click_refusal, goal_refusal
+from dronerl_core.planning.mission import Mission
 from dronerl_core.safety.messages import Status
-from dronerl_nodes import convert, runtime, topics
+from dronerl_nodes.ros import convert, runtime, topics
 
 REPORT_PERIOD = 0.2
 Result = FlyTo.Result

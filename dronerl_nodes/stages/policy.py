@@ -8,10 +8,10 @@ import time
 
 import numpy as np
 
-from dronerl_core.messages import Command, Horizon, Perception
-from dronerl_core.policy import Policy
-from dronerl_core.records import ModelInfo
-from dronerl_nodes import convert, runtime, topics
+from dronerl_core.common.messages import Command, Horizon, Perception
+from dronerl_core.common.records import ModelInfo
+from dronerl_core.policy.policy import Policy
+from dronerl_nodes.ros import convert, runtime, topics
 
 
 class PolicyNode(runtime.CompanionNode):

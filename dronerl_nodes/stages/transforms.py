@@ -6,9 +6,10 @@ import numpy as np
 from geometry_msgs.msg import TransformStamped
 from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 
-from dronerl_core.frames import mount_of, quaternion_of
-from dronerl_core.messages import BodyState, Pose
-from dronerl_nodes import convert, runtime, topics
+from dronerl_core.common.frames import quaternion_of
+from dronerl_core.common.messages import BodyState, Pose
+from dronerl_core.estimation.mount import mount_of
+from dronerl_nodes.ros import convert, runtime, topics
 
 # Its axes are right, down and forward.
 OPTICAL = Pose(np.zeros(3), np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]]))

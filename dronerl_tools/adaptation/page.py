@@ -8,7 +8,7 @@ from typing import Mapping, Sequence
 import numpy as np
 
 from dronerl_tools.adaptation.picture import commands_over
-from dronerl_tools.pages import rendered
+from dronerl_tools.common.pages import rendered
 
 
 def write_page(

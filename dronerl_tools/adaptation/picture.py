@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from dronerl_sim.monocular.pilot import CHOICES
+from dronerl_sim.tasks.monocular.expert import CHOICES
 
 PER_ROW = 4
 COLOURS = ("#ff9d2e", "#35d0ff")

@@ -13,17 +13,17 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.depth import DepthReducer
-from dronerl_core.errors import InputError
-from dronerl_core.frames import rotation_of, yaw_of
-from dronerl_core.messages import Command, Horizon, Odometry, Perception
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import rotation_of, yaw_of
+from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
+from dronerl_core.common.records import Frame, MissionEvent, MissionStatus, ModelInfo
 from dronerl_core.parameters.settings import PRESETS, Settings
-from dronerl_core.perception import Perceiver
-from dronerl_core.records import Frame, MissionEvent, MissionStatus, ModelInfo
+from dronerl_core.perception.depth import DepthReducer
+from dronerl_core.perception.perceiver import Perceiver
 from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
-from dronerl_nodes import convert
 from dronerl_nodes.recording import contents
+from dronerl_nodes.ros import convert
 from dronerl_tools.bags import foreign
 from dronerl_tools.bags.reader import Bag, open_bag
 
@@ -47,12 +47,12 @@ class Gap:
 
 
 @contextlib.contextmanager
-def open_flight(path: str | Path, chosen_topics: Mapping[str, Any] | None = None) -> Iterator[Flight]:
+def open_flight(path: str | Path, chosen_topics: Mapping[str, Any] | None = None) -> Iterator[RecordedFlight]:
     with open_bag(path) as bag:
-        yield Flight(bag, chosen_topics)
+        yield RecordedFlight(bag, chosen_topics)
 
 
-class Flight:
+class RecordedFlight:
     """Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for."""
 
     def __init__(self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None) -> None:

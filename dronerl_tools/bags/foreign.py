@@ -9,10 +9,10 @@ from typing import Any, Iterator, Mapping, NamedTuple
 
 import numpy as np
 
-from dronerl_core.depth import ENCODINGS, decode
-from dronerl_core.errors import InputError
-from dronerl_core.messages import Intrinsics
-from dronerl_nodes import convert, topics
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import Intrinsics
+from dronerl_core.perception.depth import ENCODINGS, decode
+from dronerl_nodes.ros import convert, topics
 from dronerl_tools.bags.reader import Bag
 
 

@@ -16,8 +16,8 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from dronerl_core.errors import InputError
-from dronerl_core.resources import share_path
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.resources import share_path
 
 STORAGE_SUFFIXES = (".mcap", ".db3", ".bag")
 _DAMAGE = Exception  # Damaged bytes make the databases, codecs and parsers raise errors that share no narrower base.

@@ -15,14 +15,23 @@ import numpy as np
 from rotorpy.vehicles.multirotor import Multirotor
 from rotorpy.wind.dryden_winds import DrydenGust
 
-from dronerl_core.frames import at_most, quaternion_of, rotation_of, wrap, yaw_of
+from dronerl_core.common.frames import at_most, quaternion_of, rotation_of, wrap, yaw_of
 from dronerl_core.parameters.camera import Camera
-from dronerl_sim.airframe import ACCELERATION, GRAVITY, POSITION, VELOCITY, YAW, YAW_RATE, SimulatedAirframe, attitude
-from dronerl_sim.evaluation import Campaign, Score, each_flight
-from dronerl_sim.flight import COLLIDED, Flight, fly
-from dronerl_sim.rows import ROWS
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
+from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.flight import COLLIDED, FlightResult, fly
 from dronerl_sim.scenarios import WIND_STREAM, Scenario
-from dronerl_sim.simulation import Moment, Simulation
+from dronerl_sim.simulation import Simulation, StampedPose
+from dronerl_sim.vehicle.airframe import (
+    ACCELERATION,
+    GRAVITY,
+    POSITION,
+    VELOCITY,
+    YAW,
+    YAW_RATE,
+    SimulatedAirframe,
+    attitude,
+)
 from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
@@ -36,8 +45,8 @@ MEAN_WIND, TURBULENCE = 2.0, (30.0, 30.0, 15.0)  # m/s; and Dryden intensities a
 
 
 def run(options: Options) -> dict[str, Any]:
-    campaign, count = options.campaign(ROWS[ROW], ROW), options.count(FLIGHTS)
-    jobs: dict[str, Callable[[int], Flight]] = {
+    campaign, count = options.campaign(BENCHMARK_CASES[ROW], ROW), options.count(FLIGHTS)
+    jobs: dict[str, Callable[[int], FlightResult]] = {
         "dronerl": campaign.fly,
         **{f"RotorPy {name}": functools.partial(_fly, campaign, name) for name in VEHICLES},
     }
@@ -59,7 +68,7 @@ def run(options: Options) -> dict[str, Any]:
     return results
 
 
-def _fly(campaign: Campaign, vehicle: str, number: int) -> Flight:
+def _fly(campaign: Campaign, vehicle: str, number: int) -> FlightResult:
     scenario = campaign.scenario(number)
     return fly(scenario, campaign.settings, simulation=ForeignSimulation(scenario, campaign.settings.camera, vehicle))
 
@@ -117,9 +126,9 @@ class ForeignSimulation(Simulation):
         self._mujoco = MujocoWorld(scenario.world.capsules, scenario.airframe.radius)
         self._eye = MujocoCamera(self.intrinsics, camera.max_range)
 
-    def _true_depth(self, moment: Moment) -> np.ndarray:
-        scene = MujocoWorld(self._eye.in_view(self.scenario.world.capsules, moment.position, moment.rotation))
-        self._eye.cast(scene, moment.position, self._eye.aim(moment.rotation))
+    def _true_depth(self, pose: StampedPose) -> np.ndarray:
+        scene = MujocoWorld(self._eye.in_view(self.scenario.world.capsules, pose.position, pose.rotation))
+        self._eye.cast(scene, pose.position, self._eye.aim(pose.rotation))
         return self._eye.depth()
 
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:

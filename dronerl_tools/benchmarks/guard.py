@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from dronerl_core.parameters.flight import STRAIGHT
-from dronerl_sim.evaluation import each_flight
-from dronerl_sim.hostile import KINDS, HostileCampaign
-from dronerl_sim.rows import ROWS
+from dronerl_sim.evaluation.adversarial import KINDS, AdversarialCampaign
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
+from dronerl_sim.evaluation.campaign import each_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
 FLIGHTS, UNGUARDED_SHARE = 1000, 10
 
 
 def run(options: Options) -> dict[str, Any]:
-    names = [*dict.fromkeys(row.world for row in ROWS.values()), "canopy"]
+    names = [*dict.fromkeys(row.world for row in BENCHMARK_CASES.values()), "canopy"]
     worlds = tuple(options.outside(name) if name.endswith(".csv") else name for name in names)
     count = options.count(FLIGHTS)
-    campaigns = {kind: (HostileCampaign(kind, worlds), count) for kind in KINDS}
+    campaigns = {kind: (AdversarialCampaign(kind, worlds), count) for kind in KINDS}
     campaigns[f"{STRAIGHT}, no guard"] = (
-        HostileCampaign(STRAIGHT, worlds, guard=False),
+        AdversarialCampaign(STRAIGHT, worlds, guard=False),
         max(count // UNGUARDED_SHARE, 1),
     )
     print_header(
@@ -29,18 +29,18 @@ def run(options: Options) -> dict[str, Any]:
     )
     results = {}
     for name, (campaign, flights) in campaigns.items():
-        ordeals = list(each_flight(campaign.fly, flights, name))
+        trials = list(each_flight(campaign.fly, flights, name))
         figures = {
             "flights": flights,
-            "km": round(sum(ordeal.distance for ordeal in ordeals) / 1000, 1),
-            "hit_seen": sum(ordeal.collided and ordeal.had_seen for ordeal in ordeals),
-            "hit_unseen": sum(ordeal.collided and not ordeal.had_seen for ordeal in ordeals),
-            "breaches": sum(ordeal.breached for ordeal in ordeals),
-            "clearance": round(float(np.percentile([ordeal.least_clearance for ordeal in ordeals], 1)), 2),
+            "km": round(sum(trial.distance for trial in trials) / 1000, 1),
+            "hit_seen": sum(trial.collided and trial.had_seen for trial in trials),
+            "hit_unseen": sum(trial.collided and not trial.had_seen for trial in trials),
+            "breaches": sum(trial.breached for trial in trials),
+            "clearance": round(float(np.percentile([trial.least_clearance for trial in trials], 1)), 2),
         }
         print_row([name, *figures.values()])
         results[name] = {
             **figures,
-            "failures": [n for n, ordeal in enumerate(ordeals) if ordeal.collided or ordeal.breached],
+            "failures": [n for n, trial in enumerate(trials) if trial.collided or trial.breached],
         }
     return results

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dronerl_core.parameters.settings import PRESETS
-from dronerl_sim.airframe import GRAVITY
-from dronerl_sim.conditions import CONDITIONS
-from dronerl_sim.evaluation import Campaign, Score, each_flight
-from dronerl_sim.flight import ARRIVED, Flight
-from dronerl_sim.geometry import trunks, world_of
-from dronerl_sim.rows import Row
-from dronerl_sim.worlds import barred
+from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
+from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
+from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_sim.vehicle.airframe import GRAVITY
+from dronerl_sim.world.generators import barred
+from dronerl_sim.world.geometry import trunks, world_of
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS, SEED = 40, 200
@@ -45,7 +45,7 @@ class Handling(NamedTuple):
     finish: float  # m flown near the goal
 
     @classmethod
-    def of(cls, flight: Flight, start: np.ndarray, goal: np.ndarray) -> Handling:
+    def of(cls, flight: FlightResult, start: np.ndarray, goal: np.ndarray) -> Handling:
         """For a route along x."""
         times, places = flight.path[:, 0], flight.path[:, 1:]
         level = np.array([np.interp(np.arange(0, flight.time, SAMPLE), times, axis) for axis in places.T[:2]])
@@ -61,7 +61,7 @@ class Handling(NamedTuple):
 def campaign_of(manoeuvre: str, airframe: str, options: Options) -> Campaign:
     world, speed = MANOEUVRES[manoeuvre]
     route = (0.0, 0.0, HEIGHT), (LENGTH, 0.0, HEIGHT + world.slope[0] * LENGTH)
-    campaign = options.campaign(Row("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
+    campaign = options.campaign(BenchmarkCase("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
     return dataclasses.replace(campaign, world=world, conditions=STILL_AIR, routes=np.array([route]))
 
 

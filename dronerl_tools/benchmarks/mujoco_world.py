@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from dronerl_core.messages import Intrinsics
-from dronerl_sim.raycast import NO_HIT
+from dronerl_core.common.messages import Intrinsics
+from dronerl_sim.world.raycast import NO_HIT
 
 TRUNK_HALF_HEIGHT = 20.0  # m; taller than any ray within range can reach
 _SCENERY = np.array([1, 0, 0, 0, 0, 0], np.uint8)

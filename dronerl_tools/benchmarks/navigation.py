@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dronerl_core.parameters.flight import STRAIGHT
-from dronerl_sim.evaluation import Campaign, Score, each_flight
-from dronerl_sim.flight import ARRIVED, COLLIDED, Flight
-from dronerl_sim.picture import draw_flights
-from dronerl_sim.rows import MOST_COLLISIONS, MOST_COLLISIONS_IN_A_ROW, POLICY_ALONE_ROWS, POLICY_ALONE_TARGET, ROWS
+from dronerl_sim.evaluation.benchmark_cases import (
+    BENCHMARK_CASES,
+    MOST_COLLISIONS,
+    MOST_COLLISIONS_IN_A_ROW,
+    POLICY_ALONE_ROWS,
+    POLICY_ALONE_TARGET,
+)
+from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult
+from dronerl_sim.evaluation.picture import draw_flights
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS, BASELINE_SHARE = 1000, 5
@@ -21,16 +27,18 @@ class Pictured(NamedTuple):
     row: int
     campaign: Campaign
     number: int
-    flight: Flight
+    flight: FlightResult
 
     @property
     def caption(self) -> str:
-        row, alone = ROWS[self.row], "" if self.campaign.settings.guarded else ", policy alone"
+        row, alone = BENCHMARK_CASES[self.row], "" if self.campaign.settings.guarded else ", policy alone"
         return f"Row {self.row}, flight {self.number}: {Path(row.world).stem}, {row.airframe}, {row.speed:g} m/s{alone}"
 
 
 def run(options: Options) -> dict[str, Any]:
-    campaigns = {number: options.campaign(ROWS[number], seed=number) for number in options.rows or ROWS}
+    campaigns = {
+        number: options.campaign(BENCHMARK_CASES[number], seed=number) for number in options.rows or BENCHMARK_CASES
+    }
     count = options.count(FLIGHTS)
     print_header(
         *("Row", "World", "Airframe", "m/s", "Conditions", "Arrived, % (95 % interval)", "Target", "Collided", "Pace"),
@@ -38,7 +46,7 @@ def run(options: Options) -> dict[str, Any]:
     )
     results, typical, failed = {}, [], []
     for number, campaign in campaigns.items():
-        row = ROWS[number]
+        row = BENCHMARK_CASES[number]
         flights = list(each_flight(campaign.fly, count, f"row {number}"))
         score = Score.of(flights)
         unassisted, fewer = options.campaign(row, number, assisted=False), max(count // BASELINE_SHARE, 1)
@@ -83,15 +91,15 @@ def run(options: Options) -> dict[str, Any]:
 
 def _misses(number: int, score: Score, alone: Score) -> list[str]:
     met = {
-        "arrivals": score.arrived >= ROWS[number].arrived,
-        "pace": score.pace >= ROWS[number].pace,
+        "arrivals": score.arrived >= BENCHMARK_CASES[number].arrived,
+        "pace": score.pace >= BENCHMARK_CASES[number].pace,
         "collisions": score.outcomes[COLLIDED] <= MOST_COLLISIONS_IN_A_ROW,
         "policy alone": number not in POLICY_ALONE_ROWS or alone.arrived >= POLICY_ALONE_TARGET,
     }
     return [name for name, is_met in met.items() if not is_met]
 
 
-def _first_failures(row: int, campaign: Campaign, flights: list[Flight]) -> list[Pictured]:
+def _first_failures(row: int, campaign: Campaign, flights: list[FlightResult]) -> list[Pictured]:
     return [Pictured(row, campaign, *each) for each in enumerate(flights) if each[1].outcome != ARRIVED][:2]
 
 

@@ -12,14 +12,14 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dronerl_core.compiled import kernel
-from dronerl_core.frames import length, turned
-from dronerl_core.messages import Horizon, Perception
+from dronerl_core.common.frames import length, turned
+from dronerl_core.common.jit import jit
+from dronerl_core.common.messages import Horizon, Perception
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.policy import Policy
-from dronerl_sim.geometry import World, around, nearest_surface
+from dronerl_core.policy.policy import Policy
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.world.geometry import World, around, nearest_surface
 
 RANGE, BEARINGS, ELEVATIONS = 4.0, 36, (-10.0, 0.0, 10.0, 20.0)
 TOP_SPEED = 2.0  # m/s on each axis
@@ -88,7 +88,7 @@ def _load(path: str) -> dict[str, np.ndarray]:
         return {name: stored[name].astype(np.float64) for name in stored}
 
 
-@kernel
+@jit
 def _ranges(world: World, position: np.ndarray, first_bearing: float) -> np.ndarray:
     nearby = around(world, position[0], position[1], RANGE)
     ranges = np.zeros((BEARINGS, len(ELEVATIONS)))
@@ -96,11 +96,11 @@ def _ranges(world: World, position: np.ndarray, first_bearing: float) -> np.ndar
         bearing = first_bearing + turn * 2 * math.pi / BEARINGS
         for tier, elevation in enumerate(ELEVATIONS):
             level, up = math.cos(math.radians(elevation)), math.sin(math.radians(elevation))
-            dx, dy, run, room = level * math.cos(bearing), level * math.sin(bearing), 0.0, 1.0
-            while run < RANGE and room > 0.002:
-                room = nearest_surface(nearby, position[0] + run * dx, position[1] + run * dy, position[2] + run * up)[
-                    0
-                ]
-                run += room
+            dx, dy, run, clearance = level * math.cos(bearing), level * math.sin(bearing), 0.0, 1.0
+            while run < RANGE and clearance > 0.002:
+                clearance = nearest_surface(
+                    nearby, position[0] + run * dx, position[1] + run * dy, position[2] + run * up
+                )[0]
+                run += clearance
             ranges[turn, tier] = min(max(run, 0.0), RANGE)
     return ranges

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_sim.evaluation import Campaign
-from dronerl_sim.rows import Row
+from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
+from dronerl_sim.evaluation.campaign import Campaign
 
 DEFAULT_MODEL = Settings().flight.model
 
@@ -37,7 +37,7 @@ class Options:
             )
         return str(self.data / name)
 
-    def campaign(self, row: Row, seed: int, model: str = "", assisted: bool = True) -> Campaign:
+    def campaign(self, row: BenchmarkCase, seed: int, model: str = "", assisted: bool = True) -> Campaign:
         """Unassisted is the policy alone: no guard and no routing."""
         values = {"airframe.name": row.airframe, "flight.speed": row.speed, "flight.model": model or self.model}
         values.update({"flight.guard": assisted, "flight.routing": assisted, "flight.beyond_training": True})

@@ -7,9 +7,9 @@ import functools
 from pathlib import Path
 from typing import Any, Callable
 
-from dronerl_sim.evaluation import Campaign, Score, each_flight
-from dronerl_sim.flight import COLLIDED, Flight, fly
-from dronerl_sim.rows import ROWS
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
+from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.flight import COLLIDED, FlightResult, fly
 from dronerl_sim.simulation import Simulation
 from dronerl_tools.benchmarks.navrl import TOP_SPEED, NavRL
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
@@ -23,9 +23,9 @@ def run(options: Options) -> dict[str, Any]:
     print_header("World", "Policy", "Failed, %", "Collided, %", "Pace")
     results: dict[str, Any] = {}
     for number in WORLDS_OF_ROWS:
-        row = ROWS[number]._replace(airframe="small", speed=TOP_SPEED)
+        row = BENCHMARK_CASES[number]._replace(airframe="small", speed=TOP_SPEED)
         alone = options.campaign(row, number, assisted=False)
-        jobs: dict[str, Callable[[int], Flight]] = {
+        jobs: dict[str, Callable[[int], FlightResult]] = {
             "NavRL": functools.partial(_fly_navrl, alone, weights),
             "navigator alone": alone.fly,
             "navigator with the guard": options.campaign(row, number).fly,
@@ -46,7 +46,7 @@ def run(options: Options) -> dict[str, Any]:
     return results
 
 
-def _fly_navrl(campaign: Campaign, weights: str, number: int) -> Flight:
+def _fly_navrl(campaign: Campaign, weights: str, number: int) -> FlightResult:
     scenario, settings = campaign.scenario(number), campaign.settings
     simulation = Simulation(scenario, settings.camera)
     return fly(scenario, settings, NavRL(settings, simulation, weights), simulation=simulation)

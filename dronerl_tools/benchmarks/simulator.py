@@ -9,13 +9,13 @@ from typing import Any, Callable
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from dronerl_core.messages import Intrinsics, Pose
-from dronerl_core.obstacles import pack_lens
+from dronerl_core.common.messages import Intrinsics, Pose
 from dronerl_core.parameters.camera import Camera
-from dronerl_sim.geometry import World, nearest_obstacle, world_of
-from dronerl_sim.raycast import render
+from dronerl_core.perception.obstacles import pack_intrinsics
 from dronerl_sim.simulation import HEIGHT, WIDTH
-from dronerl_sim.worlds import forest
+from dronerl_sim.world.generators import forest
+from dronerl_sim.world.geometry import World, nearest_obstacle, world_of
+from dronerl_sim.world.raycast import render
 from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
@@ -27,12 +27,12 @@ INTRINSICS = Intrinsics.from_field_of_view(WIDTH, HEIGHT, CAMERA.view_across, CA
 def run(options: Options) -> dict[str, Any]:
     random, far, count = np.random.default_rng(0), CAMERA.max_range, options.count(VIEWS)
     (world, views), (large, large_views) = (_stand(random, side, count) for side in (SIDE, 10 * SIDE))
-    lens, image = pack_lens(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32)
+    intrinsics, image = pack_intrinsics(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32)
     theirs, whole = MujocoCamera(INTRINSICS, far), MujocoWorld(world.capsules)
     culled = [MujocoWorld(theirs.in_view(world.capsules, view.position, view.rotation)) for view in views]
 
     def ours(stand: World, view: Pose) -> None:
-        render(stand, view.position, view.rotation, lens, far, 0.0, image)
+        render(stand, view.position, view.rotation, intrinsics, far, 0.0, image)
 
     worst, aimed = 0.0, [theirs.aim(view.rotation) for view in views]
     for view, rays, scene in zip(views, aimed, culled):

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dronerl_core.depth import DepthReducer
-from dronerl_core.errors import InputError
-from dronerl_core.model import Model, find_model
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.steering import ThesisSteering, thesis_inputs
-from dronerl_sim.evaluation import each_flight, wilson
-from dronerl_sim.flight import COLLIDED
-from dronerl_sim.rows import ROWS
+from dronerl_core.perception.depth import DepthReducer
+from dronerl_core.policy.adapters import ThesisAdapter, thesis_inputs
+from dronerl_core.policy.model import Model, find_model
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
+from dronerl_sim.evaluation.campaign import each_flight, wilson
+from dronerl_sim.evaluation.flight import COLLIDED
 from dronerl_sim.scenarios import draw_scenario
-from dronerl_sim.thesis.drone import Drone
-from dronerl_sim.thesis.rewards import ENDING_REWARDS, REACHED
+from dronerl_sim.tasks.thesis.drone import Drone
+from dronerl_sim.tasks.thesis.rewards import ENDING_REWARDS, REACHED
 from dronerl_tools.benchmarks.options import DEFAULT_MODEL, Options, percent, print_header, print_row
 
 FLIGHTS, VARIANT_SHARE, ROW_FLIGHTS = 5000, 5, 100
@@ -76,7 +76,7 @@ def _table(cells: tuple[Cell, ...], count: int) -> list[dict[str, Any]]:
 @functools.lru_cache(maxsize=None)
 def _load(name: str) -> Model:
     model = Model(find_model(name))
-    if model.steering is not ThesisSteering:
+    if model.adapter is not ThesisAdapter:
         raise InputError(f"{name} was not made by `dronerl train thesis`")
     return model
 
@@ -102,7 +102,7 @@ def _rows(options: Options) -> dict[str, Any]:
     print_header("Row", *(f"`{model}`" for model in models))
     results: dict[str, Any] = {}
     for number in options.rows or range(1, 7):
-        scores = {model: options.campaign(ROWS[number], number, model).score(count) for model in models}
+        scores = {model: options.campaign(BENCHMARK_CASES[number], number, model).score(count) for model in models}
         words = (
             f"{100 * score.arrived:.0f} / {100 * score.outcomes[COLLIDED] / count:.0f} / {score.pace:.2f}"
             for score in scores.values()
@@ -115,7 +115,7 @@ def _rows(options: Options) -> dict[str, Any]:
 def _draw_curves(path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from dronerl_tools.drawing import tidy
+    from dronerl_tools.common.drawing import tidy
 
     figure = Figure(figsize=(11, 3.8), layout="constrained")
     returns, reached = figure.subplots(1, 2)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from dronerl_core.parameters.settings import PRESETS
-from dronerl_sim.evaluation import Campaign, each_flight
-from dronerl_sim.flight import ARRIVED, fly
-from dronerl_sim.geometry import trunks, world_of
-from dronerl_sim.rows import Row
+from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
+from dronerl_sim.evaluation.campaign import Campaign, each_flight
+from dronerl_sim.evaluation.flight import ARRIVED, fly
+from dronerl_sim.world.geometry import trunks, world_of
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
 FLIGHTS = 20
@@ -28,7 +28,7 @@ def run(options: Options) -> dict[str, Any]:
     results: dict[str, Any] = {}
     for airframe in PRESETS:
         for speed in SPEEDS:
-            campaign = options.campaign(Row("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
+            campaign = options.campaign(BenchmarkCase("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
             route = (0.0, 0.0, 3.0), (6 + (RUN_UP + RUN_OUT) * speed, 0.0, 3.0)
             campaign = dataclasses.replace(campaign, routes=np.array([route]))
             passed = (d for d in DIAMETERS if all(each_flight(functools.partial(_passes, campaign, d), count)))

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dronerl_learn.monocular.adaptation import METHODS
-from dronerl_learn.monocular.lessons import Lessons, School
+from dronerl_learn.monocular.dataset import Dataset, DatasetCollector
 from dronerl_learn.monocular.network import Dodger
 from dronerl_learn.monocular.trainer import Recipe, Trainer
-from dronerl_sim.evaluation import each_flight
-from dronerl_sim.monocular.domains import SHIFTS, Domain
-from dronerl_sim.monocular.flights import Tally, score
+from dronerl_sim.evaluation.campaign import each_flight
+from dronerl_sim.tasks.monocular.domains import SHIFTS, Domain
+from dronerl_sim.tasks.monocular.environment import Tally, score
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 SPACINGS = (36, 9)  # m² a tree
@@ -64,7 +64,7 @@ def run(options: Options) -> dict[str, Any]:
 def _experiment(effort: Effort, seed: int, name: str) -> dict[tuple[str, int], Tally]:
     source, target = SHIFTS[name]
     network, lessons = _trained(source, effort.rounds, seed)
-    footage = School(target, np.random.default_rng([seed, *FOOTAGE_STREAM])).gather(FOOTAGE, None).images
+    footage = DatasetCollector(target, np.random.default_rng([seed, *FOOTAGE_STREAM])).gather(FOOTAGE, None).images
     cameras = source.settings.camera, target.settings.camera
     dan, adapted = (
         METHODS[method](network, lessons, footage, cameras, seed).run(range(effort.steps), effort.steps)
@@ -78,7 +78,7 @@ def _experiment(effort: Effort, seed: int, name: str) -> dict[tuple[str, int], T
     }
 
 
-def _trained(domain: Domain, rounds: int, seed: int) -> tuple[Dodger, Lessons]:
+def _trained(domain: Domain, rounds: int, seed: int) -> tuple[Dodger, Dataset]:
     trainer = Trainer(Recipe(), domain, seed)
     for number in range(rounds):
         trainer.round(number / rounds)

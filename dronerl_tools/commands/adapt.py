@@ -9,17 +9,17 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_tools.outputs import check_new_model, command_line, writing
-from dronerl_tools.overrides import add_override_arguments, overrides
+from dronerl_tools.common.outputs import check_new_model, command_line, writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 
 if TYPE_CHECKING:
-    from dronerl_core.model import Model
-    from dronerl_tools.footage import Footage
+    from dronerl_core.policy.model import Model
+    from dronerl_tools.adaptation.footage import Footage
 
 FEWEST, TRUSTED = 4, 300  # images
-LESSONS_A_STEP = 5
+SAMPLES_A_STEP = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,21 +36,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_core.model import Model, find_model
-    from dronerl_core.steering import MonocularSteering
+    from dronerl_core.policy.adapters import MonocularAdapter
+    from dronerl_core.policy.model import Model, find_model
 
     out: Path = arguments.out
     check_new_model(out, ".html")
     if not 1 <= arguments.steps <= 20_000 or arguments.seed < 0:
         raise InputError("--steps must be from 1 to 20,000, and --seed must not be negative")
     model, changes = Model(find_model(arguments.model)), overrides(arguments)
-    if model.steering is not MonocularSteering:
+    if model.adapter is not MonocularAdapter:
         raise InputError(f"{arguments.model} does not fly by colour: only a monocular model can be adapted")
     for name in changes:
         if not name.startswith("camera."):
             raise InputError(f"footage cannot teach {name}: adapt takes only camera parameters; retrain for the rest")
 
-    from dronerl_tools.footage import read_footage
+    from dronerl_tools.adaptation.footage import read_footage
 
     footage = read_footage(arguments.footage, arguments.colour)
     if len(footage.images) < FEWEST:
@@ -64,12 +64,12 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
     import numpy as np
     from tqdm import trange
 
-    from dronerl_core.colour import resized
+    from dronerl_core.perception.colour import resized
     from dronerl_learn.card import Trained, spans_of, write_model
     from dronerl_learn.export import load_weights
     from dronerl_learn.monocular.adaptation import METHODS
     from dronerl_learn.monocular.network import Dodger
-    from dronerl_learn.monocular.trainer import lessons_like, samples_of
+    from dronerl_learn.monocular.trainer import dataset_like, samples_of
     from dronerl_tools.adaptation.page import write_page
 
     began, count, out = time.monotonic(), len(footage.images), arguments.out
@@ -85,7 +85,7 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
 
     source = Dodger()
     load_weights(source, model.path)
-    lessons = lessons_like(model.metadata.lessons, max(LESSONS_A_STEP * arguments.steps, 256), arguments.seed)
+    lessons = dataset_like(model.metadata.lessons, max(SAMPLES_A_STEP * arguments.steps, 256), arguments.seed)
     cameras = learned_with.camera, target.camera
     adaptation = METHODS[arguments.method](source, lessons, footage.images, cameras, arguments.seed)
     before = adaptation.discrepancies_before

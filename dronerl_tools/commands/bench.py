@@ -8,8 +8,8 @@ import json
 import os
 from pathlib import Path
 
-from dronerl_core.errors import InputError
-from dronerl_sim.rows import ROWS
+from dronerl_core.common.errors import InputError
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 
 BENCHMARKS = {
     "navigation": "the thirteen rows of the navigation benchmark",
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rows",
         type=int,
         nargs="+",
-        choices=list(ROWS),
+        choices=list(BENCHMARK_CASES),
         default=[],
         metavar="N",
         help="of the navigation benchmark: only these",

@@ -7,15 +7,15 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import length
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import length
 from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_core.parameters.simulator import Simulator
-from dronerl_tools.outputs import writing
-from dronerl_tools.overrides import add_override_arguments, overrides
+from dronerl_tools.common.outputs import writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 
 if TYPE_CHECKING:
-    from dronerl_sim.flight import Flight
+    from dronerl_sim.evaluation.flight import FlightResult
     from dronerl_sim.scenarios import Scenario
 
 SPEED = 2.0
@@ -42,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_core.safety.geofence import values_around
-    from dronerl_tools.graph_flight import fly_graph
+    from dronerl_core.safety.geofence.geofence import values_around
+    from dronerl_tools.flying.graph_flight import fly_graph
 
     values, options = _values(arguments), _options(arguments)
     settings = Settings.from_values(values)
@@ -104,15 +104,15 @@ def _prepared(out: Path) -> Path:
     return out
 
 
-def _outcome(flight: Flight) -> str:
+def _outcome(flight: FlightResult) -> str:
     ending = flight.outcome.replace("_", " ").capitalize()
-    room = f", never closer than {flight.least_clearance:.2f} m to anything" if flight.least_clearance > 0 else ""
-    return f"{ending} after {flight.time:.1f} s{room}." + (f" Reason: {flight.reason}." if flight.reason else "")
+    clearance = f", never closer than {flight.least_clearance:.2f} m to anything" if flight.least_clearance > 0 else ""
+    return f"{ending} after {flight.time:.1f} s{clearance}." + (f" Reason: {flight.reason}." if flight.reason else "")
 
 
-def _save(out: Path, scenario: Scenario, flight: Flight, caption: str, recorded: bool) -> None:
-    from dronerl_sim.picture import draw_flights
-    from dronerl_sim.results import write_results
+def _save(out: Path, scenario: Scenario, flight: FlightResult, caption: str, recorded: bool) -> None:
+    from dronerl_sim.evaluation.picture import draw_flights
+    from dronerl_sim.evaluation.results import write_results
     from dronerl_tools.report.page import write_report
 
     with writing(out / "flight.png") as picture:

@@ -9,14 +9,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterator
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings, read_parameter_file
-from dronerl_nodes import network
+from dronerl_nodes.ros import network
 from dronerl_tools.doctor import agreement, computer, failsafes, streams
 from dronerl_tools.doctor.findings import Finding, Level
 
 if TYPE_CHECKING:
-    from dronerl_nodes.client import Client
+    from dronerl_nodes.operator.client import Client
 
 LONGEST_LISTEN = 120.0
 
@@ -59,7 +59,7 @@ def _examine(settings: Settings, arguments: argparse.Namespace) -> Iterator[Find
     yield from versions
     if any(finding.level is Level.FAIL for finding in versions):
         return  # the other checks need those packages
-    from dronerl_nodes.client import Unanswered
+    from dronerl_nodes.operator.client import Unanswered
     from dronerl_tools.doctor import model
 
     try:
@@ -105,7 +105,7 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
 
 @contextlib.contextmanager
 def _connected(on: str | None) -> Iterator[Client]:
-    from dronerl_nodes.client import connect
+    from dronerl_nodes.operator.client import connect
 
     os.environ.update(network.confinement(os.environ, shared_memory=True))  # to hear depth as the depth node does
     with connect(on) as client:

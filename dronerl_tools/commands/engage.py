@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from dronerl_nodes.client import connect
-from dronerl_tools import piloting
+from dronerl_nodes.operator.client import connect
+from dronerl_tools.flying import piloting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import PRESETS, Settings
-from dronerl_sim.conditions import CONDITIONS
-from dronerl_tools.outputs import writing
-from dronerl_tools.overrides import add_override_arguments, overrides
+from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_tools.common.outputs import writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 
 DEFAULT_FLIGHTS, MOST_FLIGHTS = 100, 100_000
 PICTURED = 6
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_sim.evaluation import Campaign, Score, each_flight
+    from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
     from dronerl_sim.scenarios import read_routes
 
     routes = read_routes(arguments.routes) if arguments.routes else None
@@ -64,8 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
     if arguments.out:
-        from dronerl_sim.picture import draw_flights
-        from dronerl_sim.results import write_results
+        from dronerl_sim.evaluation.picture import draw_flights
+        from dronerl_sim.evaluation.results import write_results
 
         write_results(arguments.out, flights)
         failures_first = sorted(range(count), key=lambda number: flights[number].outcome == "arrived")[:PICTURED]

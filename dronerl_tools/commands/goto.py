@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import turned, wrap
-from dronerl_core.messages import BodyState, Waypoint
-from dronerl_nodes.client import connect
-from dronerl_tools import piloting
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import turned, wrap
+from dronerl_core.common.messages import BodyState, Waypoint
+from dronerl_nodes.operator.client import connect
+from dronerl_tools.flying import piloting
 
 FRAMES = {
     "body": "forward, left and up from the aircraft",

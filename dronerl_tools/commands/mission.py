@@ -8,19 +8,19 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import length
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import length
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.geofence import shape_about
-from dronerl_tools import piloting
+from dronerl_core.safety.geofence.geofence import shape_about
+from dronerl_tools.common.outputs import writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
+from dronerl_tools.flying import piloting
 from dronerl_tools.missions import check
 from dronerl_tools.missions.files import read_mission
 from dronerl_tools.missions.route import Anchor, Route, assumed_anchor, place
-from dronerl_tools.outputs import writing
-from dronerl_tools.overrides import add_override_arguments, overrides
 
 if TYPE_CHECKING:
-    from dronerl_nodes.client import Client
+    from dronerl_nodes.operator.client import Client
 
 STEADY_TURN, STEADY_SPEED = 0.05, 1.0  # rad/s and m/s
 
@@ -68,7 +68,7 @@ def _check(route: Route, arguments: argparse.Namespace) -> int:
 
 
 def _fly(route: Route, arguments: argparse.Namespace) -> int:
-    from dronerl_nodes.client import connect  # A check needs no ROS.
+    from dronerl_nodes.operator.client import connect  # A check needs no ROS.
 
     with connect(arguments.on) as client:
         if not (client.status.engagement or arguments.engage):

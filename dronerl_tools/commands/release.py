@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import contextlib
 
-from dronerl_nodes import spinning
-from dronerl_nodes.client import GRAPHS, Client, find_graphs
-from dronerl_tools import piloting
+from dronerl_nodes.operator.client import GRAPHS, Client, find_graphs
+from dronerl_nodes.ros import spinning
+from dronerl_tools.flying import piloting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,14 +11,14 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import turned
-from dronerl_core.odometry import BodyTracker
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import turned
+from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
-from dronerl_tools.bags.flight import Flight, open_flight
+from dronerl_tools.bags.flight import RecordedFlight, open_flight
 from dronerl_tools.bags.foreign import add_topic_arguments
-from dronerl_tools.outputs import writing
-from dronerl_tools.overrides import add_override_arguments, overrides
+from dronerl_tools.common.outputs import writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.replay.comparison import Comparison
 from dronerl_tools.replay.rerun import VELOCITY, Rerun, fly_along
 
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _try_on_foreign(flight, settings, arguments)
 
 
-def _compare(flight: Flight, settings: Settings, arguments: argparse.Namespace, reading: float) -> int:
+def _compare(flight: RecordedFlight, settings: Settings, arguments: argparse.Namespace, reading: float) -> int:
     rerun = Rerun(flight, settings)
     began = time.perf_counter()
     stages = rerun.run()
@@ -79,7 +79,7 @@ def _compare(flight: Flight, settings: Settings, arguments: argparse.Namespace, 
     return int(any(differing))
 
 
-def _what_changed(flight: Flight, settings: Settings, rerun: Rerun) -> list[str]:
+def _what_changed(flight: RecordedFlight, settings: Settings, rerun: Rerun) -> list[str]:
     recorded = flight.settings.values()
     lines = [
         f"{name} was {recorded[name]}, and is now {now}"
@@ -120,7 +120,7 @@ def _save(stages: Sequence[Comparison], folder: Path, start: float) -> None:
     print(f"Wrote {picture}, and each stage's outputs beside it.")
 
 
-def _try_on_foreign(flight: Flight, settings: Settings, arguments: argparse.Namespace) -> int:
+def _try_on_foreign(flight: RecordedFlight, settings: Settings, arguments: argparse.Namespace) -> int:
     lacks = flight.lacks("depth", "info", "odometry")
     if lacks:
         raise InputError("\n  - ".join([f"{flight.bag.path} opens, but a replay also needs:", *lacks]))
@@ -128,7 +128,7 @@ def _try_on_foreign(flight: Flight, settings: Settings, arguments: argparse.Name
         "This bag holds no commands to compare with. Using",
         ", ".join(flight.topics.get(r, "") for r in ("depth", "info", "odometry")),
     )
-    bodies = [body for body in map(BodyTracker(settings.camera).update, flight.odometry) if body]
+    bodies = [body for body in map(Estimator(settings.camera).update, flight.odometry) if body]
     if not bodies:
         raise InputError(f"{flight.topics['odometry']} holds no valid pose")
     goal = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.bags.foreign import add_topic_arguments
 from dronerl_tools.report.animation import write_animation

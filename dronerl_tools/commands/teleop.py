@@ -7,11 +7,12 @@ import contextlib
 import time
 from typing import Callable
 
-from dronerl_core.errors import InputError
-from dronerl_nodes import spinning, terminal
-from dronerl_nodes.client import Client, connect
-from dronerl_nodes.presence import Presence
-from dronerl_tools import piloting
+from dronerl_core.common.errors import InputError
+from dronerl_nodes.operator import terminal
+from dronerl_nodes.operator.client import Client, connect
+from dronerl_nodes.operator.presence import Presence
+from dronerl_nodes.ros import spinning
+from dronerl_tools.flying import piloting
 
 HELP = "w forward, s back, a left, d right, q and e turn, arrows climb and descend, space stops, r or Ctrl-C releases"
 FORWARD, LEFT, UP, TURN = range(4)

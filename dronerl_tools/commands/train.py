@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_tools.outputs import check_new_model, command_line, writing
-from dronerl_tools.overrides import add_override_arguments, overrides
+from dronerl_tools.common.outputs import check_new_model, command_line, writing
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 
 
 class Method(NamedTuple):
@@ -58,7 +58,7 @@ def _add_method(methods: Any, name: str) -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_core.model import find_model
+    from dronerl_core.policy.model import find_model
 
     out: Path = arguments.out
     check_new_model(out)
@@ -98,7 +98,7 @@ def _recipe(arguments: argparse.Namespace) -> Any:
         return thesis.Recipe(arguments.speed, arguments.rate, not arguments.no_reference)
 
     from dronerl_learn.monocular import trainer as monocular
-    from dronerl_tools.footage import piloted_lessons
+    from dronerl_tools.adaptation.footage import piloted_dataset
 
     chosen = {"colour": arguments.colour, "odometry": arguments.odometry}
-    return monocular.Recipe(arguments.scenery, piloted_lessons(arguments.flight or [], chosen))
+    return monocular.Recipe(arguments.scenery, piloted_dataset(arguments.flight or [], chosen))

@@ -8,9 +8,9 @@ from typing import Sequence, Tuple
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from dronerl_core.link import Telemetry
-from dronerl_core.messages import BodyState
+from dronerl_core.common.messages import BodyState
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.vehicle.link import Telemetry
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 Pair = Tuple[BodyState, Telemetry]  # of the same moment

@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 from typing import Mapping
 
-from dronerl_core.errors import InputError
-from dronerl_nodes import zed
+from dronerl_core.common.errors import InputError
+from dronerl_nodes.sensors import zed
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 OLDEST = {"numpy": (1, 22), "numba": (0, 58), "onnxruntime": (1, 16), "transforms3d": (0, 4, 2), "cv2": (4,)}

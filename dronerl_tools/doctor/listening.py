@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from dronerl_core.depth import decode
-from dronerl_core.errors import InputError
-from dronerl_core.messages import BodyState, Intrinsics
-from dronerl_core.odometry import BodyTracker
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import BodyState, Intrinsics
+from dronerl_core.common.records import ModelInfo
+from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.records import ModelInfo
+from dronerl_core.perception.depth import decode
 from dronerl_core.safety.messages import AircraftState
-from dronerl_nodes import convert, endpoints, spinning, topics
 from dronerl_nodes.autopilots.link import open_link
-from dronerl_nodes.client import Client
+from dronerl_nodes.operator.client import Client
+from dronerl_nodes.ros import convert, endpoints, spinning, topics
 from dronerl_tools.doctor import failsafes
 from dronerl_tools.doctor.agreement import Pair
 from dronerl_tools.doctor.streams import Stream
@@ -30,7 +30,7 @@ SAME_MOMENT = 0.1
 class Listener:
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client, self._settings = client, settings
-        self._tracker = BodyTracker(settings.camera)
+        self._estimator = Estimator(settings.camera)
         self._bodies: list[BodyState] = []
         self.states: list[AircraftState] = []
         self.frames: list[np.ndarray] = []
@@ -111,6 +111,6 @@ class Listener:
         self.intrinsics = convert.intrinsics_from(info)
 
     def _on_odometry(self, message: Any) -> None:
-        body = self._tracker.update(convert.odometry_from(message))
+        body = self._estimator.update(convert.odometry_from(message))
         if body is not None and body.tracking:
             self._bodies.append(body)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from dronerl_core.errors import InputError
-from dronerl_core.messages import Intrinsics
-from dronerl_core.model import Model
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import Intrinsics
+from dronerl_core.common.records import ModelInfo
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.policy import Policy
-from dronerl_core.records import ModelInfo
+from dronerl_core.policy.model import Model
+from dronerl_core.policy.policy import Policy
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 

@@ -8,7 +8,7 @@ from typing import Sequence
 import cv2
 import numpy as np
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 
 FEWEST_FRAMES = 20

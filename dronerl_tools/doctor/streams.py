@@ -8,9 +8,9 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.link import Telemetry
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.health import NOMINAL_PERIOD
+from dronerl_core.safety.monitors.inputs import NOMINAL_PERIOD
+from dronerl_core.vehicle.link import Telemetry
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 FUTURE = 0.02  # a stamp this far ahead comes from another clock

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.geofence import Geofence, zones_refusal
+from dronerl_core.safety.geofence.geofence import Geofence, zones_refusal
 from dronerl_core.safety.messages import FenceShape
 from dronerl_tools.missions.route import PlacedRoute
 
@@ -50,7 +50,7 @@ def refuse_outside(route: PlacedRoute, fence: FenceShape) -> None:
     start, *goals = route.corners.tolist()
     own = Geofence(FenceShape(-math.inf, math.inf, fence.margin, route.zones))
     refusal = zones_refusal(route.zones) or own.route_refusal(start, goals)
-    if not refusal and own.room(start) < 0:
+    if not refusal and own.clearance(start) < 0:
         refusal = "the start is outside it"
     if refusal:
         raise InputError(f"the mission does not keep to its own fence: {refusal}")
@@ -62,5 +62,7 @@ def refuse_outside(route: PlacedRoute, fence: FenceShape) -> None:
             "floor": -offsets[:, 2].min(),
             "ceiling": offsets[:, 2].max(),
         }
-        least = " ".join(f"fence.{name}:={math.ceil(room + 2 * fence.margin)}" for name, room in needs.items())
+        least = " ".join(
+            f"fence.{name}:={math.ceil(clearance + 2 * fence.margin)}" for name, clearance in needs.items()
+        )
         raise InputError(f"{refusal}. From this start it needs a launch with at least {least}")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.tables import read_table, read_text
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.tables import read_table, read_text
 from dronerl_tools.missions.plan import parse_plan
 from dronerl_tools.missions.route import Axes, Route
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dronerl_core.safety.messages import FenceShape
-from dronerl_tools.drawing import BLUE, GREEN, ORANGE, draw_zones, tidy
+from dronerl_tools.common.drawing import BLUE, GREEN, ORANGE, draw_zones, tidy
 from dronerl_tools.missions.route import Axes, PlacedRoute
 
 MOST_NUMBERED = 60

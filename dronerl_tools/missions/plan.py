@@ -8,7 +8,7 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from dronerl_core.errors import InputError
+from dronerl_core.common.errors import InputError
 from dronerl_core.safety.messages import Zone
 from dronerl_tools.missions.route import Axes, Route
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.messages import Waypoint
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import Waypoint
 from dronerl_core.safety.messages import Zone
-from dronerl_tools.geodesy import east_north
+from dronerl_tools.missions.geodesy import east_north
 
 MAX_WAYPOINTS = 2000
 MAX_REACH = 5000.0  # m from the aircraft: the largest fence

@@ -7,7 +7,7 @@ from typing import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from dronerl_tools.drawing import BLUE, GREY, tidy
+from dronerl_tools.common.drawing import BLUE, GREY, tidy
 from dronerl_tools.replay.comparison import Comparison
 
 ROWS = 4

@@ -15,21 +15,21 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from dronerl_core.errors import InputError
-from dronerl_core.messages import Intrinsics
-from dronerl_core.records import MissionEvent
-from dronerl_nodes import convert, lockstep, spinning, topics
-from dronerl_nodes.client import Client, Goal
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import Intrinsics
+from dronerl_core.common.records import MissionEvent
+from dronerl_nodes.operator.client import Client, Goal
 from dronerl_nodes.recording.contents import metres_of
+from dronerl_nodes.ros import convert, lockstep, spinning, topics
 from dronerl_tools.bags import foreign
-from dronerl_tools.bags.flight import Flight, open_flight
+from dronerl_tools.bags.flight import RecordedFlight, open_flight
 
 START_TIME = 240.0  # s; a first start compiles the kernels
 SETTLING_TIME = 1.0  # s for the nodes and any viewer to discover us in turn
 
 
 class Player:
-    def __init__(self, flight: Flight, client: Client, pace: float) -> None:
+    def __init__(self, flight: RecordedFlight, client: Client, pace: float) -> None:
         self._flight, self._client, self._pace = flight, client, pace
         played = (topics.CLOCK, topics.ODOMETRY, topics.CAMERA_INFO, topics.DEPTH, topics.STATUS, topics.SAFE_COMMAND)
         self._publishers = {topic: client.publisher(topic) for topic in played}
@@ -103,7 +103,7 @@ class Player:
         raise InputError("the depth node has stopped answering")
 
 
-def images_of(flight: Flight) -> Iterator[tuple[float, float, np.ndarray, Intrinsics]]:
+def images_of(flight: RecordedFlight) -> Iterator[tuple[float, float, np.ndarray, Intrinsics]]:
     """When to play it, its stamp, metres and calibration."""
     if "depth" in flight.topics and "info" in flight.topics:
         used_at = {frame.stamp: frame.time for frame in flight.frame_times}

@@ -12,17 +12,17 @@ from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
-from dronerl_core.frames import turned
-from dronerl_core.guard import Guard
-from dronerl_core.messages import Command, Horizon, Perception, Waypoint
-from dronerl_core.mission import Mission
+from dronerl_core.common.frames import turned
+from dronerl_core.common.messages import Command, Horizon, Perception, Waypoint
+from dronerl_core.common.records import MissionEvent
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.policy import Policy
-from dronerl_core.records import MissionEvent
+from dronerl_core.planning.mission import Mission
+from dronerl_core.policy.policy import Policy
+from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.journal import Call, apply
 from dronerl_core.safety.messages import SafeCommand
 from dronerl_core.safety.supervisor import Supervisor
-from dronerl_tools.bags.flight import Flight
+from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.replay.comparison import Comparison
 
 VELOCITY = ("forward", "left", "up", "yaw_rate")
@@ -33,7 +33,7 @@ RAGGED_END = 1.0  # s; when a recording stops, its topics do not all stop at onc
 class Rerun:
     """Making one loads the model and the kernels; `run` does the work, once."""
 
-    def __init__(self, flight: Flight, settings: Settings) -> None:
+    def __init__(self, flight: RecordedFlight, settings: Settings) -> None:
         self.policy = Policy(settings)
         self.horizons = Comparison("mission", ("x", "y", "z", "speed"))
         self.commands = Comparison("policy", VELOCITY)
@@ -117,7 +117,9 @@ class Rerun:
                 self.safe_commands.add(result.time, _decision(was_safe[journal.sequence]), _decision(result))
 
 
-def fly_along(flight: Flight, settings: Settings, goal: np.ndarray) -> Iterator[tuple[Command, np.ndarray, str]]:
+def fly_along(
+    flight: RecordedFlight, settings: Settings, goal: np.ndarray
+) -> Iterator[tuple[Command, np.ndarray, str]]:
     """For another stack's bag: each command towards `goal`, with what the guard leaves of it and why."""
     mission, policy, guard = Mission(settings), Policy(settings), Guard(settings)
     mission.start([Waypoint(goal)], 1)

@@ -8,10 +8,10 @@ from typing import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from dronerl_core.odometry import BodyTracker
+from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.safety.messages import SafeCommand, State
-from dronerl_tools.bags.flight import Flight
-from dronerl_tools.geodesy import east_north
+from dronerl_tools.bags.flight import RecordedFlight
+from dronerl_tools.missions.geodesy import east_north
 from dronerl_tools.report.response import Stretch
 
 VOXEL = 0.25  # m; obstacles are drawn no finer
@@ -87,8 +87,8 @@ def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
     return np.column_stack([level.real, level.imag, vectors[:, 2:]])
 
 
-def track_of(flight: Flight) -> Track | None:
-    tracker = BodyTracker(flight.settings.camera)
+def track_of(flight: RecordedFlight) -> Track | None:
+    tracker = Estimator(flight.settings.camera)
     bodies = [body for body in map(tracker.update, flight.odometry) if body and np.isfinite(body.position).all()]
     if len(bodies) < 2:
         return None
@@ -101,7 +101,7 @@ def track_of(flight: Flight) -> Track | None:
     )
 
 
-def sent_velocities(flight: Flight, track: Track) -> list[Sent]:
+def sent_velocities(flight: RecordedFlight, track: Track) -> list[Sent]:
     engagements: dict[int, list[SafeCommand]] = {}
     for command in () if flight.settings.safety.shadow else flight.safe_commands:
         if command.state in (State.ACTIVE, State.HOLD):
@@ -134,7 +134,7 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
     return stretches
 
 
-def surroundings_of(flight: Flight) -> Surroundings | None:
+def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
     fresh, times, clearances, last_kept = [], [], [], -np.inf
     for perception in flight.perceptions(flight.settings):
@@ -155,7 +155,7 @@ def _thinned(clouds: list[np.ndarray]) -> np.ndarray:
     return points[np.unique(cells @ [2**40, 2**20, 1], return_index=True)[1]]
 
 
-def compare_gps(flight: Flight, track: Track) -> GpsComparison | None:
+def compare_gps(flight: RecordedFlight, track: Track) -> GpsComparison | None:
     fixes = _during(flight.fixes, track)
     if not len(fixes):
         return None
@@ -174,7 +174,7 @@ def compare_gps(flight: Flight, track: Track) -> GpsComparison | None:
     return GpsComparison(times, gps, turned(odometry, angle) + gps.mean(axis=0))
 
 
-def compare_headings(flight: Flight, track: Track) -> HeadingComparison | None:
+def compare_headings(flight: RecordedFlight, track: Track) -> HeadingComparison | None:
     headings = _during(flight.headings, track)
     if len(headings) < 2:
         return None
@@ -189,7 +189,7 @@ def _during(rows: np.ndarray, track: Track) -> np.ndarray:
     return rows[np.isfinite(rows).all(axis=1) & (rows[:, 0] >= track.times[0]) & (rows[:, 0] <= track.times[-1])]
 
 
-def latencies_of(flight: Flight) -> dict[str, np.ndarray]:
+def latencies_of(flight: RecordedFlight) -> dict[str, np.ndarray]:
     """For each stage, rows of a time and the age of the depth frame when that stage first acted on it."""
     stages = {
         "depth stage": [(frame.time, frame.stamp) for frame in flight.frame_times],

@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageFont
 
-from dronerl_core.errors import InputError
-from dronerl_core.frames import turned as turned_one
-from dronerl_core.messages import Perception
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import turned as turned_one
+from dronerl_core.common.messages import Perception
 from dronerl_nodes.recording.contents import metres_of
-from dronerl_tools.bags.flight import Flight
-from dronerl_tools.outputs import writing
+from dronerl_tools.bags.flight import RecordedFlight
+from dronerl_tools.common.outputs import writing
 from dronerl_tools.report.analysis import Track, turned
 from dronerl_tools.report.figures import BAND, view_of
 
@@ -30,7 +30,7 @@ COLOURS = ("#14181f", "#f1f4f8", "#c9a27a", "#3d9bff", "#ffa526", "#3ddc6e", "#3
 BACKGROUND, WHITE, BARK, BLUE, ORANGE, GREEN, UNKNOWN = range(SHADES, SHADES + len(COLOURS))
 
 
-def write_animation(flight: Flight, track: Track | None, out: Path) -> None:
+def write_animation(flight: RecordedFlight, track: Track | None, out: Path) -> None:
     if track is None or flight.lacks("depth", "info"):
         raise InputError("an animation needs depth and odometry")
     first = flight.mission_events[0].time if flight.mission_events else track.times[0]
@@ -48,7 +48,7 @@ def write_animation(flight: Flight, track: Track | None, out: Path) -> None:
 
 
 class _Painter:
-    def __init__(self, flight: Flight, track: Track, speed_up: int) -> None:
+    def __init__(self, flight: RecordedFlight, track: Track, speed_up: int) -> None:
         self._flight, self._track, self._speed_up = flight, track, speed_up
         self._angle = view_of(track)[1]
         self._font = ImageFont.load_default(14)

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dronerl_tools.bags.flight import Flight
-from dronerl_tools.drawing import BLUE, GREEN, GREY, ORANGE, RED, draw_zones, tidy
+from dronerl_tools.bags.flight import RecordedFlight
+from dronerl_tools.common.drawing import BLUE, GREEN, GREY, ORANGE, RED, draw_zones, tidy
 from dronerl_tools.report.analysis import GpsComparison, HeadingComparison, Sent, Surroundings, Track, turned
 from dronerl_tools.report.response import Response, Stretch
 from dronerl_tools.report.timeline import Entry, Kind
@@ -21,7 +21,7 @@ KIND_COLOURS = {Kind.GUARD: ORANGE, Kind.HOLD: RED, Kind.ODOMETRY: GREY, Kind.GA
 
 
 def path_among_obstacles(
-    flight: Flight, track: Track, sent: Sequence[Sent], around: Surroundings | None, entries: Sequence[Entry]
+    flight: RecordedFlight, track: Track, sent: Sequence[Sent], around: Surroundings | None, entries: Sequence[Entry]
 ) -> Figure:
     """Turned so that the flight's longest reach runs from left to right."""
     figure, (above, side) = _figure(6.5, 2, 1, height_ratios=(4, 1))

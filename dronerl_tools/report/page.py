@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dronerl_core.parameters.settings import Settings
-from dronerl_tools.bags.flight import Flight, open_flight
-from dronerl_tools.outputs import writing
-from dronerl_tools.pages import rendered
+from dronerl_tools.bags.flight import RecordedFlight, open_flight
+from dronerl_tools.common.outputs import writing
+from dronerl_tools.common.pages import rendered
 from dronerl_tools.report import analysis, figures
 from dronerl_tools.report.response import Response, fit_response
 from dronerl_tools.report.timeline import Kind, timeline_of
@@ -40,7 +40,7 @@ def airframe_parameters(response: Response) -> str:
 
 
 class Report:
-    def __init__(self, flight: Flight) -> None:
+    def __init__(self, flight: RecordedFlight) -> None:
         self.flight = flight
         acceleration = flight.settings.airframe.acceleration
         self.track = track = analysis.track_of(flight)
@@ -58,7 +58,7 @@ class Report:
 
     def _html(self) -> str:
         flight = self.flight
-        sections = (self._path, self._timeline, self._following, self._response, self._gps, self._heading)
+        sections = (self._path, self._timeline, self._tracking, self._response, self._gps, self._heading)
         defaults = Settings().values()
         return rendered(
             "report/page.html",
@@ -100,7 +100,7 @@ class Report:
         figure = figures.timeline(self.entries, self.sent, self.flight.start, self.end)
         return Section("Timeline", "Every change of authority, hold and limit, with the supervisor's reason.", figure)
 
-    def _following(self) -> Section:
+    def _tracking(self) -> Section:
         title = "Commanded against flown"
         if not (self.track and self.sent):
             return Section(title, NO_COMMANDS)

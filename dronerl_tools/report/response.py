@@ -12,7 +12,7 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.compiled import strict_kernel
+from dronerl_core.common.jit import strict_jit
 
 DELAYS = (0.0, 1.0)
 LAGS = (0.05, 2.0)
@@ -118,7 +118,7 @@ def _whitener(windows: np.ndarray) -> np.ndarray:
     return np.append(-np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1], rcond=None)[0], 1.0)
 
 
-@strict_kernel
+@strict_jit
 def _follow(
     acts_at: np.ndarray, commands: np.ndarray, times: np.ndarray, vx: float, vy: float, lag: float, acceleration: float
 ) -> np.ndarray:

@@ -9,9 +9,9 @@ from typing import Iterator
 
 import numpy as np
 
-from dronerl_core.messages import Phase
+from dronerl_core.common.messages import Phase
 from dronerl_core.safety.messages import State
-from dronerl_tools.bags.flight import Flight
+from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.report.analysis import Track
 
 SAME_EPISODE = 1.0  # s; a limit that returns sooner is the same intervention
@@ -35,7 +35,7 @@ class Entry:
     text: str
 
 
-def timeline_of(flight: Flight, track: Track | None) -> list[Entry]:
+def timeline_of(flight: RecordedFlight, track: Track | None) -> list[Entry]:
     entries = [*_state_changes(flight), *_limits(flight), *_mission(flight)]
     entries += [Entry(gap.start, gap.end, Kind.GAP, gap.text) for gap in flight.gaps]
     if track:
@@ -45,7 +45,7 @@ def timeline_of(flight: Flight, track: Track | None) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.start)
 
 
-def _state_changes(flight: Flight) -> list[Entry]:
+def _state_changes(flight: RecordedFlight) -> list[Entry]:
     entries: list[Entry] = []
     state = State.IDLE
     for status in flight.statuses:
@@ -59,7 +59,7 @@ def _state_changes(flight: Flight) -> list[Entry]:
     return entries
 
 
-def _limits(flight: Flight) -> list[Entry]:
+def _limits(flight: RecordedFlight) -> list[Entry]:
     entries: list[Entry] = []
     latest: dict[str, Entry] = {}
     for command in flight.safe_commands:
@@ -72,7 +72,7 @@ def _limits(flight: Flight) -> list[Entry]:
     return entries
 
 
-def _mission(flight: Flight) -> Iterator[Entry]:
+def _mission(flight: RecordedFlight) -> Iterator[Entry]:
     before = None
     for status in flight.mission_statuses:
         time, progress = status.time, status.progress

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scenes import stand, walled
 
-from dronerl_core.errors import InputError
-from dronerl_sim.geometry import ground_height, nearest_obstacle, room_along, spheres, world_of
+from dronerl_core.common.errors import InputError
 from dronerl_sim.scenarios import draw_scenario
-from dronerl_sim.shortest_path import path_length, shortest_path
-from dronerl_sim.worlds import forest, read_world
+from dronerl_sim.world.generators import forest, read_world
+from dronerl_sim.world.geometry import clearance_along, ground_height, nearest_obstacle, spheres, world_of
+from dronerl_sim.world.shortest_path import path_length, shortest_path
 
 START, GOAL = np.array([0.0, 0.0, 3.0]), np.array([10.0, 0.0, 3.0])
 
@@ -34,7 +34,7 @@ def test_routes_follow_the_benchmarks_rules(name):
         for end in (scenario.start, scenario.goal):
             assert 2 <= end[2] - ground_height(scenario.world, *end[:2]) <= 4
             assert nearest_obstacle(scenario.world, *end)[0] >= 2
-        assert room_along(scenario.world, scenario.start, scenario.goal) < 0.72
+        assert clearance_along(scenario.world, scenario.start, scenario.goal) < 0.72
         assert 1 <= scenario.shortest_path / np.linalg.norm(scenario.goal - scenario.start) < 1.6
 
 
@@ -48,7 +48,7 @@ def test_a_generated_world_follows_a_given_route_and_leaves_its_ends_clear():
     start, goal = np.array([100.0, 50, 3]), np.array([100.0, -250, 3])
     world = draw_scenario("forest-9", "small", "field", 0, route=(start, goal)).world
     assert min(nearest_obstacle(world, *end)[0] for end in (start, goal)) >= 2
-    assert room_along(world, goal + (0, 60, 0), goal) < 0.3
+    assert clearance_along(world, goal + (0, 60, 0), goal) < 0.3
 
 
 @pytest.mark.parametrize("text, cause", [("x,y,radius\n1,2,0.2\n3,4,-1\n", "line 3"), ("x,y\n1,2\n", "radius")])

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from scenes import START, scenario_in, settings_for, stand
 
-from dronerl_sim.airframe import SimulatedAirframe
-from dronerl_sim.conditions import CONDITIONS
-from dronerl_sim.evaluation import wilson
-from dronerl_sim.flight import fly
-from dronerl_sim.sensors import spoil_depth
+from dronerl_sim.evaluation.campaign import wilson
+from dronerl_sim.evaluation.flight import fly
+from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_sim.sensors.noise import add_depth_noise
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.vehicle.airframe import SimulatedAirframe
 
 
 def frames(conditions, metres):
     random, stack = np.random.default_rng(0), np.full((60, 108, 192), metres, np.float32)
     for frame in stack:
-        spoil_depth(frame, CONDITIONS[conditions], 0.3, 20.0, random)
+        add_depth_noise(frame, CONDITIONS[conditions], 0.3, 20.0, random)
     return stack
 
 
@@ -58,7 +58,7 @@ def test_field_wind_and_odometry_have_the_stated_faults():
     for _ in range(12_000):
         simulation.advance(0.05)
         velocities.append(simulation.airframe.velocity)
-        errors.append(simulation.moment(0.0).error)
+        errors.append(simulation.pose_at_age(0.0).error)
     # The loop's lag smooths the gusts a little.
     assert np.std(velocities, axis=0) == pytest.approx(np.array([0.2, 0.2, 0.05]) * 0.93, rel=0.15)
     assert np.linalg.norm(errors[-1]) == pytest.approx(

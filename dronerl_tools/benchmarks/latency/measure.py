@@ -14,17 +14,17 @@ from typing import Any, Iterator, Mapping, NamedTuple
 import numpy as np
 import psutil
 
-from dronerl_core.errors import InputError
-from dronerl_core.messages import Waypoint
-from dronerl_nodes import network, spinning, topics
-from dronerl_nodes.client import Client
-from dronerl_nodes.runtime import GraphNode
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import Waypoint
+from dronerl_nodes.operator.client import Client
+from dronerl_nodes.ros import network, spinning, topics
+from dronerl_nodes.ros.runtime import GraphNode
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
-from dronerl_tools.launched import STOP_TIME, Launched, private_domain
+from dronerl_tools.flying.launched import STOP_TIME, Launched, private_domain
 
 SECONDS, LONGEST_BASELINE, SETTLING = 60.0, 60.0, 2.0
-PATIENCE = 300.0  # s; a first start compiles the kernels
+TIMEOUT = 300.0  # s; a first start compiles the kernels
 PLAIN_STAGES = ("depth", "policy", "supervisor", "bridge")
 STAGES = ("camera, hop and reduction", "memory and mission", "policy and hop", "guard, bridge and two hops")
 
@@ -131,7 +131,7 @@ def _on_the_rig(camera: str, folder: Path) -> Iterator[tuple[Client, dict[str, A
     with private_domain(), spinning.ros_context([]), contextlib.ExitStack() as cleanup:
         process = cleanup.enter_context(_module("rig", "--ros-args", "-r", f"__ns:={topics.SIMULATION}", *words))
         client = cleanup.enter_context(contextlib.closing(Client(topics.SIMULATION)))
-        client.patience, client.alive = PATIENCE, lambda: process.poll() is None and not spinning.interrupted()
+        client.patience, client.alive = TIMEOUT, lambda: process.poll() is None and not spinning.interrupted()
         client.wait_for(lambda: client.count_publishers(topics.DEPTH.name), "the simulated camera")
         yield client, {"camera, with the simulation": process}
 

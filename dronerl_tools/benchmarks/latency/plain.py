@@ -13,11 +13,11 @@ from typing import Any, Callable
 import cv2
 import numpy as np
 
-from dronerl_core.depth import COLUMNS, ROWS, decode
-from dronerl_core.frames import rotation_of, turned, yaw_of
-from dronerl_core.model import find_model
-from dronerl_core.steering import thesis_state
-from dronerl_nodes import convert, runtime, spinning, topics
+from dronerl_core.common.frames import rotation_of, turned, yaw_of
+from dronerl_core.perception.depth import COLUMNS, ROWS, decode
+from dronerl_core.policy.adapters import thesis_state
+from dronerl_core.policy.model import find_model
+from dronerl_nodes.ros import convert, runtime, spinning, topics
 from dronerl_sim.simulation import HEIGHT, WIDTH
 from dronerl_tools.benchmarks.latency.rig import PLAIN_SETPOINT
 

@@ -17,13 +17,14 @@ import numpy as np
 
 from dronerl_core.parameters.declare import Section, parameter
 from dronerl_core.parameters.settings import Settings
-from dronerl_nodes import convert, runtime, topics, zed
-from dronerl_nodes.camera_node import CameraOutputs
-from dronerl_nodes.simulated_aircraft import SimulatedAircraft
-from dronerl_sim.conditions import CONDITIONS
-from dronerl_sim.dji import SimulatedDji
+from dronerl_nodes.nodes.camera import CameraOutputs
+from dronerl_nodes.ros import convert, runtime, topics
+from dronerl_nodes.sensors import zed
+from dronerl_nodes.simulation.simulated_aircraft import SimulatedAircraft
 from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.vehicle.dji import SimulatedDji
 
 RATE, SIZE, DRAWN = 30.0, (1280, 720), (320, 180)  # Pixels are repeated, to leave the cores to what is measured.
 FLIGHT = {"flight.speed": 2.0, "hardware.autopilot": "sim", "hardware.camera": "topics"}

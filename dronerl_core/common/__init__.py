@@ -1,0 +1,1 @@
+"""What every other part of the core uses: messages between stages, rotations, errors and compilation."""

@@ -1,0 +1,1 @@
+"""Where the aircraft is and how it moves, from odometry."""

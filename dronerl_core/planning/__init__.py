@@ -1,0 +1,1 @@
+"""From goals to the point that the policy should head for."""

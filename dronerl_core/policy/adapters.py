@@ -1,0 +1,115 @@
+"""Each method's way of flying a model: what it is shown, and how its output becomes a command."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import at_most, wrap
+from dronerl_core.common.messages import BodyState, Perception
+from dronerl_core.parameters.airframe import Airframe
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_core.policy.observation import RAYS, STATE, observe, vehicle_parameters
+from dronerl_core.policy.yaw_damping import YawDamping
+
+THESIS_STATE = ("error_x", "error_y", "error_z", "roll", "pitch", "heading_error", "yaw_rate")
+
+
+def thesis_state(to_goal: np.ndarray, rotation: np.ndarray, yaw: float, yaw_rate: float) -> list[float]:
+    """Table 2.1 of the thesis. The errors are along the map's axes, not the body's."""
+    x, y, z = to_goal.tolist()
+    rising, left_side_up, upright = rotation[2].tolist()
+    pitch = math.atan2(-rising, math.hypot(left_side_up, upright))
+    return [x, y, z, math.atan2(left_side_up, upright), pitch, wrap(math.atan2(y, x) - yaw), yaw_rate]
+
+
+def thesis_inputs(millimetres: np.ndarray, states: ArrayLike) -> dict[str, np.ndarray]:
+    """For a batch of small depth frames."""
+    metres = millimetres.reshape(len(millimetres), -1) * np.float32(0.001)
+    return {"depth": metres, "state": np.asarray(states, np.float32)}
+
+
+def turn_towards(goal: np.ndarray, body: BodyState, airframe: Airframe) -> float:
+    x, y, _ = (goal - body.position).tolist()
+    turn = wrap(math.atan2(y, x) - body.yaw) / (airframe.delay + airframe.lag) * min(1.0, math.hypot(x, y))
+    return min(max(turn, -airframe.yaw_rate), airframe.yaw_rate)
+
+
+class PolicyAdapter:
+    """`trained_speeds` are the least and the greatest in the model's training."""
+
+    INPUTS: ClassVar[dict[str, int]]  # name and width
+    STOPS_AT_GOAL = False
+
+    def __init__(self, settings: Settings, trained_speeds: list[float]) -> None:
+        self._airframe = settings.airframe
+        self._slowest, self._fastest = trained_speeds
+
+    def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        raise NotImplementedError
+
+
+class NavigatorAdapter(PolicyAdapter):
+    INPUTS = {"rays": RAYS, "state": len(STATE)}
+    STOPS_AT_GOAL = True
+
+    def __init__(self, settings: Settings, trained_speeds: list[float]) -> None:
+        super().__init__(settings, trained_speeds)
+        self._vehicle = vehicle_parameters(settings)
+        self._damping = YawDamping(settings.airframe)
+
+    def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
+        body = perception.body
+        yaw_rate = self._damping.heeded_rate(body)
+        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, yaw_rate])
+        obstacles = np.require(perception.obstacles, requirements=("C", "W"))
+        rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
+        observe(obstacles, motion, np.array(goal), max(speed, self._slowest), self._vehicle, rays[0], state[0])
+        return {"rays": rays, "state": state}
+
+    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        return output[:3] * (speed / max(speed, self._slowest)), float(output[3])
+
+
+class ThesisAdapter(PolicyAdapter):
+    """As in the thesis, another speed is flown by scaling the velocity."""
+
+    INPUTS = {"depth": ROWS * COLUMNS, "state": len(THESIS_STATE)}
+
+    def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
+        body, cells = perception.body, perception.depth.millimetres
+        if cells.shape != (ROWS, COLUMNS):
+            raise InputError(f"a thesis model needs depth of at least {COLUMNS}x{ROWS} pixels")
+        return thesis_inputs(cells[None], [thesis_state(goal - body.position, body.rotation, body.yaw, body.yaw_rate)])
+
+    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        return at_most(output[:3] * (speed / self._fastest), speed), float(output[3])
+
+
+class MonocularAdapter(PolicyAdapter):
+    """The model only dodges sideways. Heading and height follow the goal, and it turns before it sets off."""
+
+    INPUTS = {"colour": ROWS * COLUMNS * 3}
+
+    def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
+        if not perception.colour.size:
+            raise InputError("a monocular model needs colour images, and this flight has none")
+        return {"colour": perception.colour.reshape(1, -1).astype(np.float32)}
+
+    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        x, y, z = (goal - body.position).tolist()
+        facing = min(max(2 - abs(wrap(math.atan2(y, x) - body.yaw)) / 0.35, 0.0), 1.0)
+        velocity = output[:3] * (facing * min(1.0, math.hypot(x, y)) * speed / self._fastest)
+        velocity[2] = speed * min(max(z / max(math.hypot(x, y), 1.0), -0.5), 0.5)
+        return at_most(velocity, speed), turn_towards(goal, body, self._airframe)
+
+
+ADAPTERS = (NavigatorAdapter, ThesisAdapter, MonocularAdapter)

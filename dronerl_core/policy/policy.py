@@ -1,0 +1,99 @@
+"""The policy stage: from what is seen and where to go, to a velocity and a yaw rate."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import at_most, length, turned
+from dronerl_core.common.messages import BodyState, Command, Horizon, Perception
+from dronerl_core.parameters.flight import STRAIGHT
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.perceiver import warm_up_scene
+from dronerl_core.policy.adapters import MonocularAdapter, turn_towards
+from dronerl_core.policy.model import Model, find_model
+
+UNGUARDED_BY_COLOUR = 1.5  # m/s
+HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is relieved
+
+
+class Policy:
+    """Remembers nothing of the world: its memory is the depth stage's."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._sequence = 0
+        self.model: Model | None = None  # `straight` has none
+        self.provider = "none"
+        if settings.flight.model != STRAIGHT:
+            self.model = Model(find_model(settings.flight.model), settings.flight.provider)
+            self.provider = self.model.provider
+            self._adapter = self.model.adapter(settings, self.model.metadata.trained_for["flight.speed"])
+        self.sees_colour = self.model is not None and self.model.adapter is MonocularAdapter
+        self._refuse_the_wrong_flight()
+        if self.model is not None:
+            self._steer(self.model, warm_up_scene(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
+
+    def _refuse_the_wrong_flight(self) -> None:
+        settings, flight = self._settings, self._settings.flight
+        if not settings.camera.depth and not self.sees_colour:
+            raise InputError(f"camera.depth is false, and {flight.model} cannot fly by colour: use model:=monocular")
+        if self.sees_colour and not settings.guarded and flight.speed > UNGUARDED_BY_COLOUR:
+            raise InputError(
+                f"by colour alone, with no guard, flight.speed must be at most {UNGUARDED_BY_COLOUR:g} m/s"
+            )
+        mismatches = self.model.metadata.mismatches(settings) if self.model and not flight.beyond_training else []
+        if mismatches:
+            raise InputError(f"{Path(flight.model).name} does not suit this flight: {'; '.join(mismatches)}")
+
+    def step(self, perception: Perception, horizon: Horizon, now: float) -> Command:
+        if self.model and not self._settings.flight.beyond_training:
+            mismatch = self.model.metadata.camera_mismatch(perception.depth.intrinsics)
+            if mismatch:
+                raise InputError(mismatch)
+        velocity, yaw_rate = self.decide(perception, horizon)
+        self._sequence += 1
+        return Command(
+            sequence=self._sequence,
+            time=now,
+            capture_stamp=perception.depth.stamp,
+            perception_sequence=perception.sequence,
+            horizon_sequence=horizon.sequence,
+            engagement=horizon.engagement,
+            velocity=velocity,
+            yaw_rate=yaw_rate,
+            leg_start=horizon.leg_start,
+            leg_end=horizon.leg_end,
+            hover=horizon.hover,
+        )
+
+    def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:
+        body, airframe, speed = perception.body, self._settings.airframe, horizon.speed
+        if horizon.hover:
+            return self._towards(body, horizon), 0.0
+        if self.model is None:
+            return self._towards(body, horizon), turn_towards(horizon.position, body, airframe)
+        if not self._adapter.STOPS_AT_GOAL:
+            left = length(horizon.position - body.position) - HANDOVER
+            if left <= 0:
+                return self._towards(body, horizon), 0.0
+            speed = min(speed, 0.8 + left / (0.3 + airframe.delay + airframe.lag))
+        return self._steer(self.model, perception, horizon.position, speed)
+
+    def _towards(self, body: BodyState, horizon: Horizon) -> np.ndarray:
+        """Brings the point where the aircraft would come to rest onto the horizon, avoiding nothing."""
+        response = self._settings.airframe.delay + self._settings.airframe.lag
+        coasting = max(response * 0.75, length(body.velocity) / self._settings.airframe.acceleration)
+        velocity = (horizon.position - body.position - body.velocity * coasting) / (0.3 + response / 2)
+        return turned(at_most(velocity, horizon.speed), -body.yaw)
+
+    def _steer(self, model: Model, perception: Perception, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+        inputs = self._adapter.inputs(perception, goal, speed)
+        try:
+            output = model.run(inputs).reshape(4).astype(np.float64)
+        except Exception:  # Whatever went wrong inside the model, the supervisor must hear of it at once.
+            return np.full(3, math.nan), math.nan
+        return self._adapter.command(output, perception.body, goal, speed)

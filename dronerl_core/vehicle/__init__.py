@@ -1,0 +1,1 @@
+"""The aircraft as the stack knows it: how it answers a command, and what its autopilot reports."""

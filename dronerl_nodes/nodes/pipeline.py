@@ -1,0 +1,43 @@
+"""Depth, mission and policy in one process. Each hands its result straight to the next, and also publishes it."""
+
+from __future__ import annotations
+
+import gc
+from typing import Any
+
+from dronerl_core.common.messages import Perception
+from dronerl_nodes.ros import convert, runtime, topics
+from dronerl_nodes.stages.depth import DepthNode
+from dronerl_nodes.stages.mission import MissionNode
+from dronerl_nodes.stages.policy import PolicyNode
+
+
+class Pipeline:
+    def __init__(self) -> None:
+        self._depth = DepthNode(self._on_perception)
+        self._mission = MissionNode(self._depth)
+        self._policy = PolicyNode(self._depth)
+        self._depth.listen(self._policy.sees_colour)
+        self._depth.subscribe(topics.STATUS, self._on_status)
+        gc.freeze()  # a full collection over everything imported would be a stall
+
+    def close(self) -> None:
+        self._mission.close()
+
+    def destroy_node(self) -> None:
+        for node in (self._depth, self._mission, self._policy):
+            node.destroy_node()
+
+    def _on_status(self, message: Any) -> None:
+        status = convert.from_message(message)
+        self._depth.on_engagement(status.engagement)
+        self._mission.on_status(status)
+
+    def _on_perception(self, perception: Perception) -> None:
+        self._policy.step(perception, self._mission.step(perception))
+        self._depth.give_way()
+        self._mission.report()
+
+
+def main() -> int:
+    return runtime.run(Pipeline)

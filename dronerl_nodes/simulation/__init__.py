@@ -1,0 +1,1 @@
+"""The topics of the simulated aircraft and its camera."""

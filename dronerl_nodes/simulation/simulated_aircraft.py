@@ -1,0 +1,45 @@
+"""Puts the simulated DJI aircraft on its topics. It lives in the simulator's process."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from dronerl_nodes.autopilots.sim import COMMAND, REPORT
+from dronerl_nodes.ros import convert, topics
+from dronerl_nodes.ros.runtime import GraphNode
+
+# JSON with the arguments of `SimulatedDji.change`, such as {"mode_switch": 1} for a takeover.
+CHANGE = topics.Topic("simulated_dji/change", "std_msgs/msg/String", topics.EVENT)
+RECEIVED = topics.Topic("simulated_dji/received", "dronerl/msg/DjiCommand", topics.EVENT._replace(depth=200))
+
+
+class SimulatedAircraft:
+    def __init__(self, node: GraphNode, dji: Any) -> None:
+        self._node = node
+        self.dji = dji
+        self._reports = node.publisher(REPORT)
+        self._received = node.publisher(RECEIVED)
+        node.subscribe(COMMAND, self._on_command)
+        node.subscribe(CHANGE, self._on_change)
+
+    def publish(self) -> None:
+        if not self.dji.circumstances.telemetry_muted:
+            self._reports.publish(convert.to_message(self.dji.report()))
+
+    def _on_command(self, message: Any) -> None:
+        message.time, message.authority = self._node.now(), self.dji.authority
+        if message.kind == "joystick":
+            self.dji.joystick(*message.joystick)
+        elif message.kind == "obtain":
+            self.dji.obtain_authority()
+        elif message.kind == "release":
+            self.dji.release_authority()
+        if self._received.get_subscription_count():
+            self._received.publish(message)
+
+    def _on_change(self, message: Any) -> None:
+        try:
+            self.dji.change(**json.loads(message.data))
+        except (TypeError, ValueError) as error:
+            self._node.get_logger().error(f"{CHANGE.name} ignored {message.data!r}: {error}")

@@ -1,0 +1,1 @@
+"""Scored flights through the onboard code, singly and by the thousand."""

@@ -1,0 +1,112 @@
+"""Many flights, on every core, and what they add up to."""
+
+from __future__ import annotations
+
+import functools
+import math
+import multiprocessing
+import os
+import signal
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Callable, Iterator, Sequence, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from dronerl_core.common.errors import InputError
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.policy.policy import Policy
+from dronerl_sim.evaluation.flight import ARRIVED, OUTCOMES, RATE, FlightResult, fly
+from dronerl_sim.scenarios import Scenario, draw_scenario
+from dronerl_sim.sensors.conditions import Conditions
+from dronerl_sim.world.geometry import World
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Flight number n is the same flight on any machine, whatever else is flown."""
+
+    world: str | World
+    settings: Settings
+    conditions: str | Conditions = "field"
+    seed: int = 0
+    routes: np.ndarray | None = None
+    rate: float = RATE
+
+    def scenario(self, number: int) -> Scenario:
+        route = None if self.routes is None else self.routes[number % len(self.routes)]
+        return draw_scenario(self.world, self.settings.airframe, self.conditions, self.seed, number, route)
+
+    def check(self, count: int) -> None:
+        """Refuses a bad model, world or route now, not after an hour of flying."""
+        Policy(self.settings)
+        for number in range(1 if self.routes is None else min(count, len(self.routes))):
+            try:
+                self.scenario(number)
+            except InputError as error:
+                raise InputError(f"route {number + 1}: {error}" if number else str(error)) from None
+
+    def fly(self, number: int) -> FlightResult:
+        return fly(self.scenario(number), self.settings, rate=self.rate)
+
+    def score(self, count: int) -> Score:
+        return Score.of(list(each_flight(self.fly, count)))
+
+
+@dataclass(frozen=True)
+class Score:
+    flights: int
+    outcomes: dict[str, int]
+    arrived: float  # share
+    interval: tuple[float, float]  # Wilson, 95 %
+    pace: float  # NaN with no arrival
+    clearance: float  # the first percentile of the flights' least
+
+    @classmethod
+    def of(cls, flights: Sequence[FlightResult]) -> Score:
+        counts = Counter(flight.outcome for flight in flights)
+        paces = [flight.pace for flight in flights if math.isfinite(flight.pace)]
+        return cls(
+            flights=len(flights),
+            outcomes={outcome: counts[outcome] for outcome in OUTCOMES},
+            arrived=counts[ARRIVED] / len(flights),
+            interval=wilson(counts[ARRIVED], len(flights)),
+            pace=float(np.mean(paces)) if paces else math.nan,
+            clearance=float(np.percentile([flight.least_clearance for flight in flights], 1)),
+        )
+
+
+def wilson(successes: int, trials: int, z: float = 1.959964) -> tuple[float, float]:
+    middle = (successes + z * z / 2) / (trials + z * z)
+    half = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
+    return max(middle - half, 0.0), min(middle + half, 1.0)
+
+
+def each_flight(job: Callable[[int], T], count: int, label: str = "", warm_up: bool = True) -> Iterator[T]:
+    """The job's results for flights 0 to count - 1, in order, with a progress bar on a terminal."""
+    first = int(warm_up)
+    progress = functools.partial(tqdm, desc=label, total=count, initial=first, leave=False, disable=None)
+    if warm_up:  # Here first: bad input fails once, and the workers inherit the loaded kernels.
+        yield job(0)
+    cores = min(len(os.sched_getaffinity(0)), count - first)
+    if cores <= 1:
+        yield from progress(map(job, range(first, count)))
+        return
+    with multiprocessing.get_context("fork").Pool(cores, _start_worker, (job,)) as pool:
+        yield from progress(pool.imap(_work, range(first, count)))
+
+
+_job: Callable[[int], Any]  # a worker's; inherited, so that a large world is not pickled for every flight
+
+
+def _work(number: int) -> Any:
+    return _job(number)
+
+
+def _start_worker(job: Callable[[int], Any]) -> None:
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.

@@ -1,0 +1,1 @@
+"""What the aircraft's sensors make of the truth."""

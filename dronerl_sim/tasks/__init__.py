@@ -1,0 +1,1 @@
+"""The learning problem of each method."""

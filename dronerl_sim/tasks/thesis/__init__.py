@@ -1,0 +1,1 @@
+"""The thesis's learning problem; docs/methods.md describes it."""

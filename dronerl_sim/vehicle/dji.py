@@ -1,0 +1,172 @@
+"""A stand-in for a DJI aircraft: its conventions, its authority, its pilot and its faults.
+
+It turns commands into motion by itself, so that a mistake in our own conversion shows as a wrong flight. It assumes the
+worst of what is unverified: while it has our authority, it keeps the last velocity for ever.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import random
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Sequence
+
+from dronerl_core.vehicle.dji import DjiReport, to_joystick, to_telemetry
+from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+
+# Where the world's origin lies: latitude, longitude, altitude. WGS 84 gives these lengths of a degree there.
+ORIGIN = (38.8935, -78.1454, 300.0)
+METRES_PER_DEGREE = (111_013.4, 86_756.0)
+
+ATTITUDE_MODE, POSITION_MODE, GOING_HOME, SDK_MODE = 1, 6, 15, 17
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """Everything that a pilot or a fault can change."""
+
+    mode_switch: int = 0  # 0 is position mode, the only one in which authority is granted
+    sticks: Sequence[float] = (0.0, 0.0, 0.0, 0.0)
+    radio_connected: bool = True
+    battery: float = 0.9
+    going_home: bool = False
+    in_air: bool = True
+    gps_health: int = 5
+    vision_positioning: bool = True
+    compass_error: float = 0.0  # degrees, added to the heading that it reports
+    telemetry_muted: bool = False
+    grant_delay: float = 0.0  # infinite: the request goes unanswered
+    releases_ignored: int = 0
+    setpoints_ignored: bool = False
+    axis_gains: Sequence[float] = (1.0, 1.0, 1.0, 1.0)  # on x, y, z and yaw; -1 is a flipped axis
+
+
+class Received(NamedTuple):
+    time: float
+    kind: str  # joystick, obtain or release
+    joystick: tuple[float, ...]
+    authority: bool  # whether the computer had it at that moment
+
+
+class SimulatedDji:
+    def __init__(self, airframe: Any, seed: int = 0) -> None:
+        self.airframe = airframe
+        self.time = 0.0
+        self.authority = False
+        self.circumstances = Circumstances()
+        self.received: deque[Received] = deque(maxlen=4096)
+        self._random = random.Random(seed)
+        self._grant_at = math.inf
+        airframe.hold_position()
+
+    def joystick(self, x: float, y: float, z: float, yaw: float) -> None:
+        """North, east and UP in metres a second; degrees a second, clockwise."""
+        self.received.append(Received(self.time, "joystick", (x, y, z, yaw), self.authority))
+        if self.authority and not self.circumstances.setpoints_ignored:
+            gain_x, gain_y, gain_z, gain_yaw = self.circumstances.axis_gains
+            self.airframe.command((y * gain_y, x * gain_x, z * gain_z), -yaw * gain_yaw * math.pi / 180)
+
+    def obtain_authority(self) -> None:
+        self.received.append(Received(self.time, "obtain", (), self.authority))
+        self._grant_at = self.time + self.circumstances.grant_delay
+        self.advance(0.0)
+
+    def release_authority(self) -> None:
+        """A grant that is already on its way still arrives."""
+        self.received.append(Received(self.time, "release", (), self.authority))
+        if self.circumstances.releases_ignored > 0:
+            self.change(releases_ignored=self.circumstances.releases_ignored - 1)
+        else:
+            self._return_to_pilot()
+
+    def change(self, authority: bool | None = None, **circumstances: Any) -> None:
+        """`authority` forces the owner, as the pause button or another program would."""
+        self.circumstances = dataclasses.replace(self.circumstances, **circumstances)
+        if authority is False or not self._may_grant():  # the sticks are not among DJI's reasons
+            self._return_to_pilot()
+        elif authority:
+            self.authority = True
+
+    def move_switch(self) -> None:
+        """The pilot's takeover. Moving it again allows a new request."""
+        self.change(mode_switch=int(not self.circumstances.mode_switch))
+
+    def move_sticks(self, roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0, throttle: float = 0.0) -> None:
+        """They are only reported: the simulated pilot always holds position."""
+        self.change(sticks=(roll, pitch, yaw, throttle))
+
+    def advance(self, seconds: float) -> None:
+        self.time += seconds
+        if self.time >= self._grant_at:
+            self._grant_at = math.inf
+            self.authority = self._may_grant()
+
+    def report(self) -> DjiReport:
+        now = self.circumstances
+        east, north, up = self.airframe.position.tolist()
+        noise = 0.05 if now.gps_health >= 4 else 1.5
+        return DjiReport(
+            attitude=self._attitude(),
+            velocity=[speed + self._random.gauss(0.0, noise) for speed in self.airframe.velocity.tolist()],
+            authority=self.authority,
+            display_mode=self._display_mode(),
+            flight_status=2 if now.in_air else 1,
+            gps_health=now.gps_health,
+            vision_positioning=now.vision_positioning,
+            sticks=now.sticks,
+            mode_switch=now.mode_switch,
+            radio_connected=now.radio_connected,
+            battery=now.battery,
+            gps=(ORIGIN[0] + north / METRES_PER_DEGREE[0], ORIGIN[1] + east / METRES_PER_DEGREE[1], ORIGIN[2] + up),
+            height=up,
+        )
+
+    def _may_grant(self) -> bool:
+        now = self.circumstances
+        return now.mode_switch == 0 and now.radio_connected and not now.going_home
+
+    def _return_to_pilot(self) -> None:
+        if self.authority:
+            self.authority = False
+            self.airframe.hold_position()
+
+    def _display_mode(self) -> int:
+        now = self.circumstances
+        if self.authority:
+            return SDK_MODE
+        if now.going_home:
+            return GOING_HOME
+        return POSITION_MODE if now.gps_health >= 3 or now.vision_positioning else ATTITUDE_MODE
+
+    def _attitude(self) -> tuple[float, float, float, float]:
+        (xx, _, _), (yx, _, _), (zx, zy, zz) = self.airframe.rotation.tolist()
+        yaw = math.atan2(yx, xx) - math.radians(self.circumstances.compass_error)
+        pitch, roll = math.atan2(-zx, math.hypot(zy, zz)), math.atan2(zy, zz)
+        cy, sy, cp, sp = math.cos(yaw / 2), math.sin(yaw / 2), math.cos(pitch / 2), math.sin(pitch / 2)
+        cr, sr = math.cos(roll / 2), math.sin(roll / 2)
+        x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
+        return x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy
+
+
+class DirectLink:
+    """The simulated aircraft's adapter without ROS in between."""
+
+    def __init__(self, dji: SimulatedDji) -> None:
+        self._dji = dji
+        self._heard: tuple[DjiReport, float] | None = None
+
+    def telemetry(self) -> Telemetry | None:
+        if not self._dji.circumstances.telemetry_muted:
+            self._heard = self._dji.report(), self._dji.time
+        return to_telemetry(self._heard[0], self._dji.time - self._heard[1]) if self._heard else None
+
+    def send(self, setpoint: NedSetpoint) -> None:
+        self._dji.joystick(*to_joystick(setpoint))
+
+    def acquire(self) -> None:
+        self._dji.obtain_authority()
+
+    def release(self) -> None:
+        self._dji.release_authority()

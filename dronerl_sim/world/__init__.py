@@ -1,0 +1,1 @@
+"""Worlds to fly in, and the questions that they answer."""

@@ -1,0 +1,27 @@
+"""Parameters given on the command line, in files or one by one."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from dronerl_core.common.errors import InputError
+from dronerl_core.parameters.reference import typed
+from dronerl_core.parameters.settings import Settings, read_parameter_file
+
+
+def add_override_arguments(parser: Any, what: str) -> None:
+    parser.add_argument("--params-file", action="append", default=[], metavar="FILE", help=f"{what}, as YAML")
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="one, such as flight.speed=2")
+
+
+def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for file in arguments.params_file:
+        values.update(read_parameter_file(file))
+    for setting in arguments.set:
+        name, equals, text = setting.replace(":=", "=", 1).partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {setting!r}")
+        values[name] = typed(name, text, Settings().values().get(name))
+    return values

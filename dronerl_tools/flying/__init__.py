@@ -1,0 +1,1 @@
+"""What the commands that launch or fly a graph share."""

@@ -1,0 +1,64 @@
+"""A DJI flight controller, as its SDKs see it over the cable."""
+
+import math
+import time
+
+from integration.drivers.stand_ins.cable import Cable
+from transforms3d.quaternions import mat2quat
+
+GROUND_VELOCITY_AND_YAW_RATE = 0x49  # DJI's mode byte, with the bit that holds position at zero
+ATTITUDE, P_GPS, GO_HOME, SDK_CONTROL = 1, 6, 15, 17
+
+
+class DjiController:
+    def __init__(self, aircraft, name):
+        self.aircraft = aircraft
+        self.driver_faults = {}  # passed on to the driver's process
+        self.cable = Cable(name, "aircraft", "driver")
+        self._commands_flow = False
+        self._ever_granted = False
+        self._next_frame = 0.0
+        aircraft.each_step.append(self._step)
+
+    def _step(self):
+        aircraft = self.aircraft
+        for packet in self.cable.waiting():
+            if "joystick" in packet:
+                self._joystick(packet["mode"], *packet["joystick"])
+            elif packet["authority"]:
+                aircraft.ask_for_authority()
+            else:
+                aircraft.give_authority_back()
+        self._commands_flow &= aircraft.computer_flies
+        self._ever_granted |= aircraft.computer_flies
+        if time.monotonic() >= self._next_frame:
+            self._next_frame = max(self._next_frame + 0.02, time.monotonic())
+            self._send_telemetry()
+
+    def _joystick(self, mode, x, y, z, yaw):
+        """North, east, UP, and degrees a second clockwise."""
+        if mode != GROUND_VELOCITY_AND_YAW_RATE or not all(map(math.isfinite, (x, y, z, yaw))):
+            self.aircraft.abuses.append(f"joystick {x, y, z, yaw} in mode {mode:#x}")
+            return
+        self.aircraft.fly(east=y, north=x, up=z, turn_left=-yaw * math.pi / 180)
+        self._commands_flow = True
+
+    def _send_telemetry(self):
+        aircraft = self.aircraft
+        # DJI does not say whether 17 shows on the grant or only once commands flow; this is the harder case.
+        display_mode = SDK_CONTROL if self._commands_flow else GO_HOME if aircraft.going_home else P_GPS
+        w, x, y, z = mat2quat(aircraft.rotation)
+        self.cable.send(
+            attitude=[x, y, z, w],
+            velocity=aircraft.airframe.velocity.tolist(),
+            display_mode=ATTITUDE if aircraft.navigation == "none" else display_mode,
+            computer_flies=aircraft.computer_flies,
+            ever_granted=self._ever_granted,
+            refuses_grants=aircraft.refuses_grants,
+            gps_level=5 if aircraft.navigation == "gps" else 1,
+            position_health=int(aircraft.navigation != "none"),
+            sticks=aircraft.sticks,
+            switch=(8000, -8000)[aircraft.switch_moves % 2],
+            radio=int(aircraft.radio),
+            **self.driver_faults,
+        )

@@ -1,0 +1,124 @@
+"""What only one of the drivers gets wrong, or makes easy to get wrong."""
+
+import subprocess
+
+import pytest
+from integration.drivers.stand_ins import dji_interfaces
+
+from dronerl_core.common.errors import InputError
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.vehicle.link import NedSetpoint
+from dronerl_nodes.links.command import link_command
+
+pytestmark = pytest.mark.drivers
+
+NORTH = NedSetpoint(1.0, 0.0, 0.0, 0.0)
+
+
+def test_the_stand_in_osdk_services_have_djis_checksums(osdk_setup):
+    sums = ", ".join(f"{name}._md5sum" for name in dji_interfaces.OSDK_MD5)
+    command = [dji_interfaces.ROS1_PYTHON, "-c", f"from dji_osdk_ros import msg, srv; print({sums})"]
+    printed = subprocess.check_output(command, env={"PYTHONPATH": str(osdk_setup.parent / "python")}, text=True)
+    assert printed.split() == list(dji_interfaces.OSDK_MD5.values())
+
+
+def test_the_osdk_link_may_start_before_the_master_and_its_release_waits_for_no_other_call(open_bench):
+    with open_bench("osdk") as bench:
+        bench.rig.stop_driver()
+        bench.start_link_process()
+        bench.until(lambda: "no ROS 1 master" in "".join(bench.telemetry.refusals), "it says what is missing")
+        bench.rig.start_driver()
+        faults = bench.rig.controller.driver_faults
+        faults["hang_obtain"] = True
+        bench.fly(NORTH)
+        faults["hang_actions"] = True
+        bench.pass_time(0.2)
+        bench.release()
+        assert not bench.aircraft.computer_flies
+
+
+def test_without_dji_osdk_ros_the_link_says_what_to_set(osdk_setup):
+    settings = Settings.from_values({"hardware.link_name": f"test-{osdk_setup.parent.stat().st_ino}"})
+    result = subprocess.run(link_command(settings), capture_output=True, text=True, timeout=30)
+    assert result.returncode == 2
+    assert "cannot import dji_osdk_ros" in result.stderr and "hardware.ros1_setup" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["hardware.ros1_setup", "hardware.ros1_python"])
+def test_a_wrong_path_to_ros1_is_named(name):
+    with pytest.raises(InputError, match=f"{name}: there is no"):
+        link_command(Settings.from_values({name: "/nowhere"}))
+
+
+def test_psdk_at_its_default_rates_is_refused_with_the_keys_to_change(open_bench):
+    with open_bench("psdk") as bench:
+        bench.until_heard()
+        bench.rig.controller.driver_faults["takeover_rate"] = 10
+        keys = "data_frequency.control_information, data_frequency.rc_channels_data, data_frequency.flight_status to 50"
+        bench.until(lambda: keys in "".join(bench.telemetry.refusals), "10 Hz is refused")
+        del bench.rig.controller.driver_faults["takeover_rate"]
+        bench.until(lambda: bench.telemetry.age > 0.8, "the rate is 1 Hz")
+        assert keys in "".join(bench.telemetry.refusals)
+
+
+def test_mavlink_over_a_serial_port_hands_back_to_a_mode_that_suits_what_still_works(open_bench):
+    with open_bench("ardupilot", serial=True) as bench:
+        aircraft, autopilot = bench.aircraft, bench.rig.autopilot
+        for radio, navigation, mode in (
+            (True, "gps", autopilot.POSITION),
+            (False, "gps", autopilot.BRAKE),
+            (True, "none", autopilot.ALTITUDE),
+        ):
+            bench.fly(NORTH)
+            aircraft.radio, aircraft.navigation = radio, navigation
+            expected = (radio, navigation == "gps")
+            bench.until(
+                lambda e=expected: ((t := bench.telemetry).radio_connected, t.can_hold_position) == e, "it knows"
+            )
+            bench.release()
+            assert autopilot.mode == mode
+
+
+def test_a_ground_stations_guided_flight_is_not_ours_to_end(open_bench):
+    with open_bench("ardupilot") as bench:
+        bench.until_heard()
+        bench.aircraft.ask_for_authority()
+        bench.pass_time(0.3)
+        bench.supervisor.release()
+        bench.pass_time(0.3)
+        assert bench.aircraft.computer_flies and not bench.telemetry.in_control and not bench.aircraft.setpoints
+
+        second = subprocess.run(link_command(bench.settings), capture_output=True, text=True, timeout=30)
+        assert second.returncode == 2 and "already running" in second.stderr
+
+
+def test_when_the_streams_are_reset_the_heartbeat_is_asked_for_even_if_it_looks_healthy(open_bench):
+    with open_bench("ardupilot") as bench:
+        bench.until_heard()
+        with bench.aircraft.lock:
+            bench.rig.autopilot.periods = periods = {"HEARTBEAT": 0.02}
+        bench.until(lambda: periods["HEARTBEAT"] == pytest.approx(0.04), "its rate is set again")
+
+
+def test_a_plane_is_refused(open_bench):
+    with open_bench("ardupilot") as bench:
+        bench.rig.autopilot.vehicle_type = 1
+        bench.start_link_process()
+        bench.until(lambda: "not a multirotor" in "".join(bench.telemetry.refusals), "it says why")
+
+
+def test_a_missing_serial_device_is_named(open_bench):
+    with open_bench("ardupilot", {"hardware.mavlink_url": "/dev/no-such-autopilot"}) as bench:
+        bench.until(lambda: "cannot use /dev/no-such-autopilot" in "".join(bench.telemetry.refusals), "it says why")
+
+
+@pytest.mark.parametrize("kind", ["osdk", "ardupilot"])
+def test_a_shadow_link_process_commands_nothing_even_when_told_to(open_bench, kind):
+    with open_bench(kind, {"safety.shadow": True}) as bench:
+        bench.until_heard()
+        bench.acquire()
+        bench.pass_time(0.3)
+        bench.bridge.release()
+        bench.pass_time(0.1)
+        aircraft = bench.aircraft
+        assert (aircraft.setpoints, aircraft.grants_asked, aircraft.releases_asked) == ([], 0, 0)
