@@ -15,22 +15,9 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.declare import refuse_unknown
 from dronerl_core.parameters.flight import Flight
 from dronerl_core.parameters.hardware import Hardware
+from dronerl_core.parameters.presets import PRESETS
 from dronerl_core.parameters.recording import Recording
 from dronerl_core.parameters.safety import Fence, Safety
-
-# What each airframe changes from the declared defaults.
-PRESETS: dict[str, dict[str, float]] = {
-    "m300": {},
-    "small": {
-        "airframe.radius": 0.3,
-        "airframe.delay": 0.1,
-        "airframe.lag": 0.3,
-        "airframe.acceleration": 6.0,
-        "airframe.yaw_rate": 2.0,
-        "camera.forward": 0.0,
-        "camera.up": 0.0,
-    },
-}
 
 
 @dataclass(frozen=True)
