@@ -43,15 +43,21 @@ class _Header:
     layout: tuple[str, ...]
 
 
-def read_text(path: str | Path) -> str:
-    """A small text file of the user's. Bytes that are not UTF-8 survive only where they do no harm, as in a title."""
+def read_bytes(path: str | Path, limit: int) -> bytes:
+    """A file of the user's, of at most `limit` bytes."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
+        with open(path, "rb") as file:
+            content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(text) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 1_000_000} MB")
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit / 1e6:g} MB")
+    return content
+
+
+def read_text(path: str | Path) -> str:
+    """A small text file of the user's. Bytes that are not UTF-8 survive only where they do no harm, as in a title."""
+    text = io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_BYTES)), encoding="utf-8-sig", errors="replace").read()
     if "\0" in text:
         raise InputError(f"{path} is a workbook, UTF-16 or binary: save it as UTF-8 text (in Excel, CSV UTF-8)")
     return text
