@@ -17,15 +17,9 @@ from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
 from dronerl_sim.world.generators import BORDER, Maker, generator, read_world
-from dronerl_sim.world.geometry import (
-    World,
-    around,
-    clearance_along,
-    ground_height,
-    nearest_obstacle,
-    nearest_surface,
-    world_of,
-)
+from dronerl_sim.world.geometry import Solids, around, clearance_along, ground_height, nearest_obstacle, nearest_surface
+from dronerl_sim.world.primitives import PrimitiveWorld as World
+from dronerl_sim.world.primitives import world_of
 from dronerl_sim.world.shortest_path import path_length, shortest_path
 
 HEIGHTS = (2.0, 4.0)  # m above the ground, at the start and the goal
@@ -50,6 +44,21 @@ class Scenario:
     conditions: Conditions
     seed: tuple[int, int]
 
+    def __post_init__(self) -> None:
+        if type(self.world) is Solids:
+            object.__setattr__(self, "world", World(*self.world))
+
+    @property
+    def take_off(self) -> np.ndarray:
+        """The ground under the start: the autopilot's home, from which it counts its height."""
+        x, y = self.start[:2].tolist()
+        return np.array([x, y, self.world.ground_height(x, y)])
+
+    @property
+    def route_length(self) -> float:
+        """The shortest path or, where a given goal cannot be reached, the straight distance: for time limits."""
+        return self.shortest_path if math.isfinite(self.shortest_path) else length(self.goal - self.start)
+
     def random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([*self.seed, stream])
 
@@ -63,6 +72,8 @@ def draw_scenario(
     route: Sequence[Sequence[float]] | np.ndarray | None = None,
 ) -> Scenario:
     """`world` is a name, a CSV file or a World. `route`, if given, is the start and the goal."""
+    if type(world) is Solids:
+        world = World(*world)
     if isinstance(airframe, str):
         airframe = Settings.from_values({"airframe.name": airframe}).airframe
     if isinstance(conditions, str):

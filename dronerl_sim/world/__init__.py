@@ -1,1 +1,1 @@
-"""Worlds to fly in, and the questions that they answer."""
+"""Worlds to fly in. Each answers the queries of `interface.World`, and nothing outside this folder reads its arrays."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.tables import read_table
-from dronerl_sim.world.geometry import World, spheres, trunks, world_of
+from dronerl_sim.world.primitives import PrimitiveWorld, spheres, trunks, world_of
 
 Random = np.random.Generator
 Area = Tuple[float, float, float, float]  # least and greatest x, least and greatest y
-Maker = Callable[[Random, float, Area], World]  # also given the route's length
+Maker = Callable[[Random, float, Area], PrimitiveWorld]  # also given the route's length
 
 NAMES = "thesis, slalom, forest-N (one trunk per N m²), clutter, canopy, walls"
 BORDER = 25.0  # m of world on every side of a route, so that there is no edge to slip round
@@ -40,7 +40,7 @@ def generator(name: str) -> tuple[Maker, tuple[float, float]] | None:
     }.get(name)
 
 
-def read_world(path: str | Path) -> World:
+def read_world(path: str | Path) -> PrimitiveWorld:
     if not Path(path).is_file():
         raise InputError(f"world {str(path)!r} is neither a file nor one of {NAMES}")
     table = read_table(path, (TRUNK_COLUMNS, SPHERE_COLUMNS))
@@ -59,7 +59,7 @@ def forest(
     return trunks(x, y, random.uniform(*radii, len(x)))
 
 
-def clutter(random: Random, length: float, area: Area) -> World:
+def clutter(random: Random, length: float, area: Area) -> PrimitiveWorld:
     steepness, downhill = math.tan(math.radians(random.uniform(0, 10))), random.uniform(0, math.tau)
     slope = (steepness * math.cos(downhill), steepness * math.sin(downhill))
 
@@ -84,7 +84,7 @@ def clutter(random: Random, length: float, area: Area) -> World:
     )
 
 
-def canopy(random: Random, length: float, area: Area) -> World:
+def canopy(random: Random, length: float, area: Area) -> PrimitiveWorld:
     """`forest-25` under crowns that hang to 4.5-6.5 m, over bushes up to 1.6 m high."""
     stems = forest(random, area, 25.0)
     crown_radius = random.uniform(1.5, 3.0, len(stems))
@@ -95,7 +95,7 @@ def canopy(random: Random, length: float, area: Area) -> World:
     return world_of(np.concatenate([stems, spheres(crowns, crown_radius), spheres(bushes, bush_radius)]))
 
 
-def walls(random: Random, length: float, area: Area) -> World:
+def walls(random: Random, length: float, area: Area) -> PrimitiveWorld:
     count, half_thick, depth = int(random.integers(2, 4)), 0.15, 5.0
     dead_end = random.integers(count) if random.random() < 0.5 else -1
     boxes = []
@@ -109,16 +109,16 @@ def walls(random: Random, length: float, area: Area) -> World:
     return world_of(np.empty(0), np.array(boxes))
 
 
-def barred(x: float, bottom: float, top: float) -> World:
+def barred(x: float, bottom: float, top: float) -> PrimitiveWorld:
     """A hedge or a bridge 120 m wide, so that there is no way round within the fence."""
     return world_of(np.empty(0), np.array([x, 0.0, (bottom + top) / 2, 0.4, 60.0, (top - bottom) / 2, 0.0]))
 
 
-def _thesis(random: Random, length: float, area: Area) -> World:
+def _thesis(random: Random, length: float, area: Area) -> PrimitiveWorld:
     return world_of(trunks(random.uniform(2.5, length - 2.5, 1), np.zeros(1), random.uniform(0.2, 0.5, 1)))
 
 
-def _slalom(random: Random, length: float, area: Area) -> World:
+def _slalom(random: Random, length: float, area: Area) -> PrimitiveWorld:
     return world_of(
         trunks(length / 2 + np.array([-4.0, 0.0, 4.0]), random.uniform(-1, 1, 3), random.uniform(0.2, 0.5, 3))
     )

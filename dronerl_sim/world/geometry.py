@@ -1,4 +1,4 @@
-"""What a world is made of, and how far a point is from it."""
+"""Capsules and boxes over a plane, and how far a point is from them: queries that compiled code can call."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from dronerl_core.common.jit import jit
 ENDLESS = 1000.0  # m; half the length of a trunk of unlimited height
 
 
-class World(NamedTuple):
-    """The ground is the plane z = slope . (x, y). Make one with `world_of`."""
+class Solids(NamedTuple):
+    """A `PrimitiveWorld` as compiled code takes it. The ground is the plane z = slope . (x, y)."""
 
     capsules: np.ndarray  # rows of two end points and a radius, in order of the first end's x; a sphere's ends coincide
     boxes: np.ndarray  # rows of centre, half sizes and yaw
@@ -21,11 +21,14 @@ class World(NamedTuple):
     overhang: float  # how far in x any capsule reaches from its first end
 
 
-def world_of(capsules: np.ndarray, boxes: np.ndarray | None = None, slope: tuple[float, float] = (0.0, 0.0)) -> World:
+World = Solids
+
+
+def world_of(capsules: np.ndarray, boxes: np.ndarray | None = None, slope: tuple[float, float] = (0.0, 0.0)) -> Solids:
     capsules = np.asarray(capsules, np.float64).reshape(-1, 7)
     overhang = float((np.abs(capsules[:, 3] - capsules[:, 0]) + capsules[:, 6]).max(initial=0.0))
     boxes = np.empty((0, 7)) if boxes is None else np.array(boxes, np.float64).reshape(-1, 7)
-    return World(capsules[np.argsort(capsules[:, 0])], boxes, (float(slope[0]), float(slope[1])), overhang)
+    return Solids(capsules[np.argsort(capsules[:, 0])], boxes, (float(slope[0]), float(slope[1])), overhang)
 
 
 def trunks(x: np.ndarray, y: np.ndarray, radius: np.ndarray) -> np.ndarray:
@@ -38,12 +41,12 @@ def spheres(centres: np.ndarray, radius: np.ndarray) -> np.ndarray:
 
 
 @jit
-def ground_height(world: World, x: float, y: float) -> float:
+def ground_height(world: Solids, x: float, y: float) -> float:
     return world.slope[0] * x + world.slope[1] * y
 
 
 @jit
-def around(world: World, x: float, y: float, reach: float) -> World:
+def around(world: Solids, x: float, y: float, reach: float) -> Solids:
     """The part of the world that can come within `reach` of a vertical line. The cost hardly grows with the world."""
     capsules = world.capsules
     first = np.searchsorted(capsules[:, 0], x - reach - world.overhang)
@@ -54,7 +57,7 @@ def around(world: World, x: float, y: float, reach: float) -> World:
         margin = reach + capsules[i, 6]
         chosen[count] = i
         count += (min(capsules[i, 1], capsules[i, 4]) - margin < y) & (y < max(capsules[i, 1], capsules[i, 4]) + margin)
-    return World(capsules[chosen[:count]], world.boxes, world.slope, world.overhang)
+    return Solids(capsules[chosen[:count]], world.boxes, world.slope, world.overhang)
 
 
 @jit
@@ -85,7 +88,7 @@ def from_box(box: np.ndarray, x: float, y: float, z: float) -> tuple[float, floa
 
 
 @jit
-def nearest_obstacle(world: World, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+def nearest_obstacle(world: Solids, x: float, y: float, z: float) -> tuple[float, float, float, float]:
     """As `from_capsule`, for the nearest thing other than the ground."""
     best = (ENDLESS, 0.0, 0.0, 1.0)
     for capsule in world.capsules:
@@ -100,7 +103,7 @@ def nearest_obstacle(world: World, x: float, y: float, z: float) -> tuple[float,
 
 
 @jit
-def nearest_surface(world: World, x: float, y: float, z: float) -> tuple[float, float, float, float]:
+def nearest_surface(world: Solids, x: float, y: float, z: float) -> tuple[float, float, float, float]:
     """The same, with the ground."""
     up = 1 / math.sqrt(1 + world.slope[0] ** 2 + world.slope[1] ** 2)
     ground = ((z - ground_height(world, x, y)) * up, -world.slope[0] * up, -world.slope[1] * up, up)
@@ -109,7 +112,7 @@ def nearest_surface(world: World, x: float, y: float, z: float) -> tuple[float, 
 
 
 @jit
-def clearance_along(world: World, start: np.ndarray, end: np.ndarray) -> float:
+def clearance_along(world: Solids, start: np.ndarray, end: np.ndarray) -> float:
     """The least distance from a segment to any surface, to within a millimetre or so."""
     dx, dy, dz = end[0] - start[0], end[1] - start[1], end[2] - start[2]
     span = max(math.sqrt(dx * dx + dy * dy + dz * dz), 1e-9)

@@ -10,15 +10,15 @@ import math
 import numpy as np
 
 from dronerl_core.common.jit import jit
-from dronerl_sim.world.geometry import World, around, ground_height
+from dronerl_sim.world.geometry import Solids, around, ground_height
+from dronerl_sim.world.interface import NO_HIT
 
-NO_HIT = 1e4  # m
 GROUND, BOX = -1, -2  # labels; any other is a capsule's row
 
 
 @jit
 def render_labelled(
-    world: World,
+    world: Solids,
     position: np.ndarray,
     rotation: np.ndarray,
     intrinsics: np.ndarray,
@@ -26,7 +26,7 @@ def render_labelled(
     spread: float,
     depth: np.ndarray,
     labels: np.ndarray | None,
-) -> World:
+) -> Solids:
     """As `render`, and labels each pixel that meets a solid. Returns the capsules' world, as labelled."""
     rows, columns = depth.shape
     ys = (intrinsics[2] - np.arange(columns)) / np.float64(intrinsics[0])
@@ -52,7 +52,7 @@ def render_labelled(
 
 @jit
 def render(
-    world: World,
+    world: Solids,
     position: np.ndarray,
     rotation: np.ndarray,
     intrinsics: np.ndarray,
@@ -66,6 +66,47 @@ def render(
     keeps stems as the least over a finer one would.
     """
     render_labelled(world, position, rotation, intrinsics, far, spread, depth, None)
+
+
+@jit
+def cast_rays(world: Solids, origin: np.ndarray, directions: np.ndarray, far: float) -> np.ndarray:
+    """The range along each unit direction, for rays that form no image."""
+    nearby, ranges = around(world, origin[0], origin[1], far), np.empty(len(directions))
+    height = origin[2] - ground_height(world, origin[0], origin[1])
+    for ray in range(len(directions)):
+        dx, dy, dz = directions[ray]
+        sinking = world.slope[0] * dx + world.slope[1] * dy - dz
+        best = height / sinking if sinking * NO_HIT > abs(height) else NO_HIT
+        for capsule in nearby.capsules:
+            a = capsule[0] - origin[0], capsule[1] - origin[1], capsule[2] - origin[2]
+            b = capsule[3] - origin[0], capsule[4] - origin[1], capsule[5] - origin[2]
+            for first, second in ((a, b), (a, a), (b, b)):
+                best = min(best, _range_to_rod(first, second, capsule[6], dx, dy, dz))
+        for box in world.boxes:
+            cos, sin, x, y = math.cos(box[6]), math.sin(box[6]), box[0] - origin[0], box[1] - origin[1]
+            enter_u, leave_u = _slab(cos * x + sin * y, box[3], cos * dx + sin * dy)
+            enter_v, leave_v = _slab(cos * y - sin * x, box[4], cos * dy - sin * dx)
+            enter_w, leave_w = _slab(box[2] - origin[2], box[5], dz)
+            if 0 < max(enter_u, enter_v, enter_w) <= min(leave_u, leave_v, leave_w):
+                best = min(best, max(enter_u, enter_v, enter_w))
+        ranges[ray] = best if best <= far else NO_HIT
+    return ranges
+
+
+@jit
+def _range_to_rod(a: tuple, b: tuple, radius: float, dx: float, dy: float, dz: float) -> float:
+    """From the origin to an open cylinder from a to b or, when they coincide, a sphere."""
+    span = math.sqrt((b[0] - a[0]) ** 2 + (b[1] - a[1]) ** 2 + (b[2] - a[2]) ** 2)
+    per_span = 1 / max(span, 1e-12)
+    ux, uy, uz = (b[0] - a[0]) * per_span, (b[1] - a[1]) * per_span, (b[2] - a[2]) * per_span
+    a_along, along = a[0] * ux + a[1] * uy + a[2] * uz, dx * ux + dy * uy + dz * uz
+    cx, cy, cz = a[0] - a_along * ux, a[1] - a_along * uy, a[2] - a_along * uz
+    towards, squared = cx * dx + cy * dy + cz * dz, 1 - along * along
+    discriminant = towards * towards - squared * (cx * cx + cy * cy + cz * cz - radius * radius)
+    if discriminant < 0:
+        return NO_HIT
+    hit = (towards - math.sqrt(discriminant)) / max(squared, 1e-12)
+    return hit if hit > 0 and 0 <= hit * along - a_along <= span else NO_HIT
 
 
 @jit
@@ -89,7 +130,7 @@ def _between(tangents: np.ndarray, low: float, high: float) -> tuple[int, int]:
 
 @jit
 def _draw_ground(
-    world: World, position: np.ndarray, rotation: np.ndarray, ys: np.ndarray, zs: np.ndarray, depth: np.ndarray
+    world: Solids, position: np.ndarray, rotation: np.ndarray, ys: np.ndarray, zs: np.ndarray, depth: np.ndarray
 ) -> None:
     height = np.float32(position[2] - ground_height(world, position[0], position[1]))
     sinking = world.slope[0] * rotation[0] + world.slope[1] * rotation[1] - rotation[2]

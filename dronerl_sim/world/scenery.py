@@ -11,8 +11,10 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.jit import jit
-from dronerl_sim.world.geometry import World, from_capsule
-from dronerl_sim.world.raycast import BOX, GROUND, NO_HIT, render_labelled
+from dronerl_sim.world.geometry import Solids, from_capsule
+from dronerl_sim.world.interface import NO_HIT, World
+from dronerl_sim.world.primitives import PrimitiveWorld
+from dronerl_sim.world.raycast import BOX, GROUND, render_labelled
 
 Colour = Tuple[float, float, float]  # red, green and blue, from 0 to 1
 HAZE_RANGE = 22.0  # m; everything has faded by then, so that nothing pops into view
@@ -83,9 +85,23 @@ def scenery_named(name: str) -> Scenery:
     return SCENERIES[name.lower()]
 
 
+def render_colour(
+    world: World,
+    scenery: Scenery,
+    position: np.ndarray,
+    rotation: np.ndarray,
+    intrinsics: np.ndarray,
+    depth: np.ndarray,
+) -> np.ndarray:
+    """The light that reaches each pixel, as red, green and blue from 0 to 1; `depth` is filled too."""
+    if not isinstance(world, PrimitiveWorld):
+        raise InputError("the colour camera sees only generated and CSV worlds: fly a depth model in a scan or a mesh")
+    return paint(world.solids, scenery, position, rotation, intrinsics, depth)
+
+
 @jit
 def paint(
-    world: World,
+    world: Solids,
     scenery: Scenery,
     position: np.ndarray,
     rotation: np.ndarray,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from dronerl_core.common.messages import Intrinsics
-from dronerl_sim.world.raycast import NO_HIT
+from dronerl_sim.world.interface import NO_HIT
 
 TRUNK_HALF_HEIGHT = 20.0  # m; taller than any ray within range can reach
 _SCENERY = np.array([1, 0, 0, 0, 0, 0], np.uint8)
@@ -15,7 +15,7 @@ _SCENERY = np.array([1, 0, 0, 0, 0, 0], np.uint8)
 
 class MujocoWorld:
     def __init__(self, trunks: np.ndarray, radius: float = 0.3) -> None:
-        """`trunks` are a World's capsules; `radius` is the aircraft's."""
+        """`trunks` are rows of x, y and radius; `radius` is the aircraft's."""
         spec = mujoco.MjSpec()
         spec.memory = 1 << 20
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
@@ -55,7 +55,7 @@ class MujocoCamera:
         """Those that a ray could reach. MuJoCo tries every ray on every trunk, so a scene of these alone is quicker."""
         footprint = ConvexHull(np.vstack([np.zeros(2), self._corners @ rotation[:2].T])).equations
         outside = (trunks[:, :2] - position[:2]) @ footprint[:, :2].T + footprint[:, 2]
-        return trunks[outside.max(axis=1) <= trunks[:, 6]]
+        return trunks[outside.max(axis=1) <= trunks[:, -1]]
 
     def cast(self, world: MujocoWorld, position: np.ndarray, rays: np.ndarray) -> None:
         results = self._hit, self._distances, None

@@ -1,0 +1,65 @@
+"""A world of capsules, spheres and boxes over a plane: every generated world, and those from CSV files."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from dronerl_sim.world import geometry, raycast
+from dronerl_sim.world.geometry import Solids
+from dronerl_sim.world.geometry import spheres as spheres
+from dronerl_sim.world.geometry import trunks as trunks
+from dronerl_sim.world.interface import Nearest, Point, World
+from dronerl_sim.world.shortest_path import CEILING
+
+
+class PrimitiveWorld(Solids, World):
+    """Answers exactly. Compiled code passes `solids` to the functions of `geometry` and `raycast`, unopened."""
+
+    ceiling = CEILING
+
+    @property
+    def solids(self) -> Solids:
+        return Solids(*self)
+
+    def render_depth(
+        self,
+        position: np.ndarray,
+        rotation: np.ndarray,
+        intrinsics: np.ndarray,
+        far: float,
+        depth: np.ndarray,
+        time: float = 0.0,
+    ) -> None:
+        raycast.render(self.solids, position, rotation, intrinsics, far, 0.0, depth)
+
+    def cast_rays(self, origin: np.ndarray, directions: np.ndarray, far: float, time: float = 0.0) -> np.ndarray:
+        return raycast.cast_rays(self.solids, origin, directions, far)
+
+    def nearest_surface(self, point: Point, time: float = 0.0) -> Nearest:
+        distance, *outward = geometry.nearest_surface(self.solids, *map(float, point))
+        return Nearest(distance, np.array(outward))
+
+    def obstacle_distance(self, point: Point, time: float = 0.0) -> float:
+        return geometry.nearest_obstacle(self.solids, *map(float, point))[0]
+
+    def clearance_along(self, start: np.ndarray, end: np.ndarray, time: float = 0.0) -> float:
+        return geometry.clearance_along(self.solids, start, end)
+
+    def ground_height(self, x: float, y: float) -> float:
+        return self.solids.slope[0] * x + self.solids.slope[1] * y
+
+    def near(self, point: Point, reach: float) -> PrimitiveWorld:
+        return PrimitiveWorld(*geometry.around(self.solids, float(point[0]), float(point[1]), reach))
+
+    def trunk_table(self) -> np.ndarray:
+        """Rows of x, y and radius, as in a CSV world, of the upright capsules: for rebuilding a forest elsewhere."""
+        capsules = self.solids.capsules
+        upright = (capsules[:, :2] == capsules[:, 3:5]).all(axis=1) & (capsules[:, 5] > capsules[:, 2])
+        return capsules[upright][:, [0, 1, 6]]
+
+
+def world_of(
+    capsules: np.ndarray, boxes: np.ndarray | None = None, slope: tuple[float, float] = (0.0, 0.0)
+) -> PrimitiveWorld:
+    """Capsules are rows of two ends and a radius; boxes of centre, half sizes and yaw."""
+    return PrimitiveWorld(*geometry.world_of(capsules, boxes, slope))
