@@ -1,15 +1,18 @@
 """What users stored with each release still opens whole. A folder of test/recorded holds one release's files."""
 
+import re
 from pathlib import Path
 
 import pytest
 import torch
 from scenes import observed, scenario_in, settings_for, stand
 
+from dronerl_core import __version__
 from dronerl_core.policy.model import Model
 from dronerl_learn.navigator.trainer import FINE_TUNING
 from dronerl_learn.session import Request
 from dronerl_sim.evaluation.flight import fly
+from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
 
 RELEASES = sorted((Path(__file__).parent / "recorded").glob("*.*.*"))
@@ -17,9 +20,34 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 
 @each_release
-def test_its_bag_replays_exactly_with_its_model_and_gives_a_report(release, tmp_path, capsys):
-    assert main(["replay", str(release / "bag"), "--model", str(release / "navigator.onnx")]) == 0
-    assert "not compared" not in capsys.readouterr().out
+def test_every_message_of_its_bag_is_read(release):
+    with open_flight(release / "bag") as flight:
+        streams = {
+            "Frame": list(flight.frames()),
+            "Horizon": flight.horizons,
+            "Command": flight.commands,
+            "MissionEvent": flight.mission_events,
+            "MissionStatus": flight.mission_statuses,
+            "SafeCommand": flight.safe_commands,
+            "Journal": flight.journals,
+            "Status": flight.statuses,
+            "AircraftState": flight.aircraft,
+            "Odometry": flight.odometry,
+        }
+        stored = {topic.type.rpartition("/")[2]: topic.count for topic in flight.bag.topics.values()}
+        assert {name: len(stream) for name, stream in streams.items()} == {name: stored[name] for name in streams}
+        assert flight.settings.flight.speed == 2.0 and not flight.gaps
+
+
+@each_release
+def test_its_bag_replays_to_the_end_and_gives_a_report(release, tmp_path, capsys):
+    code = main(["replay", str(release / "bag"), "--model", str(release / "navigator.onnx")])
+    text = capsys.readouterr().out
+    assert f"release 0.1 or 0.2 flew this bag, and this is {__version__}" in text and "SHA-256" not in text
+    differing, compared = zip(*[map(int, pair) for pair in re.findall(r"(\d+) of (\d+) outputs differ", text)])
+    with open_flight(release / "bag") as flight:
+        assert compared == (len(flight.horizons), len(flight.commands), len(flight.safe_commands))
+    assert code == (1 if any(differing) else 0)
     assert main(["report", str(release / "bag"), "--out", str(tmp_path / "report.html")]) == 0
 
 

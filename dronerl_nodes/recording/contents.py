@@ -6,12 +6,13 @@ import json
 
 import numpy as np
 
+from dronerl_core import __version__
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, SmallDepth
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.ros import topics
 from dronerl_nodes.ros.topics import Qos, Topic
 
-FORMAT = 1  # raised whenever an older dronerl would misread a new bag
+FORMAT = 2  # raised by each release that changes what a bag holds; dronerl_tools/bags/upgrades.py reads the older ones
 
 HEADER = Topic("recording", "std_msgs/msg/String", topics.LATCHED)
 SHARED = (
@@ -55,7 +56,9 @@ def stored_name(topic: Topic) -> str:
 
 
 def header_text(settings: Settings, simulated_time: bool) -> str:
-    return json.dumps({"format": FORMAT, "simulated_time": simulated_time, "parameters": settings.values()})
+    return json.dumps(
+        {"format": FORMAT, "release": __version__, "simulated_time": simulated_time, "parameters": settings.values()}
+    )
 
 
 def metres_of(depth: SmallDepth) -> np.ndarray:

@@ -12,8 +12,9 @@ import enum
 import functools
 import importlib
 import math
+import operator
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -58,10 +59,49 @@ def to_message(value: Any) -> Any:
     return kind(**{name: write(getattr(value, name)) for name, write in _writers(kind)})
 
 
-def from_message(message: Any, kind: Any = None) -> Any:
-    """`kind` is needed only for a dataclass from outside the modules listed above."""
-    kind = kind or _KINDS[_name_of(message)]
-    return kind(**{name: read(getattr(message, name)) for name, read in _readers(kind)})
+class MessageReader:
+    """Makes dataclasses from messages, whose definitions may be older than the classes.
+
+    A field that a message lacks takes its value from `fills`, by the name "Message.field", or else its default.
+    """
+
+    def __init__(self, fills: Mapping[str, Callable[[Any], Any]]) -> None:
+        self._fills = fills
+        self._plans: dict[tuple[type, type], list[tuple[str, Callable, Callable]]] = {}
+
+    def read(self, message: Any, kind: Any = None) -> Any:
+        """`kind` is needed only for a dataclass from outside the modules listed above."""
+        kind = kind or _KINDS[_name_of(message)]
+        key = kind, type(message)
+        if key not in self._plans:
+            self._plans[key] = list(self._plan(message, kind))
+        return kind(**{name: read(get(message)) for name, get, read in self._plans[key]})
+
+    def _plan(self, message: Any, kind: Any) -> Iterator[tuple[str, Callable, Callable]]:
+        names = vars(sys.modules[kind.__module__])
+        for field in dataclasses.fields(kind):
+            name = f"{kind.__name__}.{field.name}"
+            get = operator.attrgetter(field.name) if hasattr(message, field.name) else self._fills.get(name)
+            if get:
+                yield field.name, get, self._reader(field.name, str(field.type), names)
+            elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+                raise ValueError(f"it lacks {name}")
+
+    def _reader(self, name: str, annotation: str, names: dict[str, Any]) -> Callable:
+        if annotation == "np.ndarray":
+            return lambda values: _array_from(values, _SHAPES.get(name, (-1,)))
+        if annotation.startswith("tuple["):
+            read = self._reader(name, annotation[len("tuple[") :].partition(",")[0], names)
+            return lambda values: tuple(read(value) for value in values)
+        kind = names.get(annotation)
+        if isinstance(kind, enum.EnumMeta):
+            return kind
+        if kind is not None:
+            return lambda message: self.read(message, kind)
+        return {"float": float, "int": int, "bool": bool, "str": str}[annotation]
+
+
+from_message = MessageReader({}).read
 
 
 def packed(values: Any, typecode: str) -> array.array:
@@ -90,26 +130,6 @@ def _writer(declared: str) -> Callable:
     if declared == "dronerl/Millimetres":
         return lambda values: ros_type("dronerl/msg/Millimetres")(shape=list(values.shape), data=packed(values, "H"))
     return to_message if "/" in declared else _SCALARS.get(declared, int)
-
-
-@functools.lru_cache(maxsize=None)
-def _readers(kind: Any) -> list[tuple[str, Callable]]:
-    names = vars(sys.modules[kind.__module__])
-    return [(field.name, _reader(field.name, str(field.type), names)) for field in dataclasses.fields(kind)]
-
-
-def _reader(name: str, annotation: str, names: dict[str, Any]) -> Callable:
-    if annotation == "np.ndarray":
-        return lambda values: _array_from(values, _SHAPES.get(name, (-1,)))
-    if annotation.startswith("tuple["):
-        read = _reader(name, annotation[len("tuple[") :].partition(",")[0], names)
-        return lambda values: tuple(read(value) for value in values)
-    kind = names.get(annotation)
-    if isinstance(kind, enum.EnumMeta):
-        return kind
-    if kind is not None:
-        return lambda message: from_message(message, kind)
-    return {"float": float, "int": int, "bool": bool, "str": str}[annotation]
 
 
 def _array_from(values: Any, shape: tuple[int, ...]) -> np.ndarray:

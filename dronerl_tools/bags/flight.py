@@ -24,7 +24,7 @@ from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
 from dronerl_nodes.recording import contents
 from dronerl_nodes.ros import convert
-from dronerl_tools.bags import foreign
+from dronerl_tools.bags import foreign, upgrades
 from dronerl_tools.bags.reader import Bag, open_bag
 
 KINDS = (Frame, Horizon, Command, MissionEvent, MissionStatus, ModelInfo, SafeCommand, Journal, Status, AircraftState)
@@ -61,6 +61,8 @@ class RecordedFlight:
         self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
         self.parameters: dict[str, Any] = {}
         self.simulated_time = False
+        self.release = ""  # that flew it, if the bag says
+        self._reader = convert.MessageReader(upgrades.fields_since(1))
         self.odometry: list[Odometry] = []
         self.frame_times: list[FrameTime] = []
         self._own = _own_topics(bag)
@@ -152,16 +154,15 @@ class RecordedFlight:
             if header["format"] > contents.FORMAT:
                 raise InputError(f"{self.bag.path} is in bag format {header['format']}: it needs a newer dronerl")
             self.simulated_time, recorded = header["simulated_time"], dict(header["parameters"])
+            self.release = str(header["release"]) if header["format"] > 1 else "0.1 or 0.2"
         except (json.JSONDecodeError, KeyError, TypeError):
             raise InputError(f"{self.bag.path} is damaged: its parameters cannot be read") from None
-        known = Settings().values()
-        self.parameters = {name: value for name, value in recorded.items() if name in known}
-        if len(self.parameters) < len(recorded):
-            self.notes.append(f"This dronerl no longer has the parameters {', '.join(recorded.keys() - known.keys())}")
+        self.parameters, notes = upgrades.upgraded_parameters(recorded, header["format"])
+        self.notes += notes
 
     def _converted(self, message: Any, kind: type) -> Any:
         try:
-            return convert.from_message(message, kind)
+            return self._reader.read(message, kind)
         except (AttributeError, ValueError) as error:
             raise InputError(
                 f"{self.bag.path} holds a {kind.__name__} that this dronerl cannot read: {error}"

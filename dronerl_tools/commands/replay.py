@@ -11,6 +11,7 @@ from typing import Sequence
 
 import numpy as np
 
+from dronerl_core import __version__
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import turned
 from dronerl_core.estimation.estimator import Estimator
@@ -86,6 +87,8 @@ def _what_changed(flight: RecordedFlight, settings: Settings, rerun: Rerun) -> l
         for name, now in settings.values().items()
         if now != recorded[name]
     ]
+    if flight.release not in ("", __version__):
+        lines.insert(0, f"release {flight.release} flew this bag, and this is {__version__}")
     digest = rerun.policy.model.sha256 if rerun.policy.model else ""
     if flight.model and flight.model.sha256 != digest:
         lines.append(

@@ -100,9 +100,9 @@ def test_a_gap_is_named(replay, tmp_path):
 
 def test_a_bag_of_a_later_format_is_refused(replay, tmp_path):
     code, text = replay(
-        bags.copied(tmp_path / "bag", edit=lambda _, data: bytes(data).replace(b'"format": 1', b'"format": 2'))
+        bags.copied(tmp_path / "bag", edit=lambda _, data: re.sub(rb'"format": \d', b'"format": 9', bytes(data)))
     )
-    assert code == 2 and "bag format 2: it needs a newer dronerl" in text
+    assert code == 2 and "bag format 9: it needs a newer dronerl" in text
 
 
 def test_what_is_no_bag_is_refused_in_words(replay, tmp_path):
