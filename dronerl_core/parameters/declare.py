@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-import math
+import re
+import reprlib
 from typing import Any, Iterable, Mapping, Sequence, TypeVar
 
 from dronerl_core.common.errors import InputError
+
+LARGEST = 1e15  # where no range is declared; whole numbers up to this survive as floats
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Section")
@@ -49,37 +52,41 @@ def _checked(field: dataclasses.Field, value: Any) -> Any:
     kind: type = type(field.default)
     if kind is bool:
         if not isinstance(value, bool):
-            raise InputError(f"{field.name} must be true or false, not {value!r}")
+            raise InputError(f"{field.name} must be true or false, not {reprlib.repr(value)}")
         return value
     if kind is str:
         return _checked_text(field, value)
     if kind is tuple:
-        if isinstance(value, str) or not isinstance(value, Iterable):
-            raise InputError(f"{field.name} must be a list of numbers, not {value!r}")
+        if isinstance(value, (str, dict)) or not isinstance(value, Iterable):
+            raise InputError(f"{field.name} must be a list of numbers, not {reprlib.repr(value)}")
         return tuple(_checked_number(field, item) for item in value)
     number = _checked_number(field, value)
     if kind is int and not number.is_integer():
-        raise InputError(f"{field.name} must be a whole number, not {value!r}")
+        raise InputError(f"{field.name} must be a whole number, not {reprlib.repr(value)}")
     return kind(number)
 
 
 def _checked_text(field: dataclasses.Field, value: Any) -> str:
     if not isinstance(value, str):
-        raise InputError(f"{field.name} must be text, not {value!r}")
+        raise InputError(f"{field.name} must be text, not {reprlib.repr(value)}")
+    if re.search("[\0-\x1f]", value):
+        hint = "; in double quotes, a backslash starts an escape"
+        raise InputError(f"{field.name} holds a control character: {reprlib.repr(value)}{hint}")
     choices = field.metadata["choices"]
     if not choices:
         return value
     for choice in choices:
         if choice.lower() == value.lower():
             return str(choice)
-    raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {value!r}")
+    raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {reprlib.repr(value)}")
 
 
 def _checked_number(field: dataclasses.Field, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, (int, float)) or not math.isfinite(value):
-        raise InputError(f"{field.name} must be a number, written with a decimal point, not {value!r}")
-    low, high = field.metadata["within"] or (-math.inf, math.inf)
+    if isinstance(value, bool) or not isinstance(value, (int, float)) or value != value:
+        raise InputError(f"{field.name} must be a number, written with a decimal point, not {reprlib.repr(value)}")
+    low, high = field.metadata["within"] or (-LARGEST, LARGEST)
     if not low <= value <= high:
         span = f"{low:g} and {high:g} {field.metadata['unit']}".rstrip()
-        raise InputError(f"{field.name} must be between {span}, not {value:g}")
+        given = f"{value:g}" if abs(value) < 1e300 else "a number of over 300 digits"
+        raise InputError(f"{field.name} must be between {span}, not {given}")
     return float(value)

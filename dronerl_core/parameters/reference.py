@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
-import yaml
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.parameters import yaml_text
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.parameters.simulator import Simulator
 
@@ -55,9 +55,10 @@ def typed(name: str, text: str, like: Any) -> Any:
     if isinstance(like, str):
         return text
     try:
-        return yaml.safe_load(f"[{text}]" if isinstance(like, tuple) and not text.startswith("[") else text)
-    except yaml.YAMLError:
-        raise InputError(f"{name} cannot be {text!r}") from None
+        written = yaml_text.parse(f"[{text}]" if isinstance(like, tuple) and not text.startswith("[") else text)
+    except InputError:
+        raise InputError(f"{name} cannot be {text[:60]!r}") from None
+    return yaml_text.interpreted(written, like)
 
 
 def refreshed(page: str) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-import yaml
-
 from dronerl_core.common.errors import InputError
+from dronerl_core.common.resources import share_path
+from dronerl_core.common.tables import read_bytes
+from dronerl_core.parameters import yaml_text
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.declare import refuse_unknown
@@ -19,9 +21,13 @@ from dronerl_core.parameters.presets import PRESETS
 from dronerl_core.parameters.recording import Recording
 from dronerl_core.parameters.safety import Fence, Safety
 
+MAX_FILE_BYTES = 200_000
+
 
 @dataclass(frozen=True)
 class Settings:
+    """Takes values by their dotted names, keeps them checked and frozen, and gives them by section."""
+
     airframe: Airframe = field(default_factory=Airframe)
     camera: Camera = field(default_factory=Camera)
     flight: Flight = field(default_factory=Flight)
@@ -58,34 +64,39 @@ class Settings:
         return dict(_flattened(dataclasses.asdict(self)))
 
 
+def read_parameter_files(listed: str) -> dict[str, Any]:
+    """Files separated by commas; a later one wins. A bare name is also looked up among the shipped `params`."""
+    values: dict[str, Any] = {}
+    for name in [listed] if os.path.isfile(listed) else filter(None, map(str.strip, listed.split(","))):
+        path = os.path.expanduser(name)
+        if not os.path.exists(path) and os.path.basename(name) == name:
+            shipped = {file.name: file for file in share_path("params").glob("*.yaml")}
+            path = str(shipped.get(name) or shipped.get(f"{name}.yaml") or path)
+        values.update(read_parameter_file(path))
+    return values
+
+
 def read_parameter_file(path: str | Path) -> dict[str, Any]:
     """The values in a YAML file of sections, with or without ROS's `/**: ros__parameters:` around them."""
+    content = read_bytes(path, MAX_FILE_BYTES)
     try:
-        tree = yaml.load(Path(path).read_bytes(), _StrictLoader)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+        tree = yaml_text.parse(content)
+    except InputError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(tree, dict):
         raise InputError(f"{path} holds no parameters: it needs sections such as `flight:`, each with its own")
+    defaults = Settings().values()
+    sections = {field.name for field in dataclasses.fields(Settings)}
     values: dict[str, Any] = {}
     for written, value in _flattened(tree):
         name = written.lower().split("ros__parameters.")[-1]
         if name in values:
             raise InputError(f"{path} sets {name} twice")
-        values[name] = value
+        if value is None and name in defaults:
+            raise InputError(f"{path} gives {name} no value")
+        if value is not None or name not in sections:  # A section's lines may all be commented out.
+            values[name] = yaml_text.interpreted(value, defaults.get(name))
     return values
-
-
-class _StrictLoader(yaml.SafeLoader):
-    """YAML keeps the last of two equal keys, which would silently drop a limit."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for key, _ in node.value:
-            if keys.count(key.value) > 1:
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
 
 
 def _flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_tools.common.outputs import check_new_model, command_line, writing
-from dronerl_tools.common.overrides import add_override_arguments, overrides
+from dronerl_tools.common.overrides import add_override_arguments, override_words, overrides
 
 
 class Method(NamedTuple):
@@ -24,7 +25,7 @@ class Method(NamedTuple):
 METHODS = {
     "navigator": Method("the default policy, which remembers obstacles", 20.0, 100),
     "thesis": Method("the thesis's PPO, from one depth frame", 15.0, 20),
-    "monocular": Method("imitation of a pilot, from one colour frame", 5.0, 12),
+    "monocular": Method("imitation of an expert, from one colour frame", 5.0, 12),
 }
 
 
@@ -81,7 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
     minutes = math.inf if arguments.rounds else arguments.minutes
     if train(Request(rounds, minutes, arguments.seed, arguments.device, start_from, own, recipe), out, command_line()):
         if os.environ.get("RANK", "0") == "0":
-            print(f"Wrote {out} and its card. Try it with: dronerl eval --world thesis --model {out}")
+            trial = ["dronerl", "eval", "--world", "thesis", "--model", str(out), *override_words(arguments)]
+            print(f"Wrote {out} and its card. Try it with: {shlex.join(trial)}")
         return 0
     print("Interrupted. The same command carries on from here.", file=sys.stderr)
     return 130
