@@ -7,3 +7,4 @@ float64 yaw
 float64 yaw_rate
 float64 step  # how far this sample lay from where the velocity said it would be
 bool tracking
+uint32 resets  # when this changes, nothing placed in the odometry frame before is where it was

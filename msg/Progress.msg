@@ -7,3 +7,4 @@ uint8 phase
 uint32 waypoint  # the one being flown to, from 0
 uint32 waypoints
 float64 distance_left  # along the remaining legs
+string reason  # why it is blocked

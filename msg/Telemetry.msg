@@ -18,3 +18,9 @@ float64 longitude
 float64 altitude
 float64 height  # above take-off
 string[] refusals  # the adapter's own reasons not to engage
+float64 gps_accuracy  # m, as the receiver reports it; infinite if unknown
+float64 max_acceleration  # this and the rest are the autopilot's own limits; infinite where it reports none
+float64 max_vertical_acceleration
+float64 max_jerk
+float64 max_vertical_speed
+float64 max_yaw_rate

@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numba
+import numpy as np
+
+_file_digests: dict[str, bytes] = {}
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -21,11 +24,25 @@ def strict_jit(function: Callable[..., Any]) -> Any:
 
 
 def _compile(function: Callable[..., Any], fastmath: bool) -> Any:
-    # Numba notices changes only in a kernel's own file. It names the cache after the function: add the callees.
+    # Numba notices changes only in a function's own file, yet compiles in the constants and functions that the file
+    # imports. It names the cache after the function, so a digest of those goes into the name.
     digest = hashlib.sha256()
-    for name in function.__code__.co_names:
-        callee = getattr(function.__globals__.get(name), "py_func", None)
-        if callee is not None:
-            digest.update(callee.__qualname__.encode() + Path(inspect.getfile(callee)).read_bytes())
+    for name, value in function.__globals__.items():
+        if not name.startswith("__"):
+            digest.update(_fingerprint(value, function.__module__))
     function.__qualname__ += "_" + digest.hexdigest()[:8]
     return numba.njit(function, cache=True, fastmath=fastmath, error_model="numpy")
+
+
+def _fingerprint(value: Any, module: str) -> bytes:
+    callee = getattr(value, "py_func", None)
+    if callee is not None and callee.__module__ != module:
+        path = inspect.getfile(callee)
+        if path not in _file_digests:
+            _file_digests[path] = hashlib.sha256(Path(path).read_bytes()).digest()
+        return callee.__qualname__.encode() + _file_digests[path]
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, (int, float, str, tuple, np.generic)):
+        return repr(value).encode()
+    return repr(getattr(value, "_fields", "")).encode()  # a named tuple's fields are compiled in by their order

@@ -77,6 +77,7 @@ class BodyState:
     yaw_rate: float
     step: float = 0.0  # how far this sample lay from where the velocity said it would be
     tracking: bool = True
+    resets: int = 0  # when this changes, nothing placed in the odometry frame before is where it was
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class SmallDepth:
     millimetres: np.ndarray  # uint16, rows by columns
     intrinsics: Intrinsics  # of the cells
     known_share: float  # of the unmasked pixels; open sky counts as known
+    first_decile: float = math.nan  # of the pixels as they came, in metres or a wrong unit; NaN if none is finite
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,8 @@ class SeenFree:
     depths: np.ndarray  # (views, rows, columns) uint16, coded and shaped like the small depth; newest first
     poses: np.ndarray  # (views, 12) float32: the camera's position, then its rotation row by row
     balls: np.ndarray  # (balls, 4) float32: x, y, z, radius
+    # The centre's x, y, z and the camera's z at engagement, where the camera could not see its own way out; or empty.
+    blind_start: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,8 @@ class Perception:
     obstacles: np.ndarray  # (points, 3) float32
     free: SeenFree
     colour: np.ndarray = field(default_factory=NO_COLOUR.copy)  # (36, 64, 3) red, green, blue, if the model needs it
+    covered_share: float = 0.0  # of the view, by something that moves with the camera
+    clear_bearing: float = 0.0  # rad to the left of the camera's axis, where that leaves the view clearest
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,7 @@ class Progress:
     waypoint: int  # the one being flown to, from 0
     waypoints: int
     distance_left: float  # along the remaining legs
+    reason: str = ""  # why it is blocked
 
 
 @dataclass(frozen=True)

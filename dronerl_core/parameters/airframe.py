@@ -21,6 +21,7 @@ class Airframe(Section):
     jerk: float = parameter(15.0, "How fast its acceleration can always change", "m/s³", (1.0, 200.0))
     vertical_speed: float = parameter(2.0, "Fastest climb or descent", "m/s", (0.1, 5.0))
     yaw_rate: float = parameter(1.5, "Fastest turn", "rad/s", (0.1, 2.6))
+    yaw_lag: float = parameter(0.6, "Longest time constant of the yaw rate", "s", (0.01, 2.0))
 
     @property
     def delay_range(self) -> tuple[float, float]:

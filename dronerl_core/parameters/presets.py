@@ -14,6 +14,7 @@ PRESETS: dict[str, dict[str, float]] = {
         "airframe.vertical_acceleration": 6.0,
         "airframe.jerk": 30.0,
         "airframe.yaw_rate": 2.0,
+        "airframe.yaw_lag": 0.3,
         **_CENTRED_CAMERA,
     },
     # These two are the stock firmware's, measured in its own simulator.
@@ -25,6 +26,7 @@ PRESETS: dict[str, dict[str, float]] = {
         "airframe.vertical_acceleration": 1.0,
         "airframe.jerk": 5.0,
         "airframe.yaw_rate": 1.05,
+        "airframe.yaw_lag": 0.45,
         **_CENTRED_CAMERA,
     },
     "px4": {
@@ -35,6 +37,7 @@ PRESETS: dict[str, dict[str, float]] = {
         "airframe.vertical_acceleration": 6.5,
         "airframe.jerk": 24.0,
         "airframe.yaw_rate": 1.4,
+        "airframe.yaw_lag": 0.55,
         **_CENTRED_CAMERA,
     },
 }

@@ -18,6 +18,8 @@ RANGE = 22.0  # m; points farther from the aircraft are forgotten
 FINEST_VOXEL = 0.1  # m; doubles at 2.5, 5 and 10 m
 _SLOTS = 16384
 
+NO_POINTS = np.empty((0, 4), np.float32)  # the memory before the first view
+
 
 def pack_pose(pose: Pose) -> np.ndarray:
     """Twelve numbers for the kernels: the position, then the rotation row by row."""

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
+from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event, in_order
 from dronerl_core.safety.geofence.keeper import NO_ANCHOR
-from dronerl_core.safety.limits import Vector, bounded, clamped
+from dronerl_core.safety.limits import bounded, clamped
 from dronerl_core.safety.messages import AircraftState, SafeCommand, State
 from dronerl_core.safety.monitors.aircraft import RELEASE_RETRY, UNHEARD, aircraft_events, is_usable, may_send_last_zero
 from dronerl_core.safety.monitors.streams import Clock, Peer

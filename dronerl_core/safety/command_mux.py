@@ -6,8 +6,9 @@ import math
 from typing import NamedTuple
 
 from dronerl_core.common.messages import BodyState, Command
+from dronerl_core.common.vectors import ZERO, Vector
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.limits import ZERO, Vector, bounded, turned
+from dronerl_core.safety.limits import bounded, turned
 from dronerl_core.safety.messages import OperatorInput
 from dronerl_core.safety.monitors.streams import Peer
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Tuple
 
-Vector = Tuple[float, float, float]
-ZERO = (0.0, 0.0, 0.0)
+from dronerl_core.common.vectors import Vector
 
 
 def bounded(velocity: Vector, speed: float, vertical_speed: float) -> Vector:

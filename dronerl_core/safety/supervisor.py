@@ -9,6 +9,7 @@ import numpy as np
 
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState, Command, Odometry, Perception
+from dronerl_core.common.vectors import ZERO, Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.command_mux import CommandMux, DesiredVelocity, Terminals
 from dronerl_core.safety.events import Event, in_order
@@ -16,7 +17,7 @@ from dronerl_core.safety.geofence.geofence import NO_FENCE, Corridor
 from dronerl_core.safety.geofence.keeper import FenceKeeper
 from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.handback import Handback
-from dronerl_core.safety.limits import ZERO, Vector, bounded, clamped, turned
+from dronerl_core.safety.limits import bounded, clamped, turned
 from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
 from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
 from dronerl_core.safety.monitors.consistency import ConsistencyMonitor, TrackingMonitor, is_jump

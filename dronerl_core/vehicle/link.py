@@ -42,6 +42,13 @@ class Telemetry:
     altitude: float = math.nan
     height: float = math.nan  # above take-off; if NaN, the bridge takes it from the altitude last seen on the ground
     refusals: tuple[str, ...] = ()  # the adapter's own reasons not to engage, each saying what to change
+    gps_accuracy: float = math.inf  # m, as the receiver reports it
+    # The autopilot's own limits, in SI units; infinite where it reports none.
+    max_acceleration: float = math.inf
+    max_vertical_acceleration: float = math.inf
+    max_jerk: float = math.inf
+    max_vertical_speed: float = math.inf
+    max_yaw_rate: float = math.inf
 
 
 class Link(Protocol):

@@ -8,10 +8,11 @@ from typing import NamedTuple, Sequence
 
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState
+from dronerl_core.common.vectors import ZERO, Vector
 from dronerl_core.estimation.estimator import LARGEST_ABSORBED_STEP
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.limits import ZERO, Vector, turned
+from dronerl_core.safety.limits import turned
 from dronerl_core.vehicle.link import Telemetry
 
 DRIFT_SPEED = 1.0
