@@ -1,4 +1,4 @@
-"""Every onboard stage in one chain, without ROS: the same objects that the nodes hold, called in the same order."""
+"""The three onboard processes in one object, joined by calls where the graph has topics."""
 
 from __future__ import annotations
 
@@ -6,9 +6,7 @@ import numpy as np
 
 from dronerl_core.common.messages import NO_COLOUR, Command, Intrinsics, Odometry, Perception
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.depth import DepthReducer, without_depth
-from dronerl_core.perception.perceiver import Perceiver
-from dronerl_core.planning.mission import Mission
+from dronerl_core.pipeline import Pipeline
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.bridge import Bridge
 from dronerl_core.safety.messages import SafeCommand
@@ -17,14 +15,14 @@ from dronerl_core.vehicle.link import LinkActions, Telemetry
 
 
 class Onboard:
-    """In each cycle, hand over whatever has arrived, then call `step`."""
+    """Pipeline, supervisor and bridge. Takes telemetry, odometry and depth, and gives what to put on the link.
+
+    It keeps the newest `perception`, `command` and `safe_command` for whoever watches.
+    """
 
     def __init__(self, settings: Settings, policy: Policy | None = None) -> None:
-        self._has_depth = settings.camera.depth
-        self.reducer = DepthReducer(settings.camera)
-        self.perceiver = Perceiver(settings)
-        self.mission = Mission(settings)
-        self.policy = policy or Policy(settings)
+        self.pipeline = Pipeline(settings, policy)
+        self.mission, self.policy = self.pipeline.mission, self.pipeline.policy
         self.supervisor = Supervisor(settings, sender=1)
         self.bridge = Bridge(settings, sender=2)
         self.perception: Perception | None = None
@@ -36,20 +34,24 @@ class Onboard:
         self.supervisor.on_aircraft(self.bridge.state(now), now)
 
     def on_odometry(self, odometry: Odometry, now: float) -> None:
-        self.perceiver.on_odometry(odometry)
+        self.pipeline.depth.on_odometry(odometry)
         self.supervisor.on_odometry(odometry, now)
 
     def on_depth(
-        self, metres: np.ndarray, intrinsics: Intrinsics, stamp: float, now: float, colour: np.ndarray = NO_COLOUR
+        self,
+        metres: np.ndarray | None,
+        intrinsics: Intrinsics,
+        stamp: float,
+        now: float,
+        colour: np.ndarray = NO_COLOUR,
     ) -> None:
         """`colour` is already small."""
-        self.perceiver.on_engagement(self.supervisor.engagement)
-        small = self.reducer.reduce(metres, intrinsics, stamp) if self._has_depth else without_depth(intrinsics, stamp)
-        perception = self.perceiver.perceive(small, now, colour)
+        self.pipeline.depth.on_engagement(self.supervisor.engagement)
+        perception = self.pipeline.depth.perceive(metres, intrinsics, stamp, now, colour)
         if perception is None:
             return
         self.perception = perception
-        self.command = self.policy.step(perception, self.mission.step(perception, now), now)
+        _, self.command = self.pipeline.decide(perception, now)
         self.supervisor.on_perception(perception, now)
         self.supervisor.on_command(self.command, now)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import time
 from typing import Any
 
 from dronerl_core.common.messages import Perception
@@ -12,12 +13,15 @@ from dronerl_nodes.stages.mission import MissionNode
 from dronerl_nodes.stages.policy import PolicyNode
 
 
-class Pipeline:
+class PipelineNodes:
+    """The three nodes, which convert for one `dronerl_core.pipeline.Pipeline`."""
+
     def __init__(self) -> None:
         self._depth = DepthNode(self._on_perception)
-        self._mission = MissionNode(self._depth)
-        self._policy = PolicyNode(self._depth)
-        self._depth.listen(self._policy.sees_colour)
+        self._pipeline = self._depth.pipeline
+        self._mission = MissionNode(self._depth, self._pipeline)
+        self._policy = PolicyNode(self._depth, self._pipeline.policy)
+        self._depth.listen(self._pipeline.policy.sees_colour)
         self._depth.subscribe(topics.STATUS, self._on_status)
         gc.freeze()  # a full collection over everything imported would be a stall
 
@@ -34,10 +38,13 @@ class Pipeline:
         self._mission.on_status(status)
 
     def _on_perception(self, perception: Perception) -> None:
-        self._policy.step(perception, self._mission.step(perception))
+        self._mission.honour_cancellation()
+        began = time.perf_counter()
+        horizon, command = self._pipeline.decide(perception, self._depth.now())
+        self._policy.send(command, time.perf_counter() - began)
         self._depth.give_way()
-        self._mission.report()
+        self._mission.report(perception, horizon)
 
 
 def main() -> int:
-    return runtime.run(Pipeline)
+    return runtime.run(PipelineNodes)

@@ -8,8 +8,9 @@ from typing import Any, Callable
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import NO_COLOUR, Intrinsics, Perception
 from dronerl_core.common.records import Frame
-from dronerl_core.perception.depth import DepthReducer, decode, without_depth
-from dronerl_core.perception.perceiver import Perceiver, warm_up_scene
+from dronerl_core.perception.depth import decode
+from dronerl_core.perception.perceiver import warm_up_scene
+from dronerl_core.pipeline import Pipeline
 from dronerl_nodes.ros import convert, runtime, topics
 from dronerl_nodes.stages.transforms import Transforms
 
@@ -17,11 +18,12 @@ QUIETLY_DROPPED = 5  # the first frames usually come before odometry and CameraI
 
 
 class DepthNode(runtime.FlightNode):
+    """Hosts the process, and holds the `pipeline` that the mission and policy nodes share."""
+
     def __init__(self, on_perception: Callable[[Perception], None]) -> None:
         super().__init__("depth")
         self._on_perception = on_perception
-        self._reducer = DepthReducer(self.settings.camera)
-        self._perceiver = Perceiver(self.settings)
+        self.pipeline = Pipeline(self.settings)
         self._transforms = Transforms(self)
         self._intrinsics: Intrinsics | None = None
         self._last: Perception | None = None
@@ -48,10 +50,10 @@ class DepthNode(runtime.FlightNode):
             self.subscribe(topics.DEPTH.named(hardware.depth_topic), self._on_frame)
 
     def on_engagement(self, engagement: int) -> None:
-        self._perceiver.on_engagement(engagement)
+        self.pipeline.depth.on_engagement(engagement)
 
     def _on_odometry(self, message: Any) -> None:
-        self._perceiver.on_odometry(convert.odometry_from(message))
+        self.pipeline.depth.on_odometry(convert.odometry_from(message))
         self._transforms.note_odometry_frame(message.child_frame_id)
 
     def _on_info(self, message: Any) -> None:
@@ -81,14 +83,11 @@ class DepthNode(runtime.FlightNode):
         if self._intrinsics is None:
             raise InputError(f"no CameraInfo has come on {hardware.info_topic}")
         stamp = convert.seconds_from(image.header.stamp)
+        metres = None
         if self.settings.camera.depth:
             metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
-            small = self._reducer.reduce(metres, self._intrinsics, stamp)
-        else:
-            small = without_depth(self._intrinsics, stamp)
-        perception = self._perceiver.perceive(
-            small, self.now(), self._colour.near(stamp) if self._colour else NO_COLOUR
-        )
+        colour = self._colour.near(stamp) if self._colour else NO_COLOUR
+        perception = self.pipeline.depth.perceive(metres, self._intrinsics, stamp, self.now(), colour)
         if perception is None:
             raise InputError(f"{hardware.odometry_topic} has no tracked odometry near the frame's stamp")
         return perception

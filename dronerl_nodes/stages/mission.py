@@ -11,8 +11,8 @@ from std_srvs.srv import Trigger
 
 from dronerl_core.common.messages import Horizon, Perception, Phase, Waypoint
 from dronerl_core.common.records import MissionEvent, MissionStatus
+from dronerl_core.pipeline import Pipeline
 from dronerl_core.planning.goals import click_refusal, goal_refusal
-from dronerl_core.planning.mission import Mission
 from dronerl_core.safety.messages import Status
 from dronerl_nodes.ros import convert, runtime, topics
 
@@ -21,9 +21,9 @@ Result = FlyTo.Result
 
 
 class MissionNode(runtime.CompanionNode):
-    def __init__(self, host: runtime.FlightNode) -> None:
+    def __init__(self, host: runtime.FlightNode, pipeline: Pipeline) -> None:
         super().__init__("mission", host)
-        self._mission = Mission(self.settings)
+        self._pipeline, self._mission = pipeline, pipeline.mission
         self._status: Status | None = None
         self._engaged_at = 0.0
         self._report: MissionStatus | None = None
@@ -46,7 +46,7 @@ class MissionNode(runtime.CompanionNode):
             handle_accepted_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
-        self.every(0.2, self._honour_cancellation)  # for when no depth comes
+        self.every(0.2, self.honour_cancellation)  # for when no depth comes
         self.diagnose("progress", self._diagnosis)
 
     def on_status(self, status: Status) -> None:
@@ -55,18 +55,17 @@ class MissionNode(runtime.CompanionNode):
             self._engaged_at = status.time
             self._finish(Result.RELEASED, status.summary)
 
-    def step(self, perception: Perception) -> Horizon:
-        self._honour_cancellation()
-        self._perception = perception
-        self._horizon = self._mission.step(perception, self.now())
-        return self._horizon
+    def honour_cancellation(self) -> None:
+        if self._goal and self._goal.is_cancel_requested:
+            self._call("cancel")
+            self._finish(Result.CANCELLED, "hovering")
 
-    def report(self) -> None:
+    def report(self, perception: Perception, horizon: Horizon) -> None:
         """What only listeners need, sent after the command is on its way."""
-        assert self._perception and self._horizon
-        self._horizons.publish(convert.to_message(self._horizon))
+        self._perception, self._horizon = perception, horizon
+        self._horizons.publish(convert.to_message(horizon))
         last, progress = self._report, self._mission.progress
-        report = MissionStatus(self._horizon.time, self._perception.engagement, progress, self._perception.body)
+        report = MissionStatus(horizon.time, perception.engagement, progress, perception.body)
         news = last is None or (progress.phase, report.engagement) != (last.progress.phase, last.engagement)
         if news or (last and abs(report.time - last.time) >= REPORT_PERIOD - 1e-6):
             self._report, message = report, convert.to_message(report)
@@ -103,10 +102,8 @@ class MissionNode(runtime.CompanionNode):
         if refusal:
             self.get_logger().warning(f"Goal refused: {refusal}")
             return refusal
-        assert self._status
         self._finish(Result.REPLACED, "another goal was given")
-        self._mission.start(waypoints, self._status.engagement)
-        self._record("start", waypoints)
+        self._call("start", waypoints)
         x, y, z = waypoints[-1].position
         self.get_logger().info(f"Flying {len(waypoints)} waypoint(s), ending at ({x:.1f}, {y:.1f}, {z:.1f})")
         return ""
@@ -120,17 +117,9 @@ class MissionNode(runtime.CompanionNode):
             reply.message = f"there is no goal to {kind}"
         return reply
 
-    def _honour_cancellation(self) -> None:
-        if self._goal and self._goal.is_cancel_requested:
-            self._call("cancel")
-            self._finish(Result.CANCELLED, "hovering")
-
-    def _call(self, kind: str) -> None:
-        getattr(self._mission, kind)()
-        self._record(kind, ())
-
-    def _record(self, kind: str, waypoints: Sequence[Waypoint]) -> None:
+    def _call(self, kind: str, waypoints: Sequence[Waypoint] = ()) -> None:
         engagement = self._status.engagement if self._status else 0
+        self._pipeline.on_mission_call(kind, waypoints, engagement)
         next_horizon = self._horizon.sequence + 1 if self._horizon else 1
         event = MissionEvent(self.now(), kind, engagement, tuple(waypoints), next_horizon)
         self._events.publish(convert.to_message(event))

@@ -1,37 +1,34 @@
-"""Perception and horizon in, a body velocity and yaw rate out."""
+"""Publishes the policy's commands, and which model gave them."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
-import time
 
 import numpy as np
 
-from dronerl_core.common.messages import Command, Horizon, Perception
+from dronerl_core.common.messages import Command
 from dronerl_core.common.records import ModelInfo
 from dronerl_core.policy.policy import Policy
 from dronerl_nodes.ros import convert, runtime, topics
 
 
 class PolicyNode(runtime.CompanionNode):
-    def __init__(self, host: runtime.FlightNode) -> None:
+    def __init__(self, host: runtime.FlightNode, policy: Policy) -> None:
         super().__init__("policy", host)
-        self._policy = Policy(self.settings)
-        self.sees_colour, model = self._policy.sees_colour, self._policy.model
+        model = policy.model
         path, sha256 = (str(model.path), model.sha256) if model else (self.settings.flight.model, "")
-        self._info = ModelInfo(path, sha256, self._policy.provider)
+        self._info = ModelInfo(path, sha256, policy.provider)
         self._seconds = math.nan
         self._command = self.publisher(topics.COMMAND)
         self.publisher(topics.MODEL).publish(convert.to_message(self._info))
         self.diagnose("model", self._diagnosis)
         self.get_logger().info(f"Model: {path}; provider: {self._info.provider}")
 
-    def step(self, perception: Perception, horizon: Horizon) -> None:
-        began = time.perf_counter()
-        self._last = self._policy.step(perception, horizon, self.now())
-        self._command.publish(convert.to_message(dataclasses.replace(self._last, sender=self.sender)))
-        self._seconds = time.perf_counter() - began
+    def send(self, command: Command, seconds: float) -> None:
+        """`seconds` is how long the mission and the policy took over it."""
+        self._command.publish(convert.to_message(dataclasses.replace(command, time=self.now(), sender=self.sender)))
+        self._last, self._seconds = command, seconds
 
     def _diagnosis(self) -> runtime.Diagnosis:
         values = {**dataclasses.asdict(self._info), "milliseconds": 1000 * self._seconds}

@@ -1,33 +1,36 @@
-"""One scored flight: the onboard code in a loop with the simulator, by the rules in docs/benchmarks.md."""
+"""One scored flight: the onboard stack in a loop with the simulator, by the rules in docs/benchmarks.md."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Callable, Sequence
+from typing import Callable
 
 import numpy as np
 
+from dronerl_core import Stack
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import NO_COLOUR, Phase, Waypoint
-from dronerl_core.onboard import Onboard
+from dronerl_core.common.messages import Phase, Waypoint
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.colour import resized
 from dronerl_core.policy.policy import Policy
-from dronerl_core.safety.geofence.geofence import values_around
-from dronerl_core.safety.messages import State
+from dronerl_sim.evaluation import rules
+from dronerl_sim.evaluation.rules import (
+    AFTER_STOP,
+    ARRIVED,
+    COLLIDED,
+    LONGEST_WAIT,
+    OUTCOMES,
+    STOPPED,
+    TIMED_OUT,
+    time_limit,
+)
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
 from dronerl_sim.vehicle.dji import DirectLink, SimulatedDji
-from dronerl_sim.world.geometry import ground_height
-from dronerl_sim.world.shortest_path import CEILING
 
-ARRIVED, COLLIDED, STOPPED, TIMED_OUT = OUTCOMES = ("arrived", "collided", "stopped", "timed_out")
+__all__ = ["AFTER_STOP", "ARRIVED", "COLLIDED", "OUTCOMES", "STOPPED", "TIMED_OUT", "time_limit"]
+
 RATE = 20.0  # Hz
-ARRIVAL_RADIUS, ARRIVAL_SPEED = 0.75, 0.5
-FLOOR = 0.3  # m under the airframe
-AFTER_STOP = 3.0  # s in which a touch still counts
-LONGEST_WAIT = 10.0  # s for the supervisor to engage
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,16 @@ class FlightResult:
     shortest_path: float
     speed: float
     reason: str = ""  # why it stopped
+    miss: float = math.nan  # the true distance from the goal, at `time`
+
+    @classmethod
+    def of(
+        cls, scenario: Scenario, speed: float, verdict: rules.Verdict, time: float, path: np.ndarray, clearance: float
+    ) -> FlightResult:
+        """After a stop, `path` and the least `clearance` include the seconds in which a touch still counts."""
+        outcome = COLLIDED if clearance <= 0 else verdict.outcome
+        miss = length(path[path[:, 0] <= time][-1, 1:] - scenario.goal)
+        return cls(outcome, time, path, clearance, scenario.shortest_path, speed, verdict.reason, miss)
 
     @property
     def pace(self) -> float:
@@ -46,56 +59,46 @@ class FlightResult:
 
 
 class Loop:
-    """The simulated aircraft under the onboard code. Depth and odometry come at `rate`; the rest at 20 Hz or more."""
+    """The simulated aircraft under a `Stack`. Depth and odometry come at `rate`; the rest at 20 Hz or more."""
 
     def __init__(
         self, simulation: Simulation, settings: Settings, policy: Policy | None = None, rate: float = RATE
     ) -> None:
         self.simulation = simulation
         self.dji = SimulatedDji(simulation.airframe, simulation.scenario.seed[1])
-        self.onboard = Onboard(settings, policy)
-        self._link = DirectLink(self.dji)
+        self.stack = Stack(settings, autopilot=DirectLink(self.dji), policy=policy)
+        self.onboard = self.stack.onboard
         self._cycles_a_frame = math.ceil(1 / rate / LONGEST_STEP - 1e-6)
         self._period = 1 / rate / self._cycles_a_frame
         self._cycles = 0
 
     def cycle(self) -> None:
-        simulation, onboard = self.simulation, self.onboard
+        simulation, stack = self.simulation, self.stack
         simulation.advance(self._period)
         self.dji.advance(self._period)
         now = simulation.time
-        onboard.on_telemetry(self._link.telemetry(), now)
         if self._cycles % self._cycles_a_frame == 0:
-            onboard.on_odometry(simulation.odometry(), now)
+            pose, camera = simulation.odometry(), simulation.intrinsics
+            stack.on_odometry(now, pose.stamp, pose.position, pose.orientation, tracking=pose.tracking)
             stamp, metres = simulation.depth()
-            colour = resized(simulation.colour()[1]) if onboard.policy.sees_colour else NO_COLOUR
-            onboard.on_depth(metres, simulation.intrinsics, stamp, now, colour)
-        onboard.step(now).apply(self._link)
-        onboard.supervisor.direct.apply(self._link)
+            colour = simulation.colour()[1] if self.onboard.policy.sees_colour else None
+            stack.on_depth(now, stamp, metres, (camera.fx, camera.fy, camera.cx, camera.cy), colour=colour)
+        stack.step(now)
         self._cycles += 1
 
     def engage(self) -> str:
         """Waits for the checks to pass, and takes control. Returns why it could not."""
-        supervisor, refusals = self.onboard.supervisor, ["nothing ran"]
-        while supervisor.state is not State.ACTIVE:
+        refusals = ["no data yet"]
+        while self.stack.state != "active":
             if self.simulation.time > LONGEST_WAIT:
-                return "; ".join(refusals) or supervisor.status(self.simulation.time).summary
+                return "; ".join(refusals) or self.stack.summary
             self.cycle()
-            refusals = refusals and supervisor.engage(self.simulation.time)
+            refusals = refusals and self.stack.engage(self.simulation.time)
         return ""
 
 
 def fenced(settings: Settings, scenario: Scenario) -> Settings:
-    return settings.updated(values_around(scenario.start.tolist(), [scenario.goal.tolist()]))
-
-
-def time_limit(scenario: Scenario, speed: float) -> float:
-    return 3 * scenario.shortest_path / speed + 10
-
-
-def in_band(scenario: Scenario, position: Sequence[float]) -> bool:
-    x, y, z = position
-    return bool(scenario.airframe.radius + FLOOR <= z - ground_height(scenario.world, x, y) <= CEILING)
+    return settings.updated(rules.fence_values(scenario))
 
 
 def fly(
@@ -109,12 +112,12 @@ def fly(
     """`watch` is called after every cycle. `simulation` replaces our own simulator with another of the same shape."""
     simulation = simulation or Simulation(scenario, settings.camera)
     loop = Loop(simulation, fenced(settings, scenario), policy, rate)
-    supervisor, mission = loop.onboard.supervisor, loop.onboard.mission
-    reason = loop.engage()
+    stack, mission, speed = loop.stack, loop.onboard.mission, settings.flight.speed
+    refusal = loop.engage()
+    # The benchmark gives its goal in the odometry frame, where `Stack.fly_to` would add the compass's error.
     goal = simulation.to_odometry(scenario.goal)
-    mission.start([Waypoint(goal)], supervisor.engagement)
-    began, limit = simulation.time, time_limit(scenario, settings.flight.speed)
-    path = [(0.0, *simulation.airframe.position.tolist())]
+    mission.start([Waypoint(goal)], loop.onboard.supervisor.engagement)
+    began, path = simulation.time, [(0.0, *simulation.airframe.position.tolist())]
 
     def step() -> None:
         loop.cycle()
@@ -122,31 +125,28 @@ def fly(
         if watch:
             watch(loop)
 
-    outcome = ""
-    while not (outcome or reason):
+    def arrived() -> bool:
+        if rules.is_free_flight(scenario):
+            return mission.progress.phase is Phase.ARRIVED
+        slow = length(simulation.airframe.velocity) < rules.ARRIVAL_SPEED
+        return slow and length(simulation.believed_position() - goal) <= rules.ARRIVAL_RADIUS
+
+    verdict = rules.Verdict(STOPPED if refusal else "", refusal)
+    while not verdict.outcome:
         step()
-        time, *position = path[-1]
-        if simulation.collided:
-            outcome = COLLIDED
-        elif not in_band(scenario, position):
-            reason = "left the height band"
-        elif supervisor.state is State.RELEASED:
-            reason = supervisor.status(simulation.time).summary
-        elif mission.progress.phase is Phase.BLOCKED:
-            reason = "found no way"
-        elif (
-            length(simulation.airframe.velocity) < ARRIVAL_SPEED
-            and length(simulation.believed_position() - goal) <= ARRIVAL_RADIUS
-        ):
-            outcome = ARRIVED
-        elif time > limit:
-            outcome = TIMED_OUT
+        verdict = rules.verdict(
+            scenario,
+            speed,
+            time=path[-1][0],
+            position=path[-1][1:],
+            collided=simulation.collided,
+            ended_by=stack.summary if stack.state == "released" else "",
+            phase=mission.progress.phase,
+            arrived=arrived(),
+        )
     time = path[-1][0]
-    if reason:
-        supervisor.release(simulation.time)
+    if verdict.outcome == STOPPED:
+        stack.release(simulation.time)
         while path[-1][0] < time + AFTER_STOP and not simulation.collided:
             step()
-        outcome = COLLIDED if simulation.collided else STOPPED
-    return FlightResult(
-        outcome, time, np.array(path), simulation.least_clearance, scenario.shortest_path, settings.flight.speed, reason
-    )
+    return FlightResult.of(scenario, speed, verdict, time, np.array(path), simulation.least_clearance)

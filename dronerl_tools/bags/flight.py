@@ -18,8 +18,7 @@ from dronerl_core.common.frames import rotation_of, yaw_of
 from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
 from dronerl_core.common.records import Frame, MissionEvent, MissionStatus, ModelInfo
 from dronerl_core.parameters.settings import PRESETS, Settings
-from dronerl_core.perception.depth import DepthReducer
-from dronerl_core.perception.perceiver import Perceiver
+from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
 from dronerl_nodes.recording import contents
@@ -105,21 +104,20 @@ class RecordedFlight:
         for _, _, message in self.bag.messages([topic for topic, kind in self._own.items() if kind is Frame]):
             yield self._converted(message, Frame)
 
-    def perceptions(self, settings: Settings, engagement: int = 0) -> Iterator[Perception]:
+    def perceptions(self, stage: DepthStage, engagement: int = 0) -> Iterator[Perception]:
         """The depth stage, run again. `engagement` is for another stack's bag, which has none of its own."""
-        perceiver = Perceiver(settings)
         for frame in self.frames():
-            seen = perceiver.remember(frame.depth, frame.camera, frame.body, frame.engagement, frame.time, frame.colour)
+            seen = stage.recall(frame)
             yield seen if seen.sequence == frame.sequence else dataclasses.replace(seen, sequence=frame.sequence)
         if self.frame_times or self.lacks("depth", "info", "odometry"):
             return
-        reducer, fed = DepthReducer(settings.camera), 0
-        perceiver.on_engagement(engagement)
+        fed = 0
+        stage.on_engagement(engagement)
         for stamp, metres, intrinsics in foreign.depth_images(self.bag, self.topics["depth"], self.topics["info"]):
             while fed < len(self.odometry) and (fed == 0 or self.odometry[fed - 1].stamp < stamp):
-                perceiver.on_odometry(self.odometry[fed])
+                stage.on_odometry(self.odometry[fed])
                 fed += 1
-            placed = perceiver.perceive(reducer.reduce(metres, intrinsics, stamp), stamp)
+            placed = stage.perceive(metres, intrinsics, stamp, stamp)
             if placed:
                 yield placed
 

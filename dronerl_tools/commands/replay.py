@@ -89,7 +89,8 @@ def _what_changed(flight: RecordedFlight, settings: Settings, rerun: Rerun) -> l
     ]
     if flight.release not in ("", __version__):
         lines.insert(0, f"release {flight.release} flew this bag, and this is {__version__}")
-    digest = rerun.policy.model.sha256 if rerun.policy.model else ""
+    model = rerun.pipeline.policy.model
+    digest = model.sha256 if model else ""
     if flight.model and flight.model.sha256 != digest:
         lines.append(
             f"the model's SHA-256 was {flight.model.sha256[:12] or 'none'}, and is now {digest[:12] or 'none'}"

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import re
 import time
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.messages import Phase, Waypoint
+from dronerl_core.common.messages import Waypoint
+from dronerl_core.common.records import Truth
 from dronerl_nodes.operator.client import Client, Goal, Unanswered
 from dronerl_nodes.ros import convert, lockstep, spinning, topics
-from dronerl_sim.evaluation import flight as rules
+from dronerl_sim.evaluation import rules
 from dronerl_sim.evaluation.flight import FlightResult
 from dronerl_sim.scenarios import Scenario
 from dronerl_tools.flying import piloting
@@ -27,11 +27,18 @@ SLOW_START = 10.0
 
 def fly_graph(scenario: Scenario, speed: float, arguments: Mapping[str, Any], log: Path) -> tuple[FlightResult, bool]:
     """The flight, and whether the pilot had control at the end. `arguments` must give sim.launch.py that scenario."""
+    with simulated_graph(arguments, log) as graph:
+        return graph.fly(scenario, speed)
+
+
+@contextlib.contextmanager
+def simulated_graph(arguments: Mapping[str, Any], log: Path) -> Iterator[SimulatedGraph]:
+    """sim.launch.py in a domain of its own, once it is ready to be engaged."""
     with private_domain(), spinning.ros_context([]), contextlib.ExitStack() as cleanup:
         client = cleanup.enter_context(contextlib.closing(Client(topics.SIMULATION, simulated_time=True)))
         launch = cleanup.enter_context(contextlib.closing(Launched("sim.launch.py", arguments, log)))
         try:
-            return _Pilot(client, launch, scenario, speed).fly(recorded=arguments.get("record", True))
+            yield SimulatedGraph(client, launch, recorded=arguments.get("record", True))
         except Unanswered as error:
             if spinning.interrupted():
                 raise KeyboardInterrupt from None
@@ -39,35 +46,42 @@ def fly_graph(scenario: Scenario, speed: float, arguments: Mapping[str, Any], lo
             raise InputError(f"{reasons[0] if reasons else error} (the whole log is in {log})") from None
 
 
-class _Pilot:
-    def __init__(self, client: Client, launch: Launched, scenario: Scenario, speed: float) -> None:
-        self._client, self._scenario, self._speed = client, scenario, speed
-        self._launch = launch
-        self._truth: list[Any] = []
-        client.patience, client.alive = TIMEOUT, lambda: launch.running and not spinning.interrupted()
-        client.subscribe(topics.TRUTH, lambda message: self._truth.append(convert.from_message(message)), complete=True)
-        lockstep.join(client, "pilot")
+class SimulatedGraph:
+    """The operator of a running simulation. Simulated time waits for its `client`; `truth` is every report so far."""
 
-    def fly(self, recorded: bool) -> tuple[FlightResult, bool]:
-        client = self._client
+    def __init__(self, client: Client, launch: Launched, recorded: bool) -> None:
+        self.client, self._launch = client, launch
+        self.truth: list[Truth] = []
+        client.patience, client.alive = TIMEOUT, lambda: launch.running and not spinning.interrupted()
+        client.subscribe(topics.TRUTH, lambda message: self.truth.append(convert.from_message(message)), complete=True)
+        lockstep.join(client, "pilot")
         self._wait_for_start(recorded)
+
+    def fly(self, scenario: Scenario, speed: float) -> tuple[FlightResult, bool]:
+        client = self.client
         if not piloting.engage(client):
-            return self._scored(rules.STOPPED, self._truth[-1].time, "; ".join(client.status.refusals)), True
-        goal = client.fly_to([Waypoint(self._truth[-1].goal)])
-        began = self._truth[-1].time
-        piloting.watch(client, goal, lambda: self._verdict(goal, began)[0] or not client.alive(), silence=TIMEOUT)
-        outcome, reason = self._verdict(goal, began)
+            refused, now = rules.Verdict(rules.STOPPED, "; ".join(client.status.refusals)), self.truth[-1].time
+            return self._scored(scenario, speed, refused, now, now), True
+        goal = client.fly_to([Waypoint(self.truth[-1].goal)])
+        began = self.truth[-1].time
+
+        def over() -> bool:
+            return bool(self._verdict(scenario, speed, goal, began).outcome) or not client.alive()
+
+        piloting.watch(client, goal, over, silence=TIMEOUT)
+        verdict = self._verdict(scenario, speed, goal, began)
         if not self._launch.running:
             raise Unanswered("the launch ended")
-        ended = self._truth[-1].time
+        ended = self.truth[-1].time
         client.alive = lambda: self._launch.running  # After Ctrl-C too, control is handed back.
         released = piloting.release(client)
-        if outcome == rules.STOPPED:
-            client.wait_for(lambda: self._truth[-1].time >= ended + rules.AFTER_STOP, "the simulator")
-        return self._scored(outcome or rules.STOPPED, began, reason if outcome else "interrupted", ended), released
+        if verdict.outcome == rules.STOPPED:
+            client.wait_for(lambda: self.truth[-1].time >= ended + rules.AFTER_STOP, "the simulator")
+        verdict = verdict if verdict.outcome else rules.Verdict(rules.STOPPED, "interrupted")
+        return self._scored(scenario, speed, verdict, began, ended), released
 
     def _wait_for_start(self, recorded: bool) -> None:
-        client, launched_at = self._client, time.monotonic()
+        client, launched_at = self.client, time.monotonic()
         # Until we spin, we hold the token and time stands still, so that the recorder misses nothing.
         while recorded and client.alive() and not client.count_subscribers(topics.FRAME.name):
             time.sleep(0.02)
@@ -75,29 +89,28 @@ class _Pilot:
                 break
         if not client.linger(lambda: client.status or not client.alive(), SLOW_START):
             print("The first start compiles the numerical kernels, which takes a minute or two ...", flush=True)
-        client.wait_for(lambda: client.status and client.mission and self._truth, "the graph")
+        client.wait_for(lambda: client.status and client.mission and self.truth, "the graph")
         latest = client.now() + rules.LONGEST_WAIT
         client.wait_for(lambda: not client.status.refusals or client.now() > latest, "the supervisor")
 
-    def _verdict(self, goal: Goal, began: float) -> tuple[str, str]:
-        """The outcome and its reason, or nothing while the flight goes on."""
-        truth, scenario = self._truth[-1], self._scenario
-        if truth.collided:
-            return rules.COLLIDED, ""
-        if goal.outcome:
-            return (rules.ARRIVED, "") if goal.outcome == "arrived" else (rules.STOPPED, goal.reason)
-        if not rules.in_band(scenario, truth.position.tolist()):
-            return rules.STOPPED, "left the height band"
-        if self._client.mission.progress.phase is Phase.BLOCKED:
-            return rules.STOPPED, "found no way"
-        return (rules.TIMED_OUT if truth.time - began > rules.time_limit(scenario, self._speed) else ""), ""
-
-    def _scored(self, outcome: str, began: float, reason: str, ended: float = -math.inf) -> FlightResult:
-        last, duration = self._truth[-1], max(ended - began, 0.0)
-        path = np.array([(truth.time - began, *truth.position) for truth in self._truth if truth.time >= began])
-        if outcome != rules.STOPPED:
-            path = path[path[:, 0] <= duration]
-        outcome = rules.COLLIDED if last.collided else outcome
-        return FlightResult(
-            outcome, duration, path, last.least_clearance, self._scenario.shortest_path, self._speed, reason
+    def _verdict(self, scenario: Scenario, speed: float, goal: Goal, began: float) -> rules.Verdict:
+        """Here the mission always says when it has arrived, as it does to any operator."""
+        truth, arrived = self.truth[-1], goal.outcome == "arrived"
+        return rules.verdict(
+            scenario,
+            speed,
+            time=truth.time - began,
+            position=truth.position.tolist(),
+            collided=truth.collided,
+            ended_by="" if arrived else goal.reason or goal.outcome,
+            phase=self.client.mission.progress.phase,
+            arrived=arrived,
         )
+
+    def _scored(
+        self, scenario: Scenario, speed: float, verdict: rules.Verdict, began: float, ended: float
+    ) -> FlightResult:
+        path = np.array([(truth.time - began, *truth.position) for truth in self.truth if truth.time >= began])
+        if verdict.outcome != rules.STOPPED:
+            path = path[path[:, 0] <= ended - began]
+        return FlightResult.of(scenario, speed, verdict, ended - began, path, self.truth[-1].least_clearance)

@@ -14,10 +14,8 @@ import numpy as np
 
 from dronerl_core.common.frames import turned
 from dronerl_core.common.messages import Command, Horizon, Perception, Waypoint
-from dronerl_core.common.records import MissionEvent
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.planning.mission import Mission
-from dronerl_core.policy.policy import Policy
+from dronerl_core.pipeline import Pipeline
 from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.journal import Call, apply
 from dronerl_core.safety.messages import SafeCommand
@@ -34,20 +32,19 @@ class Rerun:
     """Making one loads the model and the kernels; `run` does the work, once."""
 
     def __init__(self, flight: RecordedFlight, settings: Settings) -> None:
-        self.policy = Policy(settings)
+        self.pipeline = Pipeline(settings)
         self.horizons = Comparison("mission", ("x", "y", "z", "speed"))
         self.commands = Comparison("policy", VELOCITY)
         self.safe_commands = Comparison("supervisor", (*VELOCITY, "state"))
         self.notes: list[str] = []
         self._flight = flight
-        self._mission = Mission(settings)
         self._supervisor = Supervisor(settings, flight.journals[0].sender if flight.journals else 0)
         self._supervisor.warm_up()
         # Sequence numbers begin again after a restart, and would name two things each.
         self._end = min((gap.end for gap in flight.gaps if gap.restart), default=math.inf)
         if self._end < math.inf:
             self.notes.append(f"A node restarted at {self._end - flight.start:.1f} s; the replay ends there")
-        self._stream = (seen for seen in flight.perceptions(settings) if seen.time < self._end)
+        self._stream = (seen for seen in flight.perceptions(self.pipeline.depth) if seen.time < self._end)
         self._events = deque(event for event in flight.mission_events if event.time < self._end)
         self._recorded_horizons = self._by("perception_sequence", flight.horizons)
         self._recorded_commands = self._by("perception_sequence", flight.commands)
@@ -72,15 +69,15 @@ class Rerun:
             each.get(seen.sequence) for each in (self._recorded_horizons, self._recorded_commands)
         )
         while self._events and was_horizon and self._events[0].next_horizon <= was_horizon.sequence:
-            _obey(self._mission, self._events.popleft())
-        horizon = self._mission.step(seen, was_horizon.time if was_horizon else seen.time)
+            event = self._events.popleft()
+            self.pipeline.on_mission_call(event.kind, event.waypoints, event.engagement)
+        horizon, command = self.pipeline.decide(seen, was_horizon.time if was_horizon else seen.time)
         if was_horizon:
             self.horizons.add(horizon.time, _aim(was_horizon), _aim(horizon))
         if was_command:
-            command = self.policy.step(seen, horizon, was_command.time)
-            self.commands.add(command.time, _motion(was_command), _motion(command))
+            self.commands.add(was_command.time, _motion(was_command), _motion(command))
             self._commands[was_command.sequence] = dataclasses.replace(
-                command, sequence=was_command.sequence, sender=was_command.sender
+                command, sequence=was_command.sequence, time=was_command.time, sender=was_command.sender
             )
         return True
 
@@ -121,22 +118,15 @@ def fly_along(
     flight: RecordedFlight, settings: Settings, goal: np.ndarray
 ) -> Iterator[tuple[Command, np.ndarray, str]]:
     """For another stack's bag: each command towards `goal`, with what the guard leaves of it and why."""
-    mission, policy, guard = Mission(settings), Policy(settings), Guard(settings)
-    mission.start([Waypoint(goal)], 1)
+    pipeline, guard = Pipeline(settings), Guard(settings)
+    pipeline.mission.start([Waypoint(goal)], 1)
     before = -math.inf
-    for seen in flight.perceptions(settings, engagement=1):
-        command = policy.step(seen, mission.step(seen, seen.time), seen.time)
+    for seen in flight.perceptions(pipeline.depth, engagement=1):
+        _, command = pipeline.decide(seen, seen.time)
         period, before = min(seen.time - before, 1 / settings.safety.min_depth_rate), seen.time
-        wish = turned(command.velocity, seen.body.yaw)
-        verdict = guard.limit(wish, seen.body, seen, np.zeros((0, 4)), seen.time, period)
+        desired = turned(command.velocity, seen.body.yaw)
+        verdict = guard.limit(desired, seen.body, seen, np.zeros((0, 4)), seen.time, period)
         yield command, turned(verdict.velocity, -seen.body.yaw), verdict.reason
-
-
-def _obey(mission: Mission, event: MissionEvent) -> None:
-    if event.kind == "start":
-        mission.start(event.waypoints, event.engagement)
-    else:
-        {"pause": mission.pause, "resume": mission.resume, "cancel": mission.cancel}[event.kind]()
 
 
 def _aim(horizon: Horizon) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dronerl_core.estimation.estimator import Estimator
+from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.messages import SafeCommand, State
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.missions.geodesy import east_north
@@ -137,7 +138,7 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
 def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
     fresh, times, clearances, last_kept = [], [], [], -np.inf
-    for perception in flight.perceptions(flight.settings):
+    for perception in flight.perceptions(DepthStage(flight.settings)):
         squares = cdist(perception.body.position[None], perception.obstacles, "sqeuclidean")[0]
         times.append(perception.body.stamp)
         clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)

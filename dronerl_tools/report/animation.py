@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import turned as turned_one
 from dronerl_core.common.messages import Perception
+from dronerl_core.pipeline import DepthStage
 from dronerl_nodes.recording.contents import metres_of
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.common.outputs import writing
@@ -37,7 +38,7 @@ def write_animation(flight: RecordedFlight, track: Track | None, out: Path) -> N
     speed_up = max(1, math.ceil((track.times[-1] - first) * FRAMES_A_SECOND / MOST_FRAMES))
     painter = _Painter(flight, track, speed_up)
     frames: list[Image.Image] = []
-    for seen in flight.perceptions(flight.settings):
+    for seen in flight.perceptions(DepthStage(flight.settings)):
         if seen.time >= first + len(frames) * speed_up / FRAMES_A_SECOND - 1e-6:
             frames.append(painter.paint(seen))
     if not frames:

@@ -10,6 +10,7 @@ import yaml
 from bags import RECORDED
 
 from dronerl_core.policy.model import find_model
+from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
 from dronerl_tools.replay.comparison import Comparison
 
@@ -37,6 +38,15 @@ def assert_matches_in_full(code, text):
 
 def test_our_recorded_flight_replays_exactly(replay):
     assert_matches_in_full(*replay(RECORDED))
+
+
+def test_in_that_flight_the_guard_acts_for_an_obstacle_and_for_the_fence(replay):
+    with open_flight(RECORDED) as flight:
+        limits = [command.limit for command in flight.safe_commands]
+    assert sum("obstacle" in limit for limit in limits) >= 5 and sum("fence" in limit for limit in limits) >= 5
+    for without in ("flight.guard=false", "fence.polygon=[]"):
+        code, text = replay(RECORDED, "--set", without)
+        assert code == 1 and outputs(text)["supervisor"][0] >= 5
 
 
 def test_a_model_with_slightly_different_weights_fails_and_shows_where(replay, tmp_path):

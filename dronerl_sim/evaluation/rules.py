@@ -1,0 +1,69 @@
+"""How a flight is scored, with or without ROS. docs/benchmarks.md states these rules."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, Sequence
+
+from dronerl_core.common.messages import Phase
+from dronerl_core.safety.geofence.geofence import values_around
+from dronerl_sim.scenarios import Scenario
+
+ARRIVED, COLLIDED, STOPPED, TIMED_OUT = OUTCOMES = ("arrived", "collided", "stopped", "timed_out")
+ARRIVAL_RADIUS, ARRIVAL_SPEED = 0.75, 0.5
+FLOOR = 0.3  # m under the airframe
+AFTER_STOP = 3.0  # s in which a touch still counts
+LONGEST_WAIT = 10.0  # s for the supervisor to engage
+PATH_MARGIN = 10.0  # m between the shortest path and the fence, in free flight
+
+
+class Verdict(NamedTuple):
+    outcome: str = ""  # empty while the flight goes on
+    reason: str = ""  # why it stopped
+
+
+def is_free_flight(scenario: Scenario) -> bool:
+    """Whether there is no height band, the fence follows the shortest path, and the mission says when it arrives."""
+    return math.isinf(scenario.world.ceiling)
+
+
+def fence_values(scenario: Scenario) -> dict[str, float]:
+    """The parameters of a fence that holds the route."""
+    return values_around(scenario.start.tolist(), [scenario.goal.tolist()])
+
+
+def time_limit(scenario: Scenario, speed: float) -> float:
+    return 3 * scenario.route_length / speed + 10
+
+
+def in_band(scenario: Scenario, position: Sequence[float]) -> bool:
+    x, y, z = position
+    world = scenario.world
+    return (
+        is_free_flight(scenario) or scenario.airframe.radius + FLOOR <= z - world.ground_height(x, y) <= world.ceiling
+    )
+
+
+def verdict(
+    scenario: Scenario,
+    speed: float,
+    *,
+    time: float,
+    position: Sequence[float],
+    collided: bool,
+    ended_by: str,
+    phase: Phase,
+    arrived: bool,
+) -> Verdict:
+    """At `time` after the goal was given. `ended_by` says why control or the goal was lost, if either was."""
+    if collided:
+        return Verdict(COLLIDED)
+    if not in_band(scenario, position):
+        return Verdict(STOPPED, "left the height band")
+    if ended_by:
+        return Verdict(STOPPED, ended_by)
+    if phase is Phase.BLOCKED:
+        return Verdict(STOPPED, "found no way")
+    if arrived:
+        return Verdict(ARRIVED)
+    return Verdict(TIMED_OUT if time > time_limit(scenario, speed) else "")
