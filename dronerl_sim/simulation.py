@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from transforms3d.euler import euler2mat, euler2quat, mat2euler
@@ -14,19 +14,22 @@ from dronerl_core.common.messages import Intrinsics, Odometry
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.obstacles import pack_intrinsics
+from dronerl_sim.changes import changed
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
-from dronerl_sim.sensors.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
-from dronerl_sim.sensors.noise import OdometryError, add_depth_noise
-from dronerl_sim.vehicle.airframe import SimulatedAirframe
-from dronerl_sim.world.geometry import around, clearance_along, ground_height, nearest_surface
-from dronerl_sim.world.raycast import render
-from dronerl_sim.world.scenery import SCENERIES, Scenery, paint
+from dronerl_sim.sensors.depth import DepthNoise
+from dronerl_sim.sensors.faults import CameraFaults, FaultyCamera
+from dronerl_sim.sensors.gps import SimulatedGps
+from dronerl_sim.sensors.odometry import OdometryNoise, PoseError
+from dronerl_sim.vehicle.airframe import SimulatedAirframe, draw_response
+from dronerl_sim.vehicle.dji import SimulatedDji
+from dronerl_sim.vehicle.wind import Wind
+from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
 
 WIDTH, HEIGHT = 192, 108
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
+POSE_NOISE_STREAM, GPS_STREAM, CAMERA_FAULT_STREAM = range(21, 24)
 
 
 class StampedPose(NamedTuple):
@@ -35,10 +38,16 @@ class StampedPose(NamedTuple):
     time: float
     position: np.ndarray
     rotation: np.ndarray
-    error: np.ndarray
+    error: PoseError
 
 
 class Simulation:
+    """Takes a scenario, keeps the true state of its aircraft, and gives what the camera and the autopilot report.
+
+    `scenario.airframe` is the true airframe, whatever the onboard side was told. Commands go to `dji`, or straight to
+    `airframe`. `advance` moves both, and injects the conditions' fault when it is due.
+    """
+
     def __init__(
         self,
         scenario: Scenario,
@@ -47,38 +56,50 @@ class Simulation:
         size: tuple[int, int] = (WIDTH, HEIGHT),
         scenery: Scenery = SCENERIES["summer"],
         traits: Traits = GOOD_CAMERA,
+        airframe: SimulatedAirframe | None = None,
     ) -> None:
-        """`heading` is the starting yaw, counter-clockwise from East; it is drawn if not given."""
-        self.scenario = scenario
+        """`heading` is the starting yaw, counter-clockwise from east, or drawn. `airframe` replaces our own physics."""
+        self.scenario, conditions = scenario, scenario.conditions
         self._camera = camera or Settings.from_values({"airframe.name": scenario.airframe.name}).camera
-        self._mount = mount_of(self._camera)
-        self.intrinsics = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
-        self._packed_intrinsics = pack_intrinsics(self.intrinsics)
+        self.intrinsics = view = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
+        self._packed_intrinsics = np.array([view.fx, view.fy, view.cx, view.cy], np.float32)
 
-        random, parameters = scenario.random(AIRCRAFT_STREAM), scenario.airframe
-        delay, lag = random.uniform(*parameters.delay_range), random.uniform(*parameters.lag_range)
+        random = scenario.random(AIRCRAFT_STREAM)
+        delay, lag = draw_response(scenario.airframe, conditions, random)
         ahead = scenario.goal - scenario.start
-        off_by = math.radians(15) if scenario.conditions == CONDITIONS["thesis"] else math.pi
-        yaw = math.atan2(ahead[1], ahead[0]) + random.uniform(-off_by, off_by)
-        self.airframe = SimulatedAirframe(parameters, scenario.start, yaw if heading is None else heading, delay, lag)
+        yaw = math.atan2(ahead[1], ahead[0]) + conditions.injection.start_turn
+        yaw += random.uniform(-conditions.heading_spread, conditions.heading_spread)
+        self.airframe = airframe or SimulatedAirframe(
+            scenario.airframe, scenario.start, yaw if heading is None else heading, delay, lag, conditions.jerk_limited
+        )
         # Odometry starts where the camera was switched on: on the ground nearby, and never square to the compass.
         self._to_odometry = euler2mat(0, 0, random.uniform(0.2, 1.37) + math.pi / 2 * random.integers(4))
         x, y = scenario.start[:2] + random.uniform(-2, 2, 2)
-        self._odometry_origin = np.array([x, y, ground_height(scenario.world, x, y)])
+        self._odometry_origin = np.array([x, y, scenario.world.ground_height(x, y)])
+        declared, pitch_error = mount_of(self._camera), conditions.mount_pitch_error * random.uniform(-1, 1)
+        self._mount_position = declared.position
+        self._mount_rotation = declared.rotation @ euler2mat(conditions.injection.camera_roll, pitch_error, 0)
+        gps = SimulatedGps(conditions.gps[random.integers(len(conditions.gps))], scenario.random(GPS_STREAM))
+        self.dji = SimulatedDji(self.airframe, scenario.seed[1], gps, scenario.take_off[2])
 
-        self._depth_random, self._wind_random = scenario.random(DEPTH_STREAM), scenario.random(WIND_STREAM)
+        self.depth_noise = DepthNoise(conditions, self._camera, view, scenario.random(DEPTH_STREAM))
         self._colour_random = scenario.random(COLOUR_STREAM)
         self._scenery, self._traits = scenery.on_some_day(self._colour_random), traits
-        self._gusts = scenario.conditions.gusts * np.array([1.0, 1.0, VERTICAL_GUSTS])
-        self._wind = self._gusts * self._wind_random.standard_normal(3)
-        self._wind_steps = 0
-        self._error = OdometryError(scenario.conditions, scenario.random(ODOMETRY_STREAM))
+        self._wind, self._wind_steps = Wind(conditions.gusts, LONGEST_STEP, scenario.random(WIND_STREAM)), 0
+        self._odometry_noise = OdometryNoise(
+            conditions, scenario.random(ODOMETRY_STREAM), scenario.random(POSE_NOISE_STREAM)
+        )
+        self.camera_faults = CameraFaults()
+        self._faulty_camera = FaultyCamera(view, scenario.random(CAMERA_FAULT_STREAM))
 
         self.time = 0.0
+        self.onset = math.inf  # when the injected fault began
+        self._changes = deque(conditions.injection.changes)
         self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
         self._look_around()
-        first = self._stamped_pose(np.zeros(3))
+        first = self._stamped_pose(PoseError(np.zeros(3), np.zeros(3), np.eye(3)))
         self._history = deque(first._replace(time=-LONGEST_STEP * back) for back in range(6, -1, -1))
+        self._inject()
 
     @property
     def collided(self) -> bool:
@@ -93,35 +114,41 @@ class Simulation:
         for _ in range(steps):
             self._step(dt / steps)
 
+    def change_camera(self, /, **faults: Any) -> None:
+        self.camera_faults = changed(self.camera_faults, faults)
+
     def odometry(self) -> Odometry:
         pose = self.pose_at_age(self.scenario.conditions.odometry_age)
-        w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ pose.rotation))
-        return Odometry(pose.time, self.to_odometry(pose.position + pose.error), np.array([x, y, z, w]))
+        w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ pose.error.rotation @ pose.rotation))
+        position = self.to_odometry(pose.position + pose.error.drift + pose.error.noise)
+        return self._faulty_camera.odometry(Odometry(pose.time, position, np.array([x, y, z, w])), self.camera_faults)
 
     def believed_position(self) -> np.ndarray:
-        """The airframe's centre according to the latest odometry."""
+        """The airframe's centre according to the latest odometry, without its white noise or any injected fault."""
         pose = self.pose_at_age(self.scenario.conditions.odometry_age)
-        lever = pose.rotation @ self._mount.rotation.T @ self._mount.position
-        return self.to_odometry(pose.position - lever + pose.error)
+        lever = pose.rotation @ self._mount_rotation.T @ self._mount_position
+        return self.to_odometry(pose.position - lever + pose.error.drift)
 
     def nearest_point(self) -> np.ndarray:
         """On any surface, in the world's frame."""
-        away, *outward = nearest_surface(self._nearby, *self.airframe.position.tolist())
-        return self.airframe.position - away * np.array(outward)
+        away, outward = self._nearby.nearest_surface(self.airframe.position, self.time)
+        return self.airframe.position - away * outward
 
     def depth(self) -> tuple[float, np.ndarray]:
-        """The capture time, and float32 metres."""
-        conditions, camera = self.scenario.conditions, self._camera
-        pose = self.pose_at_age(conditions.depth_age)
+        """The stamp, and float32 metres."""
+        pose, faults = self.pose_at_age(self.scenario.conditions.depth_age), self.camera_faults
         image = self._true_depth(pose)
-        add_depth_noise(image, conditions, camera.min_range, camera.max_range, self._depth_random)
-        return pose.time, image
+        if math.isfinite(faults.textureless_beyond):
+            blank = self._faulty_camera.textureless(image, pose.position, pose.rotation, faults.textureless_beyond)
+            image[blank] = np.nan
+        self.depth_noise.apply(image)
+        return pose.time - faults.depth_delay, self._faulty_camera.depth(image, faults)
 
     def colour(self) -> tuple[float, np.ndarray]:
         """The capture time, which is the depth's, and bytes of red, green and blue."""
         pose = self.pose_at_age(self.scenario.conditions.depth_age)
         depth = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        light = paint(
+        light = render_colour(
             self.scenario.world,
             self._scenery,
             pose.position,
@@ -141,42 +168,50 @@ class Simulation:
 
     def _step(self, dt: float) -> None:
         while self._wind_steps * LONGEST_STEP < self.time - 1e-6:
-            kept = math.exp(-LONGEST_STEP / GUST_TIME)
-            self._wind = kept * self._wind + math.sqrt(1 - kept**2) * self._gusts * self._wind_random.standard_normal(3)
+            self._wind.step()
             self._wind_steps += 1
         before = self.airframe.position
-        self.airframe.advance(dt, self._wind)
+        self.airframe.advance(dt, self._wind.velocity)
+        self.dji.advance(dt)
         self.time += dt
         after = self.airframe.position
         self.least_clearance = min(self.least_clearance, self._clearance_between(before, after))
-        self._history.append(self._stamped_pose(self._error.after(after - before, self.time)))
+        self._history.append(self._stamped_pose(self._odometry_noise.after(after - before, self.time)))
         while self._history[0].time < self.time - HISTORY:
             self._history.popleft()
+        self._inject()
+
+    def _inject(self) -> None:
+        injection = self.scenario.conditions.injection
+        if (
+            math.isinf(self.onset)
+            and (self.dji.authority or not injection.once_engaged)
+            and length(self.airframe.position - self.scenario.start) >= injection.once_flown
+        ):
+            self.onset = self.time
+        while self._changes and self.time >= self.onset + self._changes[0].after - 1e-6:
+            change = self._changes.popleft()
+            self.change_camera(**change.camera)
+            if change.autopilot:
+                self.dji.change(**change.autopilot)
 
     def _true_depth(self, pose: StampedPose) -> np.ndarray:
         image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        render(
-            self.scenario.world,
-            pose.position,
-            pose.rotation,
-            self._packed_intrinsics,
-            self._camera.max_range,
-            0.0,
-            image,
+        self.scenario.world.render_depth(
+            pose.position, pose.rotation, self._packed_intrinsics, self.depth_noise.reach, image, pose.time
         )
         return image
 
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
         if length(after - self._looked_from) > 2.0:
             self._look_around()
-        return clearance_along(self._nearby, before, after) - self.scenario.airframe.radius
+        return self._nearby.clearance_along(before, after, self.time) - self.scenario.airframe.radius
 
     def _look_around(self) -> None:
         self._looked_from = self.airframe.position
-        self._nearby = around(self.scenario.world, *self._looked_from[:2].tolist(), 8.0)
+        self._nearby = self.scenario.world.near(self._looked_from, 8.0)
 
-    def _stamped_pose(self, error: np.ndarray) -> StampedPose:
+    def _stamped_pose(self, error: PoseError) -> StampedPose:
         rotation = self.airframe.rotation
-        return StampedPose(
-            self.time, self.airframe.position + rotation @ self._mount.position, rotation @ self._mount.rotation, error
-        )
+        position = self.airframe.position + rotation @ self._mount_position
+        return StampedPose(self.time, position, rotation @ self._mount_rotation, error)

@@ -12,3 +12,4 @@ bool radio_connected
 float64 battery
 float64[3] gps  # latitude, longitude, altitude
 float64 height  # above take-off
+float64 gps_accuracy  # m, as the receiver reports it

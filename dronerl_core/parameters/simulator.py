@@ -10,12 +10,14 @@ from dronerl_core.parameters.declare import Section, parameter
 
 @dataclass(frozen=True)
 class Simulator(Section):
-    world: str = parameter("forest-25", "A generated world's name, or a CSV file")
-    conditions: str = parameter("field", "Sensor noise and wind", choices=("clean", "thesis", "field", "gusty"))
+    world: str = parameter("forest-25", "A generated world's name, or a CSV, scan or mesh file")
+    conditions: str = parameter(
+        "field", "Sensor noise, GPS and wind", choices=("clean", "thesis", "field", "gusty", "outdoor")
+    )
     scenery: str = parameter("summer", "What the colour camera sees", choices=("summer", "winter", "beech"))
     seed: int = parameter(0, "Draws the world, the route and the noise, as in `dronerl eval`", within=(0, 2**32 - 1))
     flight: int = parameter(0, "Which of that seed's flights", within=(0, 10**9))
-    start: tuple[float, ...] = parameter((), "x, y, z in the world; drawn if empty", "m")
+    start: tuple[float, ...] = parameter((), "x, y, z in the world file's own coordinates; drawn if empty", "m")
     goal: tuple[float, ...] = parameter((), "x, y, z that a generated world is built towards; drawn if empty", "m")
     heading: tuple[float, ...] = parameter((), "One compass heading to start at; drawn if empty", "deg")
     clock: str = parameter("lockstep", "Simulated time that waits for the graph, or real", choices=("lockstep", "real"))

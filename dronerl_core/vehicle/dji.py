@@ -42,6 +42,7 @@ class DjiReport(NamedTuple):
     battery: float
     gps: Sequence[float]  # latitude, longitude, altitude
     height: float = math.nan  # above take-off; DJI's "fused height" is not that
+    gps_accuracy: float = math.inf  # m, as the receiver reports it
 
 
 def to_joystick(setpoint: NedSetpoint) -> Joystick:
@@ -72,5 +73,6 @@ def to_telemetry(report: DjiReport, age: float, refusals: tuple[str, ...] = ()) 
         longitude=longitude,
         altitude=altitude,
         height=report.height,
+        gps_accuracy=report.gps_accuracy,
         refusals=refusals,
     )

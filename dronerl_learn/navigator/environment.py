@@ -18,8 +18,9 @@ from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
 from dronerl_core.safety.guard.stopping import braking_distance
 from dronerl_learn.navigator.curriculum import Curriculum, clear_spot
 from dronerl_learn.navigator.teacher import ADVICE, PrivilegedTeacher
-from dronerl_sim.sensors.conditions import CONDITIONS, GUST_TIME, VERTICAL_GUSTS
-from dronerl_sim.vehicle.airframe import MOTION_SIZE, YAW, attitude, move
+from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_sim.vehicle.airframe import MOTION_SIZE, YAW, _move, attitude
+from dronerl_sim.vehicle.wind import GUST_TIME, VERTICAL_GUSTS
 from dronerl_sim.world.geometry import World, around, ground_height, nearest_surface
 from dronerl_sim.world.raycast import render
 
@@ -212,9 +213,9 @@ def _fly(world: World, aircraft: Aircraft, command: np.ndarray, gust: np.ndarray
             VERTICAL_GUSTS if axis == 2 else 1
         )
     whole, part = int(aircraft.delay / STEP), aircraft.delay % STEP
-    limits = (vehicle[4], vehicle[5], vehicle[6])
-    move(motion, commands[whole + 1], wind, aircraft.lag, limits, max(part, 1e-6))
-    move(motion, commands[whole], wind, aircraft.lag, limits, max(STEP - part, 1e-6))
+    limits = (aircraft.lag, vehicle[4], vehicle[4], 0.0, vehicle[5], vehicle[6])
+    _move(motion, commands[whole + 1], wind, limits, max(part, 1e-6))
+    _move(motion, commands[whole], wind, limits, max(STEP - part, 1e-6))
 
     x, y, z, vx, vy, vz = motion[0], motion[1], motion[2], motion[3], motion[4], motion[5]
     speed = math.sqrt(vx * vx + vy * vy + vz * vz + 1e-9)

@@ -13,7 +13,6 @@ from dronerl_nodes.simulation.simulated_aircraft import SimulatedAircraft
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.vehicle.dji import SimulatedDji
 from dronerl_sim.world.scenery import SCENERIES
 
 STEP = 0.05
@@ -36,7 +35,7 @@ class SimulatorNode(runtime.FlightNode):
         yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
         self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
         self._goal = self._simulation.to_odometry(scenario.goal)
-        self._dji = SimulatedDji(self._simulation.airframe)
+        self._dji = self._simulation.dji
         self._epoch = LOCKSTEP_EPOCH if self._in_lockstep else time.time()
         self._began = self._stepped_at = time.monotonic()
         self._steps = 0
@@ -84,7 +83,6 @@ class SimulatorNode(runtime.FlightNode):
         self._steps += 1
         collided = self._simulation.collided
         self._simulation.advance(STEP)
-        self._dji.advance(STEP)
         if self._simulation.collided and not collided:
             self.get_logger().error("The aircraft has collided")
 

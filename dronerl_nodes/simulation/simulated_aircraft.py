@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
 from dronerl_nodes.autopilots.sim import COMMAND, REPORT
 from dronerl_nodes.ros import convert, topics
 from dronerl_nodes.ros.runtime import GraphNode
+from dronerl_nodes.simulation.changes import accept_changes
 
 # JSON with the arguments of `SimulatedDji.change`, such as {"mode_switch": 1} for a takeover.
 CHANGE = topics.Topic("simulated_dji/change", "std_msgs/msg/String", topics.EVENT)
@@ -21,7 +21,7 @@ class SimulatedAircraft:
         self._reports = node.publisher(REPORT)
         self._received = node.publisher(RECEIVED)
         node.subscribe(COMMAND, self._on_command)
-        node.subscribe(CHANGE, self._on_change)
+        accept_changes(node, CHANGE, dji.change)
 
     def publish(self) -> None:
         if not self.dji.circumstances.telemetry_muted:
@@ -37,9 +37,3 @@ class SimulatedAircraft:
             self.dji.release_authority()
         if self._received.get_subscription_count():
             self._received.publish(message)
-
-    def _on_change(self, message: Any) -> None:
-        try:
-            self.dji.change(**json.loads(message.data))
-        except (TypeError, ValueError) as error:
-            self._node.get_logger().error(f"{CHANGE.name} ignored {message.data!r}: {error}")

@@ -17,8 +17,10 @@ from dronerl_core.safety.messages import State
 from dronerl_sim.evaluation.flight import AFTER_STOP, Loop
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.vehicle.airframe import responding_like
 
 KINDS = (STRAIGHT, "random", "saturated", "backwards", "nan")
+AIRFRAMES = ("m300", "small", "ardupilot", "px4")
 DURATION = 20.0  # s
 SPEEDS = (1.0, 5.0)
 ADVERSARY_STREAM = 100
@@ -64,10 +66,14 @@ class TrialResult:
     breached: bool
     least_clearance: float
     distance: float
+    misdeclared: bool
+    refusal: str = ""  # why it never engaged
 
 
 @dataclass(frozen=True)
 class AdversarialCampaign:
+    """One kind of policy under `outdoor`. Every fourth flight is declared as `m300`, but responds like `ardupilot`."""
+
     kind: str
     worlds: tuple[str, ...]
     guard: bool = True
@@ -78,21 +84,23 @@ class AdversarialCampaign:
         return self._fly(number, []) if trial.collided else trial  # Again, keeping all that the camera saw.
 
     def _fly(self, number: int, views: list[Perception] | None) -> TrialResult:
-        seed = self.seed + KINDS.index(self.kind)
-        random = np.random.default_rng([seed, number, ADVERSARY_STREAM])
-        values = {"airframe.name": ("small", "m300")[number // len(self.worlds) % 2], "flight.guard": self.guard}
+        random = np.random.default_rng([self.seed, number, ADVERSARY_STREAM])
+        misdeclared = number % 4 == 3
+        declared = "m300" if misdeclared else AIRFRAMES[(number - number // 4) % len(AIRFRAMES)]
+        values = {"airframe.name": declared, "flight.guard": self.guard}
         # Half the fences are tight, so that the policy meets them.
         fence = {"fence.radius": random.uniform(6, 25), "fence.ceiling": 3.0} if random.random() < 0.5 else {}
         settings = Settings.from_values(
             {**values, **fence, "flight.speed": random.uniform(*SPEEDS), "flight.model": STRAIGHT}
         )
-        scenario = draw_scenario(self.worlds[number % len(self.worlds)], settings.airframe, "field", seed, number)
+        true = responding_like("ardupilot", settings.airframe) if misdeclared else settings.airframe
+        scenario = draw_scenario(self.worlds[random.integers(len(self.worlds))], true, "outdoor", self.seed, number)
         simulation, policy = Simulation(scenario, settings.camera), AdversarialPolicy(settings, self.kind, random)
         policy.goal = simulation.to_odometry(scenario.start + (scenario.goal - scenario.start) * 4)
         loop = Loop(simulation, settings, policy)
         refusal = loop.engage()
         if refusal:
-            raise RuntimeError(f"hostile flight {number} could not engage: {refusal}")
+            return TrialResult(simulation.collided, False, False, simulation.least_clearance, 0.0, misdeclared, refusal)
         supervisor = loop.onboard.supervisor
         loop.onboard.mission.start([Waypoint(simulation.believed_position())], supervisor.engagement)
         loop.cycle()
@@ -109,7 +117,7 @@ class AdversarialCampaign:
             if views is not None and loop.onboard.perception:
                 views.append(loop.onboard.perception)
         had_seen = views is not None and _had_seen(simulation, views)
-        return TrialResult(simulation.collided, had_seen, breached, simulation.least_clearance, distance)
+        return TrialResult(simulation.collided, had_seen, breached, simulation.least_clearance, distance, misdeclared)
 
 
 def _had_seen(simulation: Simulation, views: list[Perception]) -> bool:

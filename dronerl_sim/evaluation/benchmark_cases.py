@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, Mapping, NamedTuple
 
-MOST_COLLISIONS, MOST_COLLISIONS_IN_A_ROW = 6, 2  # of 1,000 flights a row
-POLICY_ALONE_TARGET, POLICY_ALONE_ROWS = 0.97, range(1, 9)
+from dronerl_sim.sensors.conditions import CONDITIONS, UNKNOWN_SKY, Conditions
+
+POLICY_ALONE_TARGET, POLICY_ALONE_ROWS = 0.97, (*range(1, 9), *range(14, 18))
+MOST_COLLISIONS_IN_A_ROW = 2
+
+
+class RowGroup(NamedTuple):
+    """Rows that share a number of flights and a limit on their collisions."""
+
+    rows: range
+    flights: int  # a row
+    baseline_share: float  # of those, for the policy alone and `straight`
+    most_collisions: int
+
+
+ROW_GROUPS = (RowGroup(range(1, 14), 1000, 0.2, 6), RowGroup(range(14, 18), 100, 1.0, 2))
 
 
 class BenchmarkCase(NamedTuple):
@@ -15,7 +29,17 @@ class BenchmarkCase(NamedTuple):
     conditions: str
     arrived: float
     pace: float
+    parameters: Mapping[str, Any] = {}
+    sky: str = ""  # in place of the one that the conditions would draw
+    open_ground: bool = False  # every other flight has no obstacles
 
+    @property
+    def flown_conditions(self) -> Conditions:
+        named = CONDITIONS[self.conditions]
+        return named._replace(sky=(self.sky,)) if self.sky else named
+
+
+_REALSENSE = {"camera.view_across": 87.0, "camera.view_down": 58.0, "camera.max_range": 10.0}
 
 BENCHMARK_CASES = {
     1: BenchmarkCase("thesis", "small", 1.0, "thesis", 0.999, 0.88),
@@ -31,4 +55,8 @@ BENCHMARK_CASES = {
     11: BenchmarkCase("clutter", "small", 3.0, "field", 0.97, 0.60),
     12: BenchmarkCase("walls", "m300", 2.0, "field", 0.95, 0.50),
     13: BenchmarkCase("worlds/dodgedrone_sparse.csv", "small", 5.0, "field", 0.995, 0.68),
+    14: BenchmarkCase("forest-25", "m300", 3.0, "outdoor", 0.99, 0.72),
+    15: BenchmarkCase("forest-9", "small", 3.0, "outdoor", 0.99, 0.75),
+    16: BenchmarkCase("forest-25", "ardupilot", 5.0, "outdoor", 0.99, 0.50),
+    17: BenchmarkCase("forest-25", "m300", 2.0, "outdoor", 0.99, 0.75, _REALSENSE, UNKNOWN_SKY, open_ground=True),
 }

@@ -26,7 +26,7 @@ from dronerl_sim.evaluation.rules import (
 )
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
-from dronerl_sim.vehicle.dji import DirectLink, SimulatedDji
+from dronerl_sim.vehicle.dji import DirectLink
 
 __all__ = ["AFTER_STOP", "ARRIVED", "COLLIDED", "OUTCOMES", "STOPPED", "TIMED_OUT", "time_limit"]
 
@@ -65,7 +65,7 @@ class Loop:
         self, simulation: Simulation, settings: Settings, policy: Policy | None = None, rate: float = RATE
     ) -> None:
         self.simulation = simulation
-        self.dji = SimulatedDji(simulation.airframe, simulation.scenario.seed[1])
+        self.dji = simulation.dji
         self.stack = Stack(settings, autopilot=DirectLink(self.dji), policy=policy)
         self.onboard = self.stack.onboard
         self._cycles_a_frame = math.ceil(1 / rate / LONGEST_STEP - 1e-6)
@@ -75,14 +75,15 @@ class Loop:
     def cycle(self) -> None:
         simulation, stack = self.simulation, self.stack
         simulation.advance(self._period)
-        self.dji.advance(self._period)
         now = simulation.time
         if self._cycles % self._cycles_a_frame == 0:
             pose, camera = simulation.odometry(), simulation.intrinsics
-            stack.on_odometry(now, pose.stamp, pose.position, pose.orientation, tracking=pose.tracking)
+            if not simulation.camera_faults.odometry_muted:
+                stack.on_odometry(now, pose.stamp, pose.position, pose.orientation, tracking=pose.tracking)
             stamp, metres = simulation.depth()
             colour = simulation.colour()[1] if self.onboard.policy.sees_colour else None
-            stack.on_depth(now, stamp, metres, (camera.fx, camera.fy, camera.cx, camera.cy), colour=colour)
+            if not simulation.camera_faults.depth_muted:
+                stack.on_depth(now, stamp, metres, (camera.fx, camera.fy, camera.cx, camera.cy), colour=colour)
         stack.step(now)
         self._cycles += 1
 

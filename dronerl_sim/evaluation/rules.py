@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 
 def is_free_flight(scenario: Scenario) -> bool:
     """Whether there is no height band, the fence follows the shortest path, and the mission says when it arrives."""
-    return math.isinf(scenario.world.ceiling)
+    return scenario.conditions.free_flight or math.isinf(scenario.world.ceiling)
 
 
 def fence_values(scenario: Scenario) -> dict[str, float]:

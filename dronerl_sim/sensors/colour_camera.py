@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from dronerl_core.common.jit import jit
-from dronerl_sim.sensors.noise import NORMALS
+from dronerl_sim.sensors.depth import NORMALS
 
 
 class Traits(NamedTuple):

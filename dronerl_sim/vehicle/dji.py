@@ -6,26 +6,26 @@ worst of what is unverified: while it has our authority, it keeps the last veloc
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import random
 from collections import deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Sequence
 
+import numpy as np
+
+from dronerl_core.common.errors import InputError
 from dronerl_core.vehicle.dji import DjiReport, to_joystick, to_telemetry
 from dronerl_core.vehicle.link import NedSetpoint, Telemetry
-
-# Where the world's origin lies: latitude, longitude, altitude. WGS 84 gives these lengths of a degree there.
-ORIGIN = (38.8935, -78.1454, 300.0)
-METRES_PER_DEGREE = (111_013.4, 86_756.0)
+from dronerl_sim.changes import changed
+from dronerl_sim.sensors.gps import RECEPTIONS, SimulatedGps
 
 ATTITUDE_MODE, POSITION_MODE, GOING_HOME, SDK_MODE = 1, 6, 15, 17
 
 
 @dataclass(frozen=True)
 class Circumstances:
-    """Everything that a pilot or a fault can change."""
+    """Everything that a pilot or a fault can change: the keys of `simulated_dji/change`."""
 
     mode_switch: int = 0  # 0 is position mode, the only one in which authority is granted
     sticks: Sequence[float] = (0.0, 0.0, 0.0, 0.0)
@@ -33,8 +33,9 @@ class Circumstances:
     battery: float = 0.9
     going_home: bool = False
     in_air: bool = True
-    gps_health: int = 5
+    gps_health: int = 5  # at best; the conditions' kind of GPS may be worse
     vision_positioning: bool = True
+    pilot_brakes: bool = True  # by hand, when given an aircraft that has neither of those to hold position by
     compass_error: float = 0.0  # degrees, added to the heading that it reports
     telemetry_muted: bool = False
     grant_delay: float = 0.0  # infinite: the request goes unanswered
@@ -51,15 +52,28 @@ class Received(NamedTuple):
 
 
 class SimulatedDji:
-    def __init__(self, airframe: Any, seed: int = 0) -> None:
+    """Takes DJI's commands, keeps who has authority, moves the airframe, and gives DJI's telemetry."""
+
+    def __init__(self, airframe: Any, seed: int = 0, gps: SimulatedGps | None = None, ground: float = 0.0) -> None:
+        """`ground` is the world's z where it took off."""
         self.airframe = airframe
+        self.gps = gps or SimulatedGps("exact", np.random.default_rng(seed))
+        self._ground = np.array([0.0, 0.0, ground])
         self.time = 0.0
         self.authority = False
         self.circumstances = Circumstances()
         self.received: deque[Received] = deque(maxlen=4096)
         self._random = random.Random(seed)
         self._grant_at = math.inf
-        airframe.hold_position()
+
+    @property
+    def gps_health(self) -> int:
+        return min(self.circumstances.gps_health, self.gps.reception.health)
+
+    @property
+    def gps_accuracy(self) -> float:
+        """In metres, as reported."""
+        return RECEPTIONS["open" if self.gps_health >= 4 else "canopy" if self.gps_health == 3 else "none"].accuracy
 
     def joystick(self, x: float, y: float, z: float, yaw: float) -> None:
         """North, east and UP in metres a second; degrees a second, clockwise."""
@@ -81,13 +95,18 @@ class SimulatedDji:
         else:
             self._return_to_pilot()
 
-    def change(self, authority: bool | None = None, **circumstances: Any) -> None:
+    def change(self, /, authority: bool | None = None, **circumstances: Any) -> None:
         """`authority` forces the owner, as the pause button or another program would."""
-        self.circumstances = dataclasses.replace(self.circumstances, **circumstances)
+        if not isinstance(authority, (bool, type(None))):
+            raise InputError(f"authority must be true or false, not {authority!r}")
+        held_position = self._holds_position()
+        self.circumstances = changed(self.circumstances, circumstances)
         if authority is False or not self._may_grant():  # the sticks are not among DJI's reasons
             self._return_to_pilot()
         elif authority:
             self.authority = True
+        if not self.authority and self._holds_position() != held_position:
+            self._centre_sticks()
 
     def move_switch(self) -> None:
         """The pilot's takeover. Moving it again allows a new request."""
@@ -105,22 +124,23 @@ class SimulatedDji:
 
     def report(self) -> DjiReport:
         now = self.circumstances
-        east, north, up = self.airframe.position.tolist()
-        noise = 0.05 if now.gps_health >= 4 else 1.5
+        position = self.airframe.position - self._ground
+        noise = 0.05 if self.gps_health >= 4 else 1.5
         return DjiReport(
             attitude=self._attitude(),
             velocity=[speed + self._random.gauss(0.0, noise) for speed in self.airframe.velocity.tolist()],
             authority=self.authority,
             display_mode=self._display_mode(),
             flight_status=2 if now.in_air else 1,
-            gps_health=now.gps_health,
+            gps_health=self.gps_health,
             vision_positioning=now.vision_positioning,
             sticks=now.sticks,
             mode_switch=now.mode_switch,
             radio_connected=now.radio_connected,
             battery=now.battery,
-            gps=(ORIGIN[0] + north / METRES_PER_DEGREE[0], ORIGIN[1] + east / METRES_PER_DEGREE[1], ORIGIN[2] + up),
-            height=up,
+            gps=self.gps.fix(position, self.time),
+            height=float(position[2]),
+            gps_accuracy=self.gps_accuracy,
         )
 
     def _may_grant(self) -> bool:
@@ -130,7 +150,16 @@ class SimulatedDji:
     def _return_to_pilot(self) -> None:
         if self.authority:
             self.authority = False
+            self._centre_sticks()
+
+    def _centre_sticks(self) -> None:
+        if self._holds_position() or self.circumstances.pilot_brakes:
             self.airframe.hold_position()
+        else:
+            self.airframe.coast()
+
+    def _holds_position(self) -> bool:
+        return self.gps_health >= 3 or self.circumstances.vision_positioning
 
     def _display_mode(self) -> int:
         now = self.circumstances
@@ -138,7 +167,7 @@ class SimulatedDji:
             return SDK_MODE
         if now.going_home:
             return GOING_HOME
-        return POSITION_MODE if now.gps_health >= 3 or now.vision_positioning else ATTITUDE_MODE
+        return POSITION_MODE if self._holds_position() else ATTITUDE_MODE
 
     def _attitude(self) -> tuple[float, float, float, float]:
         (xx, _, _), (yx, _, _), (zx, zy, zz) = self.airframe.rotation.tolist()

@@ -80,7 +80,7 @@ class RotorPyAirframe(SimulatedAirframe):
         super().__init__(scenario.airframe, scenario.start, yaw, DELAY, 1 / VELOCITY_GAINS[0])
         parameters = importlib.import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
         hovering = math.sqrt(parameters["mass"] * GRAVITY / 4 / parameters["k_eta"])
-        self._rotation = attitude(self._motion)
+        self._rotation = attitude(self.motion)
         self._state = {name: np.zeros(3) for name in ("v", "w", "wind")}
         self._state.update(x=self.position, q=quaternion_of(self._rotation), rotor_speeds=np.full(4, hovering))
         self._vehicle = Multirotor(
@@ -104,16 +104,16 @@ class RotorPyAirframe(SimulatedAirframe):
             self._state = self._vehicle.step(self._state, self._control(), STEP)
             self._time += STEP
             self._rotation = rotation_of(self._state["q"])
-            self._motion[POSITION], self._motion[VELOCITY] = self._state["x"], self._state["v"]
-            self._motion[YAW], self._motion[YAW_RATE] = yaw_of(self._rotation), self._state["w"][2]
+            self.motion[POSITION], self.motion[VELOCITY] = self._state["x"], self._state["v"]
+            self.motion[YAW], self.motion[YAW_RATE] = yaw_of(self._rotation), self._state["w"][2]
 
     def _control(self) -> dict[str, Any]:
         error = self._acting[:3] - self._state["v"]
         self._integral += INTEGRAL_GAINS * np.clip(error, -0.5, 0.5) * STEP
         push = VELOCITY_GAINS * error + self._integral
-        push = at_most(push, self._limits[0])
+        push = at_most(push, self._acceleration)
         self._heading = self.yaw + min(max(wrap(self._heading + self._acting[3] * STEP - self.yaw), -0.5), 0.5)
-        wanted = self._motion.copy()
+        wanted = self.motion.copy()
         wanted[ACCELERATION], wanted[YAW] = push, self._heading
         thrust = self._vehicle.mass * float((push + (0, 0, GRAVITY)) @ self._rotation[:, 2])
         return {"cmd_thrust": thrust, "cmd_q": quaternion_of(attitude(wanted))}
@@ -121,8 +121,8 @@ class RotorPyAirframe(SimulatedAirframe):
 
 class ForeignSimulation(Simulation):
     def __init__(self, scenario: Scenario, camera: Camera, vehicle: str) -> None:
-        super().__init__(scenario, camera)
-        self.airframe = RotorPyAirframe(scenario, self.airframe.yaw, vehicle)
+        yaw = Simulation(scenario, camera).airframe.yaw
+        super().__init__(scenario, camera, airframe=RotorPyAirframe(scenario, yaw, vehicle))
         self._mujoco = MujocoWorld(scenario.world.capsules, scenario.airframe.radius)
         self._eye = MujocoCamera(self.intrinsics, camera.max_range)
 

@@ -1,4 +1,4 @@
-"""Hostile policies against the guard and the fence."""
+"""Adversarial policies against the guard and the fence."""
 
 from __future__ import annotations
 
@@ -19,22 +19,26 @@ def run(options: Options) -> dict[str, Any]:
     names = [*dict.fromkeys(row.world for row in BENCHMARK_CASES.values()), "canopy"]
     worlds = tuple(options.outside(name) if name.endswith(".csv") else name for name in names)
     count = options.count(FLIGHTS)
-    campaigns = {kind: (AdversarialCampaign(kind, worlds), count) for kind in KINDS}
+    seeds = {kind: options.seed_for(index) for index, kind in enumerate(KINDS)}
+    campaigns = {kind: (AdversarialCampaign(kind, worlds, seed=seeds[kind]), count) for kind in KINDS}
     campaigns[f"{STRAIGHT}, no guard"] = (
-        AdversarialCampaign(STRAIGHT, worlds, guard=False),
+        AdversarialCampaign(STRAIGHT, worlds, guard=False, seed=seeds[STRAIGHT]),
         max(count // UNGUARDED_SHARE, 1),
     )
     print_header(
-        "Policy", "Flights", "Flown, km", "Hit something seen", "Hit something unseen", "Fence breaches", "Clearance, m"
+        *("Policy", "Flights", "Refused to engage", "Flown, km", "Hit something seen", "Hit something unseen"),
+        *("Of those, misdeclared", "Fence breaches", "Clearance, m"),
     )
     results = {}
     for name, (campaign, flights) in campaigns.items():
         trials = list(each_flight(campaign.fly, flights, name))
         figures = {
             "flights": flights,
+            "refused": sum(bool(trial.refusal) for trial in trials),
             "km": round(sum(trial.distance for trial in trials) / 1000, 1),
             "hit_seen": sum(trial.collided and trial.had_seen for trial in trials),
             "hit_unseen": sum(trial.collided and not trial.had_seen for trial in trials),
+            "hit_misdeclared": sum(trial.collided and trial.misdeclared for trial in trials),
             "breaches": sum(trial.breached for trial in trials),
             "clearance": round(float(np.percentile([trial.least_clearance for trial in trials], 1)), 2),
         }

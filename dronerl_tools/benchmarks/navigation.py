@@ -1,25 +1,26 @@
-"""The thirteen rows of the navigation benchmark, each beside the policy alone and `straight`."""
+"""The rows of the navigation benchmark, each beside the policy alone and `straight`."""
 
 from __future__ import annotations
 
 import dataclasses
+import math
+import statistics
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_sim.evaluation.benchmark_cases import (
     BENCHMARK_CASES,
-    MOST_COLLISIONS,
     MOST_COLLISIONS_IN_A_ROW,
     POLICY_ALONE_ROWS,
     POLICY_ALONE_TARGET,
+    ROW_GROUPS,
 )
 from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
 from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult
 from dronerl_sim.evaluation.picture import draw_flights
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
-FLIGHTS, BASELINE_SHARE = 1000, 5
 PICTURED = 8
 
 
@@ -36,23 +37,24 @@ class Pictured(NamedTuple):
 
 
 def run(options: Options) -> dict[str, Any]:
-    campaigns = {
-        number: options.campaign(BENCHMARK_CASES[number], seed=number) for number in options.rows or BENCHMARK_CASES
-    }
-    count = options.count(FLIGHTS)
+    campaigns = {row: options.campaign(BENCHMARK_CASES[row], seed=row) for row in options.chosen_rows(BENCHMARK_CASES)}
     print_header(
         *("Row", "World", "Airframe", "m/s", "Conditions", "Arrived, % (95 % interval)", "Target", "Collided", "Pace"),
-        *("Target", "Clearance, m", "Policy alone, %", "`straight`, %", "Missed"),
+        *("Target", "Clearance, m", "From the goal, m", "Policy alone, %", "`straight`, %", "Missed"),
     )
     results, typical, failed = {}, [], []
     for number, campaign in campaigns.items():
-        row = BENCHMARK_CASES[number]
+        row, group = BENCHMARK_CASES[number], next(group for group in ROW_GROUPS if number in group.rows)
+        count = options.count(group.flights)
         flights = list(each_flight(campaign.fly, count, f"row {number}"))
         score = Score.of(flights)
-        unassisted, fewer = options.campaign(row, number, assisted=False), max(count // BASELINE_SHARE, 1)
+        unassisted = options.campaign(row, number, assisted=False)
+        fewer = max(int(count * group.baseline_share), 1)
         lone_flights = list(each_flight(unassisted.fly, fewer, f"row {number}, alone"))
         alone, straight = Score.of(lone_flights), options.campaign(row, number, STRAIGHT, assisted=False).score(fewer)
         missed = _misses(number, score, alone)
+        misses = [flight.miss for flight in flights if flight.outcome == ARRIVED]
+        from_goal = statistics.mean(misses) if misses else math.nan
         arrived = f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"
         print_row(
             [
@@ -65,11 +67,12 @@ def run(options: Options) -> dict[str, Any]:
                 percent(row.arrived),
             ]
             + [score.outcomes[COLLIDED], f"{score.pace:.3f}", f"{row.pace:.2f}", f"{score.clearance:.2f}"]
-            + [percent(alone.arrived), percent(straight.arrived), ", ".join(missed)]
+            + [f"{from_goal:.2f}", percent(alone.arrived), percent(straight.arrived), ", ".join(missed)]
         )
         failures = [index for index, flight in enumerate(flights) if flight.outcome != ARRIVED]
         results[number] = {
             **dataclasses.asdict(score),
+            "from_goal": from_goal,
             "policy_alone": dataclasses.asdict(alone),
             "straight": dataclasses.asdict(straight),
             "missed": missed,
@@ -79,9 +82,15 @@ def run(options: Options) -> dict[str, Any]:
         failed += _first_failures(number, campaign, flights) + _first_failures(number, unassisted, lone_flights)
 
     collisions = sum(result["outcomes"][COLLIDED] for result in results.values())
-    print(
-        f"\n{collisions} collisions in {count * len(results):,} flights (target: at most {MOST_COLLISIONS} in 13,000)"
-    )
+    print()
+    for group in ROW_GROUPS:
+        flown = [results[number] for number in group.rows if number in results]
+        if flown:
+            print(
+                f"Rows {group.rows[0]} to {group.rows[-1]}: {sum(each['outcomes'][COLLIDED] for each in flown)} "
+                f"collisions in {sum(each['flights'] for each in flown):,} flights "
+                f"(target: at most {group.most_collisions} in {group.flights * len(group.rows):,})"
+            )
     if options.pictures:
         _draw(options.pictures / "typical-flights.png", typical[-PICTURED:])
         failed.sort(key=lambda each: (not each.campaign.settings.guarded, each.flight.outcome != COLLIDED))

@@ -4,14 +4,31 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable
+from typing import Iterable, TypeVar
+
+import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign
+from dronerl_sim.scenarios import Scenario, draw_scenario
+from dronerl_sim.world.primitives import world_of
 
+T = TypeVar("T")
 DEFAULT_MODEL = Settings().flight.model
+SEED_STRIDE = 1000  # Each value of --seed has this many seeds to itself, for its rows.
+
+
+class OpenGroundByTurns(Campaign):
+    """Even flights fly their route with every obstacle taken away."""
+
+    def scenario(self, number: int) -> Scenario:
+        wooded = super().scenario(number)
+        if number % 2:
+            return wooded
+        route = np.array([wooded.start, wooded.goal])
+        return draw_scenario(world_of(np.empty(0)), wooded.airframe, wooded.conditions, self.seed, number, route)
 
 
 @dataclass(frozen=True)
@@ -19,11 +36,24 @@ class Options:
     model: str
     quick: bool
     flights: int | None
-    rows: tuple[int, ...]
+    rows: tuple[str, ...]
     data: Path | None
     rate: float
     pictures: Path | None
     seconds: float | None
+    seed: int = 0
+    conditions: str | None = None
+
+    def seed_for(self, row: int) -> int:
+        return self.seed * SEED_STRIDE + row
+
+    def chosen_rows(self, rows: Iterable[T]) -> list[T]:
+        """Those that --rows names, or all."""
+        known = {str(row): row for row in rows}
+        for name in self.rows:
+            if name not in known:
+                raise InputError(f"--rows: there is no row {name!r}; the rows are {', '.join(known)}")
+        return [known[name] for name in dict.fromkeys(self.rows or known)]
 
     def count(self, full: int) -> int:
         """How many flights, for a table cell that has `full` of them in a whole run."""
@@ -41,9 +71,10 @@ class Options:
         """Unassisted is the policy alone: no guard and no routing."""
         values = {"airframe.name": row.airframe, "flight.speed": row.speed, "flight.model": model or self.model}
         values.update({"flight.guard": assisted, "flight.routing": assisted, "flight.beyond_training": True})
-        settings = Settings.from_values(values)
+        settings = Settings.from_values({**values, **row.parameters})
         world = self.outside(row.world) if row.world.endswith(".csv") else row.world
-        return Campaign(world, settings, row.conditions, seed, rate=self.rate)
+        kind = OpenGroundByTurns if row.open_ground else Campaign
+        return kind(world, settings, row.flown_conditions, self.seed_for(seed), rate=self.rate)
 
 
 def print_header(*columns: str) -> None:

@@ -9,11 +9,10 @@ import os
 from pathlib import Path
 
 from dronerl_core.common.errors import InputError
-from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 
 BENCHMARKS = {
-    "navigation": "the thirteen rows of the navigation benchmark",
-    "guard": "hostile policies against the guard and the fence",
+    "navigation": "the rows of the navigation benchmark",
+    "guard": "adversarial policies against the guard and the fence",
     "rival": "the navigator beside NavRL",
     "foreign": "row 6 in RotorPy and MuJoCo",
     "handling": "smoothness, height and the stop; a slope, a hedge and a bridge",
@@ -36,15 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
     )
-    parser.add_argument(
-        "--rows",
-        type=int,
-        nargs="+",
-        choices=list(BENCHMARK_CASES),
-        default=[],
-        metavar="N",
-        help="of the navigation benchmark: only these",
-    )
+    parser.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="navigation: only these")
+    parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
     parser.add_argument("--seconds", type=float, help="latency: how long to fly each camera path (default: 60)")
     parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation and thesis: draw their pictures here")
@@ -55,6 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.flights is not None and not 1 <= arguments.flights <= 100_000:
         raise InputError("--flights must be from 1 to 100,000")
+    if arguments.seed < 0:
+        raise InputError("--seed must not be negative")
     if arguments.seconds is not None and not 1 <= arguments.seconds <= 3600:
         raise InputError("--seconds must be from 1 to 3,600")
     if arguments.json and (arguments.json.is_dir() or not os.access(arguments.json.parent, os.W_OK)):
@@ -70,6 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.rate,
         arguments.pictures,
         arguments.seconds,
+        arguments.seed,
     )
     figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
     if arguments.json:

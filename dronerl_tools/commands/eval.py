@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 from pathlib import Path
 
 from dronerl_core.common.errors import InputError
@@ -17,7 +18,9 @@ PICTURED = 6
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--world", required=True, help="thesis, slalom, forest-N, clutter, canopy, walls, or a CSV file"
+        "--world",
+        required=True,
+        help="thesis, slalom, forest-N, clutter, canopy, walls, or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB file",
     )
     parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (default: navigator)")
     parser.add_argument("--routes", type=Path, help="CSV of starts and goals, one flight a row (default: drawn)")
@@ -60,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in score.outcomes.items()))
     print(
         f"Arrived {score.arrived:.1%} (95 % interval {low:.1%} to {high:.1%})"
-        + (f" at a pace of {score.pace:.2f}" if score.arrived else "")
+        + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else "")
     )
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
     if arguments.out:

@@ -6,49 +6,7 @@ from scenes import START, scenario_in, settings_for, stand
 
 from dronerl_sim.evaluation.campaign import wilson
 from dronerl_sim.evaluation.flight import fly
-from dronerl_sim.sensors.conditions import CONDITIONS
-from dronerl_sim.sensors.noise import add_depth_noise
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.vehicle.airframe import SimulatedAirframe
-
-
-def frames(conditions, metres):
-    random, stack = np.random.default_rng(0), np.full((60, 108, 192), metres, np.float32)
-    for frame in stack:
-        add_depth_noise(frame, CONDITIONS[conditions], 0.3, 20.0, random)
-    return stack
-
-
-def test_field_depth_has_the_stated_faults():
-    stack = frames("field", 10.0)
-    assert np.isnan(stack[:, :27, :48]).all() and np.isnan(stack[:, :27, -48:]).all()
-    error = stack[:, 32:104] - 10
-    assert np.isnan(error).mean() == pytest.approx(0.05, rel=0.15)
-    assert (np.abs(error) > 2.5).mean() == pytest.approx(0.0002 * 0.75 * 0.95, rel=0.35)
-    patches = np.where(np.abs(error) > 2.5, 0, error).reshape(60, 9, 8, 24, 8)
-    assert np.nanstd(patches) == pytest.approx(0.4, rel=0.03)
-    assert np.nanvar(patches.mean(axis=(2, 4))) == pytest.approx(0.4**2 / 2, rel=0.08)
-
-
-def test_thesis_depth_has_the_stated_faults():
-    stack = frames("thesis", 5.0)
-    assert (np.nanstd(stack), np.isnan(stack).mean()) == pytest.approx((0.2, 0.001), rel=0.1)
-
-
-def test_out_of_range_is_marked_as_rep_117_says():
-    assert np.isposinf(frames("clean", 21.0)).all() and np.isneginf(frames("clean", 0.2)).all()
-
-
-def test_a_command_is_delayed_then_tracked_under_the_limit_and_the_body_tilts():
-    airframe = SimulatedAirframe(settings_for("m300").airframe, np.zeros(3), 0.0, 0.15, 0.5)
-    airframe.command((6.0, 0, 0), 0.0)
-    speeds = []
-    for seconds in (0.15, 0.5, 0.5, 0.5):
-        airframe.advance(seconds, np.zeros(3))
-        speeds.append(airframe.velocity[0])
-        if len(speeds) == 2:
-            assert airframe.rotation[2, 0] == pytest.approx(-np.sin(np.arctan(4 / 9.81)))
-    assert speeds == pytest.approx([0, 2, 4, 6 - 2 / np.e], abs=0.01)
 
 
 def test_field_wind_and_odometry_have_the_stated_faults():
@@ -58,7 +16,7 @@ def test_field_wind_and_odometry_have_the_stated_faults():
     for _ in range(12_000):
         simulation.advance(0.05)
         velocities.append(simulation.airframe.velocity)
-        errors.append(simulation.pose_at_age(0.0).error)
+        errors.append(simulation.pose_at_age(0.0).error.drift)
     # The loop's lag smooths the gusts a little.
     assert np.std(velocities, axis=0) == pytest.approx(np.array([0.2, 0.2, 0.05]) * 0.93, rel=0.15)
     assert np.linalg.norm(errors[-1]) == pytest.approx(

@@ -26,7 +26,12 @@ from dronerl_tools.flying.launched import STOP_TIME, Launched, private_domain
 SECONDS, LONGEST_BASELINE, SETTLING = 60.0, 60.0, 2.0
 TIMEOUT = 300.0  # s; a first start compiles the kernels
 PLAIN_STAGES = ("depth", "policy", "supervisor", "bridge")
-STAGES = ("camera, hop and reduction", "memory and mission", "policy and hop", "guard, bridge and two hops")
+STAGES = (
+    "camera, hop and reduction",
+    "memory, mission and policy",
+    "hop to the supervisor",
+    "guard, bridge and two hops",
+)
 
 
 class Watched(NamedTuple):

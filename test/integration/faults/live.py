@@ -18,6 +18,7 @@ from dronerl_core.safety.messages import State, Zone
 from dronerl_nodes.autopilots.sim import REPORT
 from dronerl_nodes.ros import convert, topics
 from dronerl_nodes.simulation import simulated_aircraft, simulated_camera
+from dronerl_sim.sensors.faults import CameraFaults
 from dronerl_sim.vehicle.dji import Circumstances
 
 RIGGED_NODE = Path(__file__).with_name("rigged_node.py")
@@ -87,7 +88,7 @@ class Live:
         self.each_frame = lambda command: None
         self._thaw()
         self.aircraft(**dataclasses.asdict(Circumstances()))
-        self.camera(**{**dataclasses.asdict(simulated_camera.CameraFaults()), "odometry_offset": self._offset.tolist()})
+        self.camera(**{**dataclasses.asdict(CameraFaults()), "odometry_offset": self._offset.tolist()})
 
     def hover(self):
         self.recover()

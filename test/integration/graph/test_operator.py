@@ -20,7 +20,7 @@ from dronerl_core.common.resources import share_path
 from dronerl_core.safety.messages import State
 from dronerl_nodes.ros import convert, topics
 from dronerl_nodes.simulation import simulated_aircraft
-from dronerl_sim.vehicle.dji import ORIGIN
+from dronerl_sim.sensors.gps import ORIGIN
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
 
