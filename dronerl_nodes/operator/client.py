@@ -13,7 +13,7 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from std_srvs.srv import Trigger
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.messages import Waypoint
+from dronerl_core.common.messages import Phase, Progress, Waypoint
 from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.messages import AircraftState, State, Status, Zone
@@ -69,7 +69,10 @@ def find_graphs(on: str | None, discovery_time: float = DISCOVERY_TIME) -> list[
 
 
 class Client(GraphNode):
-    """`status` and `mission` are the newest of each, and None until one has come."""
+    """Calls the services and the action of the graph in `namespace`, and waits for each answer.
+
+    It keeps the newest `status` and `mission`, which are None until one has come.
+    """
 
     def __init__(self, namespace: str, simulated_time: bool = False) -> None:
         clock = [Parameter("use_sim_time", value=simulated_time)]
@@ -175,9 +178,11 @@ class Client(GraphNode):
     def send_goal(self, waypoints: Sequence[Waypoint], engagement: int) -> Goal:
         self.wait_for(self._fly_to.server_is_ready, "the mission node")
         request = FlyTo.Goal(waypoints=[convert.to_message(point) for point in waypoints], engagement=engagement)
-        future = self._fly_to.send_goal_async(request)
+        goal = Goal()
+        future = self._fly_to.send_goal_async(request, feedback_callback=goal.on_feedback)
         self.wait_for(future.done, "the mission node")
-        return Goal(future.result())
+        goal.on_accepted(future.result())
+        return goal
 
     def narrow_fence(self, zones: Sequence[Zone]) -> list[str]:
         """Until the engagement ends. Returns every reason why not."""
@@ -190,9 +195,23 @@ class Client(GraphNode):
 
 
 class Goal:
-    def __init__(self, handle: Any) -> None:
+    """One FlyTo goal. `progress` is the last reported of this very goal, and stays after it has ended."""
+
+    def __init__(self) -> None:
+        self.progress: Progress | None = None
+
+    def on_accepted(self, handle: Any) -> None:
         self._handle = handle
         self._result = handle.get_result_async()
+
+    def on_feedback(self, message: Any) -> None:
+        progress = convert.from_message(message.feedback.status.progress)
+        if progress.waypoints:
+            self.progress = progress
+
+    @property
+    def phase(self) -> Phase:
+        return self.progress.phase if self.progress else Phase.IDLE
 
     @property
     def outcome(self) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import signal
 from typing import Callable, Sequence
 
 import numpy as np
 
 from dronerl_core.safety.messages import OperatorInput
 from dronerl_nodes.operator import terminal
-from dronerl_nodes.ros import convert, topics
+from dronerl_nodes.ros import convert, spinning, topics
 from dronerl_nodes.ros.runtime import GraphNode
 
 PERIOD = 0.05
@@ -27,17 +28,25 @@ class Presence:
         on_key: Callable[[str], None] = lambda key: None,
         steering: Callable[[], Sequence[float]] | None = None,
     ) -> None:
-        self._node, self._on_key, self._adapter = node, on_key, steering
+        self._node, self._on_key, self._steering = node, on_key, steering
         self._publisher = node.publisher(topics.OPERATOR_INPUT)
         self._sequence = 0
         self._terminal = terminal.Terminal() if terminal.in_foreground() else None
         atexit.register(self._restore_terminal)
         self._timer = node.every(PERIOD, self._report)
 
+    @property
+    def has_keyboard(self) -> bool:
+        return self._terminal is not None
+
+    @property
+    def hung_up(self) -> bool:
+        return spinning.interrupted([signal.SIGHUP]) or bool(self._terminal and self._terminal.hung_up)
+
     def leave(self) -> None:
-        """The flight no longer depends on this terminal."""
+        """The flight no longer depends on this terminal. One that hung up says no goodbye, and so is reported lost."""
         self._timer.cancel()
-        self._publish(leaving=True)
+        self._publish(leaving=not self.hung_up)
         self._restore_terminal()
 
     def _report(self) -> None:
@@ -48,8 +57,8 @@ class Presence:
 
     def _publish(self, leaving: bool) -> None:
         self._sequence += 1
-        *velocity, yaw_rate = self._adapter() if self._adapter else (0.0, 0.0, 0.0, 0.0)
-        node, steering = self._node, self._adapter is not None
+        *velocity, yaw_rate = self._steering() if self._steering else (0.0, 0.0, 0.0, 0.0)
+        node, steering = self._node, self._steering is not None
         report = OperatorInput(self._sequence, node.now(), node.sender, np.array(velocity), yaw_rate, steering, leaving)
         self._publisher.publish(convert.to_message(report))
 

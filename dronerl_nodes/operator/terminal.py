@@ -33,12 +33,12 @@ class Terminal:
         self._unread = ""
         self._asked_at: float | None = None
         self._answers = False  # some terminals never do, and are then judged by hang-up alone
-        self._hung_up = False
+        self.hung_up = False
 
     @property
     def connected(self) -> bool:
         unanswered = self._asked_at is not None and time.monotonic() - self._asked_at > ANSWER_TIME
-        return not self._hung_up and not (self._answers and unanswered)
+        return not self.hung_up and not (self._answers and unanswered)
 
     def poll(self) -> list[str]:
         """The keys pressed since the last call; an arrow is its escape sequence."""
@@ -48,7 +48,7 @@ class Terminal:
                 self._asked_at = time.monotonic()
                 os.write(self._output, QUESTION)
         except OSError:
-            self._hung_up = True
+            self.hung_up = True
             return []
         return keys if was_connected else []  # those that a stalled link held back are too old to steer by
 
@@ -63,7 +63,7 @@ class Terminal:
         if not select.select([0], [], [], wait)[0]:
             return []
         data = os.read(0, 1024)
-        self._hung_up = not data
+        self.hung_up = not data
         text = self._unread + data.decode("ascii", "ignore")
         found = list(_KEY.finditer(text))
         self._unread = text[found[-1].end() if found else 0 :][-16:]

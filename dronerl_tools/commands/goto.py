@@ -10,7 +10,7 @@ import numpy as np
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import turned, wrap
 from dronerl_core.common.messages import BodyState, Waypoint
-from dronerl_nodes.operator.client import connect
+from dronerl_nodes.operator.client import Client, connect
 from dronerl_tools.flying import piloting
 
 FRAMES = {
@@ -37,12 +37,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.speed is not None and not 0 < arguments.speed < math.inf:
         raise InputError("--speed must be more than 0")
     with connect(arguments.on) as client:
-        if not piloting.in_control(client, arguments.engage):
-            return 1
-        body, heading = client.wait_for_mission().body, client.aircraft().telemetry.heading
-        goal = placed(point, arguments.frame, body, heading)
-        print(understood(goal, body, heading), flush=True)
-        return piloting.fly(client, [Waypoint(goal, arguments.speed or 0.0)], arguments.unattended)
+        return piloting.with_control(client, arguments.engage, lambda: _fly(client, point, arguments))
+
+
+def _fly(client: Client, point: np.ndarray, arguments: argparse.Namespace) -> int:
+    body, heading = client.wait_for_mission().body, client.aircraft().telemetry.heading
+    goal = placed(point, arguments.frame, body, heading)
+    print(understood(goal, body, heading), flush=True)
+    return piloting.fly(client, [Waypoint(goal, arguments.speed or 0.0)], arguments.unattended)
 
 
 def placed(point: np.ndarray, frame: str, body: BodyState, heading: float) -> np.ndarray:

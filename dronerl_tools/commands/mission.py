@@ -83,14 +83,15 @@ def _fly(route: Route, arguments: argparse.Namespace) -> int:
             fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
         check.refuse_outside(placed, fence)
         print(*check.summary(placed, settings.flight.speed), *check.steep_legs(placed, settings), sep="\n", flush=True)
-        if arguments.engage and not piloting.engage(client):
-            return 1
-        client.wait_for(lambda: client.status.fence.zones, "the supervisor")
-        refusals = client.narrow_fence(placed.zones) if placed.zones else []
-        if refusals:
-            print(f"Refused: {'; '.join(refusals)}.", file=sys.stderr)
-            return 1
-        return piloting.fly(client, placed.waypoints, arguments.unattended)
+
+        def flight() -> int:
+            client.wait_for(lambda: client.status.fence.zones, "the supervisor")
+            refusals = client.narrow_fence(placed.zones) if placed.zones else []
+            if refusals:
+                raise piloting.Refused("; ".join(refusals))
+            return piloting.fly(client, placed.waypoints, arguments.unattended)
+
+        return piloting.with_control(client, arguments.engage, flight)
 
 
 def _anchor(client: Client, height: float | None) -> Anchor:

@@ -65,27 +65,32 @@ def run(arguments: argparse.Namespace) -> int:
     if not terminal.in_foreground():
         raise InputError("the keys come from a terminal, and this is not one; over SSH, use ssh -t")
     with connect(arguments.on) as client:
-        if not piloting.in_control(client, arguments.engage):
-            return 1
-        print(HELP, flush=True)
-        keyboard = Keyboard(arguments.speed, client.now)
-        presence = Presence(client, keyboard.press, keyboard.steering)
-        _show_until_done(client, keyboard)
-        keyboard.press(" ")
-        if not client.status.engagement:
-            with contextlib.suppress(OSError):  # the terminal may be gone
-                print(piloting.BELL + client.status.summary)
-        ended_here = bool(client.status.engagement)
-        confirmed = piloting.release(client)
+        return piloting.with_control(client, arguments.engage, lambda: _steer(client, arguments.speed))
+
+
+def _steer(client: Client, speed: float) -> int:
+    print(HELP, flush=True)
+    keyboard = Keyboard(speed, client.now)
+    presence = Presence(client, keyboard.press, keyboard.steering)
+    _show_until_done(client, keyboard, presence)
+    keyboard.press(" ")
+    if presence.hung_up:  # Nobody chose to release, so the supervisor holds, and says that the terminal is gone.
         presence.leave()
-        return 0 if ended_here and confirmed else 1
+        return 1
+    ended_here = bool(client.status.engagement)
+    if not ended_here:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            print(piloting.BELL + client.status.summary)
+    confirmed = piloting.release(client)
+    presence.leave()
+    return 0 if ended_here and confirmed else 1
 
 
-def _show_until_done(client: Client, keyboard: Keyboard) -> None:
+def _show_until_done(client: Client, keyboard: Keyboard, presence: Presence) -> None:
     heard, heard_at = client.status, time.monotonic()
 
     def done() -> bool:
-        return keyboard.wants_release or spinning.interrupted() or not client.status.engagement
+        return keyboard.wants_release or spinning.interrupted() or presence.hung_up or not client.status.engagement
 
     with contextlib.closing(piloting.StatusLine()) as line:
         while not client.linger(done, 0.1) and time.monotonic() - heard_at < piloting.SILENCE:

@@ -9,14 +9,23 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Callable, Iterator, Sequence
 
+from dronerl_core.common.errors import InputError
+from dronerl_core.common.frames import length
 from dronerl_core.common.messages import Phase, Waypoint
 
 if TYPE_CHECKING:
     from dronerl_nodes.operator.client import Client, Goal
+    from dronerl_nodes.operator.presence import Presence
 
 BELL = "\a"
 POLL = 0.05
 SILENCE = 3.0  # real seconds without a status, after which the supervisor is taken to be gone
+RELEASE_SIGNALS = (signal.SIGINT, signal.SIGTERM)  # someone's decision, which a hang-up is not
+NOT_FLOWN_IN_SHADOW = "No progress, since in shadow only the pilot moves the aircraft"
+
+
+class Refused(InputError):
+    """The graph will not fly this, for the reason given."""
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +34,9 @@ def add_graph_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_flight_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--engage", action="store_true", help="ask for control first, if the pilot has it")
-    parser.add_argument("--unattended", action="store_true", help="fly on if this terminal is lost")
+    parser.add_argument(
+        "--unattended", action="store_true", help="fly on if this terminal is lost; Ctrl-C and SIGTERM still release"
+    )
     add_graph_argument(parser)
 
 
@@ -40,13 +51,25 @@ def engage(client: Client) -> bool:
     return not refusals
 
 
-def in_control(client: Client, may_engage: bool) -> bool:
-    """Whether the computer flies, after asking for that if it may. Says why not."""
-    if may_engage and not engage(client):
-        return False
-    if not client.status.engagement:
+def with_control(client: Client, may_engage: bool, flight: Callable[[], int]) -> int:
+    """Runs `flight` once the computer has control, and returns its exit status.
+
+    If it is refused or fails, control goes back to whoever had it before.
+    """
+    had_control = bool(client.status.engagement)
+    if not (had_control or may_engage):
         print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
-    return bool(client.status.engagement)
+        return 1
+    with contextlib.ExitStack() as undo:
+        if not had_control:
+            undo.callback(release, client)  # also if the request goes unanswered, and may yet be granted
+        try:
+            status = flight() if had_control or engage(client) else 1
+        except Refused as refusal:
+            print(f"Refused: {refusal}.", file=sys.stderr, flush=True)
+            return 1
+        undo.pop_all()
+    return status
 
 
 def release(client: Client) -> bool:
@@ -60,44 +83,63 @@ def release(client: Client) -> bool:
 
 
 def fly(client: Client, waypoints: Sequence[Waypoint], unattended: bool = False) -> int:
-    """Shows progress, and returns 0 on arrival. Space pauses and resumes, `c` cancels, `r` or Ctrl-C releases."""
-    from dronerl_nodes.operator import terminal
+    """Returns 0 on arrival, and raises `Refused`. Space pauses and resumes, `c` cancels, `r` or Ctrl-C releases."""
+    keys: list[str] = []
+    engagement = client.status.engagement
+    client.wait_for(lambda: client.status.fence.zones or not client.status.engagement, "the supervisor")
+    with contextlib.nullcontext() if unattended else present(client, keys.append) as presence:
+        goal = client.fly_to(waypoints)
+        ending = _follow(client, goal, engagement, presence, keys)
+    if goal.outcome == "refused":
+        raise Refused(goal.reason)
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        for line in filter(None, (ending, _how_far(goal))):
+            print(line)
+    return 0 if goal.outcome == "arrived" else 1
+
+
+def _follow(client: Client, goal: Goal, engagement: int, presence: Presence | None, keys: list[str]) -> str:
+    """Shows progress and obeys keys and signals until the flight ends. Returns what is left to say of that."""
     from dronerl_nodes.ros import spinning
 
-    keys: list[str] = []
-    stop_signals = (signal.SIGINT,) if unattended else spinning.STOP_SIGNALS
-    has_keyboard = not unattended and terminal.in_foreground()
-    engagement = client.status.engagement
+    has_keyboard = presence is not None and presence.has_keyboard
 
     def told_to_release() -> bool:
-        return "r" in keys or spinning.interrupted(stop_signals)
+        return "r" in keys or spinning.interrupted(RELEASE_SIGNALS)
+
+    def hung_up() -> bool:
+        return presence is not None and presence.hung_up
 
     def over() -> bool:
         while keys and not told_to_release():
             _press(keys.pop(0), client, goal)
-        nobody_can_retry = not has_keyboard and _is_blocked(client, since=began)
-        return told_to_release() or nobody_can_retry or client.status.engagement != engagement
+        nobody_can_retry = not has_keyboard and goal.phase is Phase.BLOCKED
+        return told_to_release() or hung_up() or nobody_can_retry or client.status.engagement != engagement
 
-    with contextlib.nullcontext() if unattended else _present(client, keys.append):
-        goal = client.fly_to(waypoints)
-        began = client.now()
-        heard = watch(client, goal, over)
-        if told_to_release():
-            release(client)
-        stuck = heard and not goal.outcome and client.status.engagement == engagement and not told_to_release()
-        if stuck:
-            goal.cancel()
-            client.linger(lambda: goal.outcome, 1.0)
-    with contextlib.suppress(OSError):
-        if not heard:
-            print(f"{BELL}The supervisor has fallen silent: take over with the mode switch.")
-        elif not told_to_release():
-            print(_ending(client, goal, engagement, stuck), file=sys.stderr if goal.outcome == "refused" else None)
-    return 0 if goal.outcome == "arrived" else 1
+    heard = watch(client, goal, over)
+    if told_to_release():
+        release(client)
+        return ""
+    if not heard:
+        return f"{BELL}The supervisor has fallen silent: take over with the mode switch."
+    if goal.outcome == "released":
+        return BELL + goal.reason
+    if client.status.engagement != engagement:  # The mission node may have died, and cannot say so.
+        return BELL + str(client.status.summary)
+    if goal.outcome:
+        return f"{goal.outcome.capitalize()}: {goal.reason}."
+    if hung_up():
+        client.pause()  # at once: the supervisor waits a second before it calls the terminal lost
+        return "The terminal hung up: stopping."
+    goal.cancel()
+    client.linger(lambda: goal.outcome, 1.0)
+    if client.status.shadow:
+        return f"{BELL}{NOT_FLOWN_IN_SHADOW}: the goal is cancelled."
+    return f"{BELL}There is no way through what has been seen: hovering."
 
 
 @contextlib.contextmanager
-def _present(client: Client, on_key: Callable[[str], None]) -> Iterator[None]:
+def present(client: Client, on_key: Callable[[str], None]) -> Iterator[Presence]:
     """Only an orderly end says goodbye: after an error, the supervisor stops the aircraft."""
     from dronerl_nodes.operator.presence import Presence
     from dronerl_nodes.ros import topics
@@ -106,7 +148,7 @@ def _present(client: Client, on_key: Callable[[str], None]) -> Iterator[None]:
     introduced = client.now() + 0.15  # The supervisor must know of this terminal before the flight depends on it.
     name = topics.OPERATOR_INPUT.name
     client.wait_for(lambda: client.count_subscribers(name) and client.now() > introduced, "the supervisor")
-    yield
+    yield presence
     presence.leave()
 
 
@@ -117,7 +159,7 @@ def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: fl
         while not (goal.outcome or give_up()):
             if client.status is not heard:
                 heard, waits = client.status, 0
-                line.show(_progress(client), client.status.time)
+                line.show(_progress(client, goal), client.status.time)
             # Counted in waits, so that our own suspension is not taken for the supervisor's silence.
             waits += 1
             if waits * POLL > silence:
@@ -128,36 +170,29 @@ def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: fl
 
 def _press(key: str, client: Client, goal: Goal) -> None:
     if key == " ":
-        (client.resume if client.mission.progress.phase in (Phase.PAUSED, Phase.BLOCKED) else client.pause)()
+        (client.resume if goal.phase in (Phase.PAUSED, Phase.BLOCKED) else client.pause)()
     elif key == "c":
         goal.cancel()
 
 
-def _progress(client: Client) -> str:
-    progress, status = client.mission.progress, client.status
-    if not progress.waypoints:
-        return status.summary
-    speed = float((client.mission.body.velocity**2).sum() ** 0.5)
+def _progress(client: Client, goal: Goal) -> str:
+    progress, status = goal.progress, client.status
+    if progress is None:
+        return str(status.summary)
+    speed = length(client.mission.body.velocity)
     leg = f"waypoint {progress.waypoint + 1} of {progress.waypoints}, " if progress.waypoints > 1 else ""
-    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: "No way through: space tries again"}.get(
-        progress.phase, status.summary
-    )
+    blocked = f"{NOT_FLOWN_IN_SHADOW if status.shadow else 'No way through'}: space tries again"
+    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: blocked}.get(progress.phase, status.summary)
     return f"{leg}{progress.distance_left:5.1f} m to go, {speed:3.1f} m/s. {doing}"
 
 
-def _is_blocked(client: Client, since: float) -> bool:
-    """A report from before `since` may be about the previous goal."""
-    return bool(client.mission.progress.phase is Phase.BLOCKED and client.mission.time > since + 1.0)
-
-
-def _ending(client: Client, goal: Goal, engagement: int, stuck: bool) -> str:
-    if goal.outcome == "released":
-        return BELL + goal.reason
-    if client.status.engagement != engagement:  # The mission node may have died, and cannot say so.
-        return BELL + str(client.status.summary)
-    if stuck:
-        return f"{BELL}There is no way through what has been seen: hovering."
-    return f"{goal.outcome.capitalize()}: {goal.reason}."
+def _how_far(goal: Goal) -> str:
+    """The status line is gone by then."""
+    progress = goal.progress
+    if progress is None or goal.outcome == "arrived":
+        return ""
+    aim = f"waypoint {progress.waypoint + 1} of {progress.waypoints}" if progress.waypoints > 1 else "the goal"
+    return f"It ended on the way to {aim}, with {progress.distance_left:.1f} m to go."
 
 
 class StatusLine:

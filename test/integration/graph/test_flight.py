@@ -206,15 +206,24 @@ def test_a_click_in_rviz_keeps_the_height_and_only_a_fresh_one_in_the_right_fram
     assert target[2] > 2 and graph.client.mission.body.position[2] == pytest.approx(target[2], abs=0.2)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
-def test_the_aircraft_stops_when_goto_ends(graph, ending):
+@pytest.mark.parametrize(
+    ("ending", "options", "cause"),
+    [
+        (signal.SIGINT, [], "operator released"),
+        (signal.SIGTERM, ["--unattended"], "operator released"),
+        (signal.SIGHUP, [], "terminal"),
+        (signal.SIGKILL, [], "terminal"),
+    ],
+)
+def test_the_aircraft_stops_when_goto_ends(graph, ending, options, cause):
     start = graph.truth[-1].position
-    goto = graph.command("goto", -40, 0, 0, "--speed", 1.5)
+    goto = graph.command("goto", -40, 0, 0, "--speed", 1.5, *options)
     graph.until(lambda: speed(graph) > 1.0)
     os.kill(goto.pid, ending)
-    assert graph.finish(goto)[0] != 0
+    code, output = graph.finish(goto)
+    assert code != 0 and (ending == signal.SIGKILL or "It ended on the way to the goal, with" in output)
     graph.until(lambda: graph.client.status.state is State.RELEASED and speed(graph) < 0.1)
-    assert length(graph.truth[-1].position - start) < 20
+    assert length(graph.truth[-1].position - start) < 20 and cause in graph.client.status.summary
 
 
 def test_an_unattended_goto_flies_on_without_its_terminal(graph):
@@ -237,6 +246,19 @@ def test_goto_rings_when_the_pilot_takes_over(graph):
     assert code == 1 and "\aReleased" in output and "stick" in output
 
 
-def test_goto_refuses_a_goal_beyond_the_fence(graph):
-    code, output = graph.finish(graph.command("goto", 0, 0, 50))
+def test_a_new_goto_shows_only_its_own_progress(graph):
+    fly(graph, ahead(graph, 100), ahead(graph, 200))
+    graph.until(lambda: graph.client.mission.progress.waypoints == 2)
+    code, output = graph.finish(graph.command("goto", 3, 0, 0))
+    assert code == 0 and "waypoint" not in output
+
+
+@pytest.mark.parametrize("engaged", [True, False])
+def test_a_refused_goto_leaves_control_as_it_was(graph, engaged):
+    if not engaged:
+        assert graph.client.release()
+        graph.ready()
+    code, output = graph.finish(graph.command("goto", 0, 0, 50, "--engage"))
     assert code == 1 and "Refused: the goal is" in output and "beyond the fence's ceiling" in output
+    graph.wait(0.5)
+    assert graph.client.aircraft().telemetry.in_control == engaged
