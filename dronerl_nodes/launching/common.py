@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import shlex
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
@@ -14,7 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.reference import declarations, typed
-from dronerl_core.parameters.settings import Settings, read_parameter_file
+from dronerl_core.parameters.settings import Settings, read_parameter_files
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes.ros import network, topics
 from dronerl_nodes.ros.runtime import ros_parameters
@@ -62,10 +63,7 @@ def given_values(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that files and arguments set. Any parameter can be an argument: `fence.radius:=80`."""
     defaults = Settings().values()
     _refuse_misspelt(arguments)
-    values: dict[str, Any] = {}
-    for file in filter(None, arguments.get("params_file", "").split(",")):
-        shipped = share("params", file)
-        values.update(read_parameter_file(shipped if shipped.is_file() and not Path(file).exists() else file))
+    values = read_parameter_files(arguments.get("params_file", ""))
     for written, text in arguments.items():
         name = SHORT_NAMES.get(written, written)
         if "." in name and text != "":
@@ -110,7 +108,16 @@ def node(
         "on_exit": stop_on_bad_input,
     }
     options["parameters"] = [parameters, *options.get("parameters", ())]
+    options["prefix"] = f"{tether()} {options.get('prefix', '')}"
     return Node(package="dronerl", executable=executable, **{**defaults, **options})
+
+
+def tether() -> str:
+    """A command prefix: the kernel sends the process SIGTERM when this one ends, however that happens.
+
+    The shell covers a launch that had ended before the kernel was asked.
+    """
+    return shlex.join(["setpriv", "--pdeathsig", "TERM", "sh", "-c", f'[ $PPID = {os.getpid()} ] && exec "$@"', "sh"])
 
 
 def stop_on_bad_input(event: Any, context: Any) -> None:

@@ -53,6 +53,6 @@ def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, si
         parameters=[{"use_sim_time": simulated_time}],
         remappings=[(topics.DEPTH.name, settings.hardware.depth_topic)],
         additional_env=network.confinement(os.environ),
-        prefix=_LAST_IN_LINE,
+        prefix=f"{common.tether()} {_LAST_IN_LINE}",
     )
     return [visualizer, rviz]

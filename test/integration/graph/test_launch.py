@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import time
 import psutil
 import pytest
 from harness import START_TIME, executable, launched, started
+from integration.drivers.rigs import wait_until
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
@@ -64,6 +66,7 @@ def test_a_mistake_stops_the_launch_by_name(name, value, reason):
     [
         ({"model": "nothing.onnx"}, "model 'nothing.onnx' is neither a file nor"),
         ({"autopilot": "osdk"}, "Valid options are: ['sim']"),
+        ({"rviz": "maybe"}, "rviz must be true or false"),  # found out while the simulator is starting
     ],
 )
 def test_a_launch_that_cannot_fly_ends_with_the_reason(tmp_path, arguments, reason):
@@ -71,6 +74,23 @@ def test_a_launch_that_cannot_fly_ends_with_the_reason(tmp_path, arguments, reas
     with private_domain(), contextlib.closing(Launched("sim.launch.py", arguments, tmp_path / "log")) as launch:
         assert launch.process.wait(START_TIME) == 2
         assert reason in launch.output() and "Traceback" not in launch.output()
+        wait_until(lambda: not in_group(launch.process.pid), "its processes are gone")
+
+
+def in_group(leader):
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(ProcessLookupError, psutil.NoSuchProcess):
+            if os.getpgid(process.pid) == leader and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def test_a_tethered_process_does_not_start_once_its_launch_is_gone():
+    command = [*shlex.split(common.tether()), "echo", "started"]
+    assert subprocess.run(command, capture_output=True).stdout == b"started\n"
+    adopted = subprocess.run(["sh", "-c", '"$@"; true', "sh", *command], capture_output=True)
+    assert adopted.stdout == b""
 
 
 @pytest.mark.graph
