@@ -92,5 +92,6 @@ enter_ros() {
   if [[ ${DRONERL_NETWORK:-} != open ]]; then
     export ROS_AUTOMATIC_DISCOVERY_RANGE=SYSTEM_DEFAULT CYCLONEDDS_URI=file://$root/dronerl_nodes/dds/cyclonedds.xml
     export FASTRTPS_DEFAULT_PROFILES_FILE=$root/dronerl_nodes/dds/fastdds.xml
+    export FASTDDS_DEFAULT_PROFILES_FILE=$FASTRTPS_DEFAULT_PROFILES_FILE
   fi
 }

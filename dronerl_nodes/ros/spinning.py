@@ -26,6 +26,7 @@ _when_idle: list[Callable[[], None]] = []
 def ros_context(arguments: list[str] | None = None) -> Iterator[None]:
     """rclpy's own signal handlers would shut the context down before a last command could be sent."""
     os.environ.update(network.confinement(os.environ))
+    network.refuse_unconfined(rclpy.get_rmw_implementation_identifier(), os.environ)  # a build's default may be any
     _signals.clear()
     _when_idle.clear()
     previous = {number: signal.signal(number, lambda number, _: _signals.append(number)) for number in STOP_SIGNALS}
