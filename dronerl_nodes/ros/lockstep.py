@@ -6,22 +6,29 @@ has handled everything that arrived before it, and time moves when the token is 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Callable
+from typing import Any, Callable, Protocol
 
 from dronerl_nodes.ros import spinning, topics
 
-if TYPE_CHECKING:
-    from dronerl_nodes.ros.runtime import GraphNode
-
 # A pilot is a program that drives the simulation, such as the demo or a test. The ring closes without it.
 RING = ("pilot", "depth", "supervisor", "bridge", "simulator")
+
+
+class Member(Protocol):
+    """What the ring needs of a `GraphNode`."""
+
+    def publisher(self, topic: topics.Topic) -> Any: ...
+
+    def subscribe(self, topic: topics.Topic, callback: Callable[[Any], None]) -> Any: ...
+
+    def every_real(self, period: float, callback: Callable[[], None]) -> Any: ...
 
 
 def token(place: str) -> topics.Topic:
     return topics.Topic(f"lockstep/{place}", "std_msgs/msg/UInt64", topics.EVENT)
 
 
-def join(node: GraphNode, place: str) -> None:
+def join(node: Member, place: str) -> None:
     onward = node.publisher(token(RING[RING.index(place) + 1]))
     node.subscribe(token(place), lambda message: spinning.when_idle(lambda: onward.publish(message)))
 
@@ -29,7 +36,7 @@ def join(node: GraphNode, place: str) -> None:
 class Conductor:
     """The simulator's end of the ring."""
 
-    def __init__(self, node: GraphNode, on_return: Callable[[], None]) -> None:
+    def __init__(self, node: Member, on_return: Callable[[], None]) -> None:
         self._to_pilot, self._to_depth = (node.publisher(token(place)) for place in RING[:2])
         self._token = self._to_depth.msg_type()
         self._waiting = False

@@ -10,8 +10,7 @@ import time
 from typing import Any, Callable, Mapping, Tuple
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticStatus
-from diagnostic_updater import Updater
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -28,8 +27,9 @@ Diagnosis = Tuple[bytes, str, Mapping[str, Any]]
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
 GIVING_WAY = 0.001  # s
+DIAGNOSTIC_PERIOD = 1.0  # s
 PARAMETER_SERVER = "supervisor"  # all nodes have the same settings, and this one shows them to `ros2 param`
-_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.", "diagnostic_updater.")
+_ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 def qos_profile(qos: topics.Qos) -> QoSProfile:
@@ -134,7 +134,7 @@ class FlightNode(GraphNode):
         self._refuse_the_wrong_graph()
         if name == PARAMETER_SERVER:
             self._declare_settings()
-        self._updater: Updater | None = None
+        self._checks: dict[str, Callable[[], Diagnosis]] = {}
         if self.simulated_time and name in lockstep.RING[:-1]:
             lockstep.join(self, name)
 
@@ -148,27 +148,34 @@ class FlightNode(GraphNode):
         autopilot = self.settings.hardware.autopilot
         if autopilot != "sim" and self.simulated_time:
             raise InputError(f"use_sim_time would stop the watchdogs of a real aircraft (autopilot:={autopilot})")
-        warm_up_scene = self.get_namespace() in (topics.SIMULATION, topics.REPLAY)
-        if warm_up_scene != (autopilot == "sim"):
+        simulated = self.get_namespace() in (topics.SIMULATION, topics.REPLAY)
+        if simulated != (autopilot == "sim"):
             raise InputError(
                 f"autopilot:={autopilot} cannot run in {self.get_namespace()}: "
                 f"{topics.SIMULATION} and {topics.REPLAY} are for autopilot:=sim, which runs nowhere else"
             )
 
     def diagnose(self, name: str, check: Callable[[], Diagnosis]) -> None:
-        """Puts what `check` returns on /diagnostics once a second: a level, a line of text and some values."""
+        """Puts what `check` returns on /diagnostics once a second: a level, a line of text and some values.
 
-        def fill(status: Any) -> Any:
+        diagnostic_updater would do this, but ros-base lacks it, and apt has no Humble for a Xavier.
+        """
+        if not self._checks:
+            self._diagnostics = self.publisher(topics.DIAGNOSTICS)
+            self.every(DIAGNOSTIC_PERIOD, self._publish_diagnostics)
+        self._checks[name] = check
+
+    def _publish_diagnostics(self) -> None:
+        report = DiagnosticArray(header=convert.header_message(self.now(), ""))
+        for name, check in self._checks.items():
             level, text, values = check()
-            status.summary(level, text)
-            for key, value in values.items():
-                status.add(key, f"{value:.4g}" if isinstance(value, float) else str(value))
-            return status
-
-        if self._updater is None:
-            self._updater = Updater(self)
-            self._updater.setHardwareID(self.get_namespace())
-        self._updater.add(name, fill)
+            shown = [
+                KeyValue(key=key, value=f"{value:.4g}" if isinstance(value, float) else str(value))
+                for key, value in values.items()
+            ]
+            names = {"name": f"{self.get_name()}: {name}", "hardware_id": self.get_namespace()}
+            report.status.append(DiagnosticStatus(level=level, message=text, values=shown, **names))
+        self._diagnostics.publish(report)
 
 
 class CompanionNode(FlightNode):

@@ -6,7 +6,7 @@ computer they never hear each other.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 AIRCRAFT = "/dronerl"
 SIMULATION = "/dronerl_sim"
@@ -63,6 +63,7 @@ JOURNAL = Topic("journal", "dronerl/msg/Journal", RECORDED)
 AIRCRAFT_STATE = Topic("aircraft_state", "dronerl/msg/AircraftState", RECORDED)
 OPERATOR_INPUT = Topic("operator_input", "dronerl/msg/OperatorInput", Qos(depth=10, durable=False, stream=True))
 
+DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 TRUTH = Topic("truth", "dronerl/msg/Truth", Qos(depth=200, durable=False, stream=True))
 
@@ -72,3 +73,12 @@ RESUME = "resume"
 RELEASE = "release"
 ENGAGE = "engage"  # dronerl/srv/Engage
 NARROW_FENCE = "narrow_fence"  # dronerl/srv/NarrowFence
+
+
+def why_unusable(topic: str, published: Sequence[str], readable: Sequence[str]) -> str:
+    """Empty for exactly one publisher, of a type that can be read."""
+    if not published:
+        return f"nothing publishes {topic}"
+    if len(published) > 1:
+        return f"{topic} has {len(published)} publishers, and must have one"
+    return "" if published[0] in readable else f"{topic} is {published[0]}, and must be {' or '.join(readable)}"

@@ -53,9 +53,9 @@ from dronerl_nodes.ros import spinning
 from dronerl_nodes.ros import topics
 with spinning.ros_context([]):
     camera, heard = camera_node.CameraNode(), {}
-    for topic in (topics.DEPTH, topics.CAMERA_INFO, topics.ODOMETRY):
+    for topic in (topics.DEPTH, topics.CAMERA_INFO, topics.ODOMETRY, topics.DIAGNOSTICS):
         camera.subscribe(topic, lambda message: heard.setdefault(type(message), message))
-    assert camera.linger(lambda: len(heard) == 3, 30.0)
+    assert camera.linger(lambda: len(heard) == 4, 30.0)
 """
 
 ONLY_IN_JAZZY = """
@@ -73,14 +73,12 @@ def humble():
     return folder
 
 
-def run_on(humble, folder, script, *arguments):
+def run_on(humble, script, *arguments):
     swapped = {
         name: os.environ[name].replace(str(humble.with_name("jazzy")), str(humble))
         for name in ("PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH")
     }
-    # This copy of Humble leaves out diagnostic_updater, which is plain Python.
-    (folder / "diagnostic_updater").symlink_to(humble.with_name("jazzy") / "rclpy" / "diagnostic_updater")
-    swapped["PYTHONPATH"] += f":{STAND_IN_ZED}:{folder}"
+    swapped["PYTHONPATH"] += f":{STAND_IN_ZED}"
     with private_domain():
         environment = {**os.environ, **swapped, "ROS_DISTRO": "humble"}
         result = subprocess.run(
@@ -90,20 +88,20 @@ def run_on(humble, folder, script, *arguments):
     return result.stdout
 
 
-def test_every_module_imports_and_the_launch_files_make_their_processes(humble, tmp_path):
+def test_every_module_imports_and_the_launch_files_make_their_processes(humble):
     launches = {
         "flight.launch.py": {"pipeline", "supervisor", "bridge", "camera", "recorder", "env"},
         "flight.launch.py autopilot:=mavlink params_file:=realsense.yaml": {"odometry", Path(sys.executable).name},
         "sim.launch.py world:=thesis": {"simulator", "pipeline", "supervisor", "bridge"},
     }
-    started = re.findall(r"^started (.*)", run_on(humble, tmp_path, LOAD_EVERYTHING, *launches), re.MULTILINE)
+    started = re.findall(r"^started (.*)", run_on(humble, LOAD_EVERYTHING, *launches), re.MULTILINE)
     assert len(started) == len(launches)
     for expected, line in zip(launches.values(), started):
         assert expected <= set(line.split())
 
 
-def test_the_node_runtime_and_the_camera_node_run(humble, tmp_path):
-    run_on(humble, tmp_path, HEAR_THE_CAMERA)
+def test_the_node_runtime_and_the_camera_node_run(humble):
+    run_on(humble, HEAR_THE_CAMERA)
 
 
 def unknown_to(tree, folder):
