@@ -35,7 +35,7 @@ TOPICS = {
     "display_mode": DisplayMode,
     "flight_status": FlightStatus,
     "rc_connection_status": RCConnectionStatus,
-    "gps_control_level": UInt8,
+    "gps_signal_level": UInt8,  # the driver advertises gps_control_level too, but never publishes it
     "position_fused": PositionFused,
     "gps_position_fused": NavSatFix,
     "battery": BatteryState,
@@ -44,6 +44,7 @@ TOPICS = {
 RATE_KEYS = {"control_mode": "control_information", "rc": "rc_channels_data", "display_mode": "flight_status"}
 SLOWEST_PERIOD = 0.08  # between the driver's 10 Hz and 50 Hz
 PSDK_DEVICE = 4
+REPLY_TIME = 2.0  # after this long, a reply is taken to be lost
 FULL_STICK = 10000
 AVOIDANCE = {
     "horizontal avoidance": "get_horizontal_vo_obstacle_avoidance",
@@ -64,15 +65,23 @@ class _Caller:
     def __init__(self, node: Node, kind: Any, name: str) -> None:
         self._client = node.create_client(kind, name)
         self.last: Any = None
+        self._called_at = -math.inf
+
+    @property
+    def busy(self) -> bool:
+        return self.last is not None and not self.last.done() and time.monotonic() - self._called_at < REPLY_TIME
 
     def __call__(self) -> None:
         if self._client.service_is_ready():
             if self.last is not None:
                 self._client.remove_pending_request(self.last)
             self.last = self._client.call_async(self._client.srv_type.Request())
+            self._called_at = time.monotonic()
 
 
 class Adapter(AutopilotLink):
+    """Publishes setpoints to psdk_ros2 and calls its authority services. Keeps the newest of each telemetry topic."""
+
     def __init__(self, node: Node, settings: Settings, reads_telemetry: bool) -> None:
         super().__init__(node, settings, reads_telemetry)
         self._prefix = prefix = settings.hardware.psdk_namespace.rstrip("/")
@@ -82,7 +91,7 @@ class Adapter(AutopilotLink):
         self._questions: dict[str, _Caller] = {}
         self._inbox = Inbox(
             fast=("attitude", "velocity_ground_fused", *RATE_KEYS),
-            slow=("flight_status", "rc_connection_status", "gps_control_level"),
+            slow=("flight_status", "rc_connection_status", "gps_signal_level"),
         )
         newest, polled = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT), _Polled()
         self._subscriptions = {
@@ -111,7 +120,7 @@ class Adapter(AutopilotLink):
             authority=control.device_mode == PSDK_DEVICE and control.control_auth == 1,  # the second alone lingers
             display_mode=inbox["display_mode"].display_mode,
             flight_status=inbox["flight_status"].flight_status,
-            gps_health=inbox["gps_control_level"].data,
+            gps_health=inbox["gps_signal_level"].data,
             vision_positioning=bool(fused and fused.x_health and fused.y_health),
             sticks=[axis / FULL_STICK for axis in sticks.axes[:4]],
             mode_switch=sticks.buttons[0],
@@ -129,7 +138,8 @@ class Adapter(AutopilotLink):
         self._obtain()
 
     def release(self) -> None:
-        self._release()
+        if not self._release.busy:  # One thread of the driver serves setpoints too, and retries would queue on it.
+            self._release()
 
     def inspect(self) -> dict[str, float]:
         """Asks for DJI's avoidance settings, and returns those that have come so far."""

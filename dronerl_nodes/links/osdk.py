@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from functools import partial
 from typing import Any, Callable
 
@@ -41,12 +42,16 @@ else:
 # Horizontal velocity, vertical velocity, yaw rate, ground frame, hold position at zero.
 VELOCITY_MODE = (1, 0, 1, 0, 1)
 STALE_SETPOINT = 0.1
-ZERO_GOES_FIRST = 0.05  # how long a release waits for the zero before it
-MOST_RELEASES = 5  # unanswered at once
+STALE_REQUEST = 0.3  # for authority
 
 
 class OsdkDriver:
-    """rospy's calls have no timeout, so each kind has its own thread and connection, and none waits for another."""
+    """Takes setpoints and requests without blocking, and gives the newest telemetry.
+
+    `dji_vehicle_node` serves every call on one thread, which an unanswered request holds for a second. So one thread
+    here makes every call, and keeps only the newest setpoint and the newest request: nothing queues in the driver, and
+    a zero waits for one call at the most.
+    """
 
     def __init__(self) -> None:
         self.facts: dict[str, float] = {}
@@ -55,12 +60,13 @@ class OsdkDriver:
             slow=("flight_status", "gps_health", "rc_connection_status"),
         )
         self._connected = threading.Event()
-        self._next: tuple[Joystick, float] | None = None
-        self._waiting, self._delivered = threading.Event(), threading.Event()
-        self._releases = threading.Semaphore(MOST_RELEASES)
-        self._inspection = threading.Semaphore(1)
+        # Each holds one call at the most, and a newer one pushes it out.
+        self._setpoint: deque[tuple[Joystick, float]] = deque(maxlen=1)
+        self._request: deque[tuple[bool, float]] = deque(maxlen=1)  # whether authority is wanted, and since when
+        self._inspection_due = False
+        self._work = threading.Event()
         _in_background(self._stay_subscribed)
-        _in_background(self._deliver_setpoints)
+        _in_background(self._call_driver)
 
     def telemetry(self) -> Telemetry:
         inbox = self._inbox
@@ -76,7 +82,7 @@ class OsdkDriver:
         report = DjiReport(
             attitude=(attitude.x, attitude.y, attitude.z, attitude.w),
             velocity=(velocity.x, velocity.y, velocity.z),
-            authority=inbox["display_mode"].data == SDK_CONTROL,  # the service says "success" even to a refusal
+            authority=inbox["display_mode"].data == SDK_CONTROL,  # the driver publishes no other sign of it
             display_mode=inbox["display_mode"].data,
             flight_status=inbox["flight_status"].data,
             gps_health=inbox["gps_health"].data,
@@ -90,60 +96,56 @@ class OsdkDriver:
         return to_telemetry(report, inbox.age())
 
     def send(self, setpoint: NedSetpoint) -> None:
-        self._next = (to_joystick(setpoint), time.monotonic())
-        self._delivered.clear()
-        self._waiting.set()
+        self._setpoint.append((to_joystick(setpoint), time.monotonic()))
+        self._work.set()
 
     def acquire(self) -> None:
-        _in_background(partial(self._call, "obtain_release_control_authority", ObtainControlAuthority, True))
+        self._request.append((True, time.monotonic()))
+        self._work.set()
 
     def release(self) -> None:
-        def ask() -> None:
-            self._delivered.wait(ZERO_GOES_FIRST)
-            self._call("obtain_release_control_authority", ObtainControlAuthority, False)
-            self._releases.release()
-
-        if self._releases.acquire(blocking=False):
-            _in_background(ask)
+        self._request.append((False, time.monotonic()))
+        self._work.set()
 
     def inspect(self) -> None:
-        def ask() -> None:
-            # Only this field is true: the driver copies it into the one for upward avoidance.
-            reply = self._call("get_avoid_enable_status", GetAvoidEnable)
-            if reply and reply.horizon_avoid_enable_status in (0, 1):
-                self.facts = {"horizontal avoidance": reply.horizon_avoid_enable_status}
-            self._inspection.release()
-
-        if self._inspection.acquire(blocking=False):
-            _in_background(ask)
+        self._inspection_due = True
+        self._work.set()
 
     def adopt(self) -> None:
         """SDK control can be nobody's but this computer's, so it is already reported as ours."""
 
-    def _call(self, name: str, kind: Any, *request: Any) -> Any:
-        if self._connected.is_set():
-            with contextlib.suppress(rospy.ROSException, rospy.ServiceException, OSError):
-                return rospy.ServiceProxy(f"/{name}", kind)(*request)
-        return None
-
-    def _deliver_setpoints(self) -> None:
+    def _call_driver(self) -> None:
         self._connected.wait()
         while True:
             set_mode = rospy.ServiceProxy("/set_joystick_mode", SetJoystickMode, persistent=True)
             act = rospy.ServiceProxy("/joystick_action", JoystickAction, persistent=True)
             with contextlib.suppress(rospy.ROSException, rospy.ServiceException, OSError):
-                while self._waiting.wait():
-                    self._waiting.clear()
-                    # Every time: a driver that has just started would read zeros as "height 0, face north".
-                    set_mode(*VELOCITY_MODE)
-                    assert self._next is not None
-                    joystick, made = self._next
-                    if time.monotonic() - made < STALE_SETPOINT:
-                        act(JoystickParams(*joystick))
-                    if not self._waiting.is_set():
-                        self._delivered.set()
+                while self._work.wait():
+                    self._work.clear()
+                    request_due = bool(self._request)  # Noted first, so that a zero made before it goes before it.
+                    if self._setpoint:
+                        # Every time: a driver that has just started would read zeros as "height 0, face north".
+                        set_mode(*VELOCITY_MODE)
+                        joystick, made = self._setpoint.pop()
+                        if not any(joystick) or time.monotonic() - made < STALE_SETPOINT:
+                            act(JoystickParams(*joystick))
+                    if request_due:
+                        self._pass_request_on(*self._request.pop())
+                    elif self._inspection_due:
+                        self._read_avoidance()
             set_mode.close()
             act.close()
+
+    def _pass_request_on(self, wanted: bool, made: float) -> None:
+        if not wanted or time.monotonic() - made < STALE_REQUEST:
+            _call("/obtain_release_control_authority", ObtainControlAuthority, wanted)
+
+    def _read_avoidance(self) -> None:
+        self._inspection_due = False
+        # Only this field is true: the driver copies it into the one for upward avoidance.
+        reply = _call("/get_avoid_enable_status", GetAvoidEnable)
+        if reply and reply.horizon_avoid_enable_status in (0, 1):
+            self.facts = {"horizontal avoidance": reply.horizon_avoid_enable_status}
 
     def _stay_subscribed(self) -> None:
         """Restarting roslaunch restarts the master too, and the new one has never heard of us."""
@@ -163,6 +165,13 @@ class OsdkDriver:
                     known = master
                     self._connected.set()
             time.sleep(0.2)
+
+
+def _call(name: str, kind: Any, *request: Any) -> Any:
+    """None if the driver is gone, or reports a failure."""
+    with contextlib.suppress(rospy.ROSException, rospy.ServiceException, OSError):
+        return rospy.ServiceProxy(name, kind)(*request)
+    return None
 
 
 def _master_process() -> int | None:

@@ -8,7 +8,7 @@ import pytest
 from harness import ros
 from integration.drivers import rigs
 from integration.drivers.bench import Bench
-from integration.drivers.stand_ins import dji_interfaces
+from integration.drivers.stand_ins import dji_interfaces, ros2_interfaces
 from integration.drivers.stand_ins.aircraft import Aircraft
 
 from dronerl_core.parameters.settings import Settings
@@ -25,14 +25,23 @@ def osdk_setup(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def psdk_install(pytestconfig):
-    """Kept between runs, since it has to be compiled."""
-    inputs = repr((dji_interfaces.PSDK, dji_interfaces.PSDK_PACKAGE, os.environ["ROS_DISTRO"], sys.version_info))
-    folder = pytestconfig.cache.mkdir(f"psdk_interfaces-{zlib.crc32(inputs.encode()):x}")
-    if not (folder / "finished").exists():
-        dji_interfaces.build_psdk(folder)
-        (folder / "finished").touch()
-    return folder / "install"
+def interfaces(pytestconfig):
+    """Call it with a package's name, to import that here. It returns the variables that another process needs."""
+
+    def loaded(package):
+        inputs = repr((ros2_interfaces.sources(package), os.environ["ROS_DISTRO"], sys.version_info))
+        folder = pytestconfig.cache.mkdir(f"{package}-{zlib.crc32(inputs.encode()):x}")  # kept between runs
+        if not (folder / "finished").exists():
+            ros2_interfaces.build(package, folder)
+            (folder / "finished").touch()
+        return ros2_interfaces.load(folder / "install")
+
+    return loaded
+
+
+@pytest.fixture(scope="session")
+def psdk_install(interfaces):
+    return interfaces("psdk_interfaces")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """An aircraft with one of the four stand-in drivers, on its real transport. Everything stays on this computer."""
 
-import ctypes
 import json
 import os
 import pty
@@ -80,16 +79,11 @@ class OsdkRig(Rig):
 
 
 class PsdkRig(Rig):
-    def __init__(self, aircraft, install):
+    def __init__(self, aircraft, environment):
         super().__init__(aircraft, "psdk")
         self.controller = DjiController(aircraft, self.name)
         self.controller.driver_faults["takeover_rate"] = 50
-        packages = next(install.rglob("psdk_interfaces/msg/__init__.py")).parents[2]
-        self.environment = {
-            "PYTHONPATH": f"{os.environ['PYTHONPATH']}:{packages}",
-            "LD_LIBRARY_PATH": f"{os.environ['LD_LIBRARY_PATH']}:{install}/lib",
-        }
-        _load_here(packages, install)
+        self.environment = environment
         self.start_driver()
 
     def start_driver(self):
@@ -102,16 +96,6 @@ class PsdkRig(Rig):
     def close(self):
         self.stop_driver()
         self.controller.cable.socket.close()
-
-
-def _load_here(packages, install):
-    """It is too late for this process's LD_LIBRARY_PATH, but a library that is already loaded is found by its name."""
-    if str(packages) not in sys.path:
-        sys.path.append(str(packages))
-    for library in sorted(
-        install.glob("lib/*.so"), key=lambda path: ("generator_c" not in path.name, "_py" in path.name)
-    ):
-        ctypes.CDLL(str(library))
 
 
 class MavlinkRig(Rig):

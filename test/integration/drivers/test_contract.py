@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from integration.drivers.rigs import KINDS, RELAYED, end
 
-from dronerl_core.vehicle.link import NedSetpoint
+from dronerl_core.vehicle.link import STOP, NedSetpoint
 
 pytestmark = pytest.mark.drivers
 
@@ -99,6 +99,29 @@ def test_the_supervisors_own_link_releases_after_two_lost_replies(bench):
     bench.aircraft.releases_to_ignore = 2
     bench.release(bench.supervisor)
     assert not bench.aircraft.setpoints[-1].moving
+
+
+@pytest.mark.parametrize("kind", ["osdk", "psdk"], indirect=True, scope="module")
+def test_retries_of_an_unanswered_release_do_not_queue_in_djis_one_thread(bench):
+    aircraft = bench.aircraft
+    bench.fly(NORTH)
+    aircraft.releases_to_ignore = 1000
+    bench.pass_time(0.1)
+    bench.setpoint, setpoints_by_call = STOP, {}
+
+    def retry():
+        """Five times a second, as the bridge does."""
+        bench.bridge.release()
+        bench.pass_time(0.2)
+        with aircraft.lock:
+            setpoints_by_call[aircraft.releases_asked] = len(aircraft.setpoints)
+
+    bench.until(lambda: retry() or len(setpoints_by_call) == 3, "the aircraft has been asked three times")
+    assert len(set(setpoints_by_call.values())) == 3, "a zero waited behind more than one call"
+    aircraft.releases_to_ignore, asked = 0, aircraft.releases_asked
+    bench.until(lambda: retry() or not aircraft.computer_flies, "a retry is answered")
+    bench.pass_time(0.4)
+    assert aircraft.releases_asked - asked <= 5, "earlier retries were still waiting in the driver"
 
 
 def test_sticks_radio_navigation_and_failsafe_are_reported(bench):

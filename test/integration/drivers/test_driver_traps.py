@@ -22,19 +22,13 @@ def test_the_stand_in_osdk_services_have_djis_checksums(osdk_setup):
     assert printed.split() == list(dji_interfaces.OSDK_MD5.values())
 
 
-def test_the_osdk_link_may_start_before_the_master_and_its_release_waits_for_no_other_call(open_bench):
+def test_the_osdk_link_may_start_before_the_master(open_bench):
     with open_bench("osdk") as bench:
         bench.rig.stop_driver()
         bench.start_link_process()
         bench.until(lambda: "no ROS 1 master" in "".join(bench.telemetry.refusals), "it says what is missing")
         bench.rig.start_driver()
-        faults = bench.rig.controller.driver_faults
-        faults["hang_obtain"] = True
         bench.fly(NORTH)
-        faults["hang_actions"] = True
-        bench.pass_time(0.2)
-        bench.release()
-        assert not bench.aircraft.computer_flies
 
 
 def test_without_dji_osdk_ros_the_link_says_what_to_set(osdk_setup):

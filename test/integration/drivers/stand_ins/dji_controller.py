@@ -55,6 +55,7 @@ class DjiController:
             computer_flies=aircraft.computer_flies,
             ever_granted=self._ever_granted,
             refuses_grants=aircraft.refuses_grants,
+            ignores_releases=aircraft.releases_to_ignore > 0,
             gps_level=5 if aircraft.navigation == "gps" else 1,
             position_health=int(aircraft.navigation != "none"),
             sticks=aircraft.sticks,

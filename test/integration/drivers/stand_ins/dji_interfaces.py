@@ -1,7 +1,8 @@
-"""The wire layouts of dji_osdk_ros 4.1 and psdk_interfaces 1.3 that dronerl uses, and their generated classes."""
+"""The wire layouts of dji_osdk_ros 4.1 that dronerl uses, and their generated classes."""
 
-import os
 import subprocess
+
+from integration.drivers.stand_ins.ros2_interfaces import write
 
 ROS1_PYTHON = "/usr/bin/python3"
 
@@ -37,54 +38,15 @@ OSDK_MD5 = {
     "srv.GetAvoidEnable": "12c68a1a9e8bfbd739c56cc5d4af2738",
 }
 
-HEADER = "std_msgs/Header header; "
-PSDK = {
-    "msg/ControlMode.msg": HEADER + "uint8 control_mode; uint8 device_mode; uint8 control_auth",
-    "msg/DisplayMode.msg": HEADER + "uint8 display_mode",
-    "msg/FlightStatus.msg": HEADER + "uint8 flight_status",
-    "msg/PositionFused.msg": HEADER + "geometry_msgs/Point position; uint8 x_health; uint8 y_health; uint8 z_health",
-    "msg/RCConnectionStatus.msg": HEADER
-    + "uint8 air_connection; uint8 ground_connection; uint8 app_connection; uint8 air_or_ground_disconnected",
-    "srv/GetObstacleAvoidance.srv": "---; bool obstacle_avoidance_on; bool success",
-}
-PSDK_PACKAGE = {
-    "package.xml": '<package format="3"><name>psdk_interfaces</name><version>1.3.2</version>'
-    '<description>Stand-in</description><maintainer email="none@example.org">none</maintainer>'
-    "<license>Apache-2.0</license><member_of_group>rosidl_interface_packages</member_of_group></package>",
-    "CMakeLists.txt": "cmake_minimum_required(VERSION 3.16); project(psdk_interfaces); "
-    "find_package(ament_cmake REQUIRED); find_package(rosidl_default_generators REQUIRED); "
-    "find_package(geometry_msgs REQUIRED); "
-    f"rosidl_generate_interfaces(psdk_interfaces {' '.join(PSDK)} DEPENDENCIES geometry_msgs); ament_package()",
-}
-
-
-def _write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text.replace("; ", "\n") + "\n")
-
 
 def generate_osdk(folder):
     """Returns a setup.bash, as a catkin workspace would have."""
-    _write(folder, {**OSDK, "std_msgs/Header.msg": "uint32 seq; time stamp; string frame_id"})
+    write(folder, {**OSDK, "std_msgs/Header.msg": "uint32 seq; time stamp; string frame_id"})
     includes = [f"-Istd_msgs:{folder}/std_msgs", f"-Idji_osdk_ros:{folder}/msg"]
     for kind in ("msg", "srv"):
         generate = [ROS1_PYTHON, f"/usr/lib/genpy/gen{kind}_py.py", "-p", "dji_osdk_ros"]
         generate += ["-o", f"{folder}/python/dji_osdk_ros/{kind}"]
         for arguments in ([*includes, *sorted(folder.glob(f"{kind}/*"))], ["--initpy"]):
             subprocess.run([*generate, *arguments], check=True, env={}, stdout=subprocess.DEVNULL)
-    _write(folder, {"setup.bash": f"export PYTHONPATH={folder}/python:$PYTHONPATH"})
+    write(folder, {"setup.bash": f"export PYTHONPATH={folder}/python:$PYTHONPATH"})
     return folder / "setup.bash"
-
-
-def build_psdk(folder):
-    """Compiles the messages under `folder/install`."""
-    _write(folder, {**PSDK, **PSDK_PACKAGE})
-    script = (
-        'source "${DRONERL_BUILD_ENV:-/dev/null}" && '
-        "cmake -S . -B build -DCMAKE_INSTALL_PREFIX=install -DBUILD_TESTING=OFF "
-        "$(type -p ninja >/dev/null && echo -GNinja) && "
-        f"cmake --build build --parallel {os.cpu_count()} --target install"
-    )
-    result = subprocess.run(["bash", "-c", script], cwd=folder, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr

@@ -1,12 +1,13 @@
 """Usage: osdk_driver.py CABLE. A stand-in for dji_osdk_ros 4.1's `dji_vehicle_node`, run by ROS 1's Python.
 
-Its traps are the real driver's: it starts in position mode, one thread serves every service, authority calls report
-success whatever the aircraft answers, the battery is not in ROS's units, and upward avoidance is misreported.
+Its traps are the real driver's: it starts in position mode, one thread serves every service in turn, an authority
+call that the aircraft leaves unanswered holds that thread for a second and then fails, the battery is not in ROS's
+units, and upward avoidance is misreported. Harder than the real one, it reports success for a refused grant.
 """
 
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import rosgraph
 import rospy
@@ -23,42 +24,33 @@ class Driver:
         self.cable = cable
         self.frame = cable.wait()
         self.mode = 0x80 | 0x10  # position offset, absolute height, yaw angle
-        self.one_thread = threading.Lock()
         self.publishers = {}
-        rospy.Service("set_joystick_mode", srv.SetJoystickMode, self.set_mode)
-        rospy.Service("joystick_action", srv.JoystickAction, self.act)
-        rospy.Service("obtain_release_control_authority", srv.ObtainControlAuthority, self.authority)
-        rospy.Service("get_avoid_enable_status", srv.GetAvoidEnable, self.avoidance)
+        one_thread = ThreadPoolExecutor(1)
+        for name, kind, serve in (
+            ("set_joystick_mode", srv.SetJoystickMode, self.set_mode),
+            ("joystick_action", srv.JoystickAction, self.act),
+            ("obtain_release_control_authority", srv.ObtainControlAuthority, self.authority),
+            ("get_avoid_enable_status", srv.GetAvoidEnable, lambda request: (True, 1, 1)),
+        ):
+            rospy.Service(name, kind, lambda request, serve=serve: one_thread.submit(serve, request).result())
 
     def set_mode(self, r):
-        with self.one_thread:
-            self.mode = r.horizontal_mode << 6 | r.vertical_mode << 4 | r.yaw_mode << 3
-            self.mode |= r.horizontal_coordinate << 1 | r.stable_mode
-            return True
-
-    def act(self, request):
-        self.hang_if("hang_actions")
-        with self.one_thread:
-            stick = request.joystickCommand
-            self.cable.send(mode=self.mode, joystick=[stick.x, stick.y, stick.z, stick.yaw])
-            return True
-
-    def authority(self, request):
-        with self.one_thread:
-            self.cable.send(authority=request.enable_obtain)
-            time.sleep(0.03)  # the aircraft's acknowledgement
-        if request.enable_obtain:
-            self.hang_if("hang_obtain")
+        self.mode = r.horizontal_mode << 6 | r.vertical_mode << 4 | r.yaw_mode << 3
+        self.mode |= r.horizontal_coordinate << 1 | r.stable_mode
         return True
 
-    def avoidance(self, request):
-        with self.one_thread:
-            return True, 1, 1
+    def act(self, request):
+        stick = request.joystickCommand
+        self.cable.send(mode=self.mode, joystick=[stick.x, stick.y, stick.z, stick.yaw])
+        return True
 
-    def hang_if(self, fault):
-        """A call whose connection stalls, while the driver serves the others."""
-        while self.frame.get(fault):
-            time.sleep(0.02)
+    def authority(self, request):
+        self.cable.send(authority=request.enable_obtain)
+        if self.frame["ignores_releases"] and not request.enable_obtain:
+            time.sleep(1.0)
+            raise rospy.ServiceException("no acknowledgement")
+        time.sleep(0.03)  # the aircraft's acknowledgement
+        return True
 
     def publish_for_ever(self):
         while True:

@@ -1,7 +1,8 @@
 """Usage: psdk_driver.py CABLE. A stand-in for psdk_ros2's wrapper node.
 
 Its traps are the real driver's: takeover telemetry comes at 1 Hz unless raised, `control_auth` stays 1 after the pilot
-takes over, the mode switch is a button, sticks span 10000, and setpoints queue behind an authority call.
+takes over, the mode switch is a button, sticks span 10000, setpoints queue behind an authority call, and
+`gps_control_level` is advertised but never published. An unanswered call is taken to last a second, as under OSDK.
 """
 
 import math
@@ -26,6 +27,7 @@ class Driver:
         self.node, self.cable = node, cable
         self.frame = cable.wait()
         self.publishers, self.due = {}, {}
+        node.create_publisher(UInt8, PREFIX + "gps_control_level", 10)
         node.create_subscription(Joy, PREFIX + "flight_control_setpoint_ENUvelocity_yawrate", self.on_setpoint, 10)
         node.create_service(Trigger, PREFIX + "obtain_ctrl_authority", lambda _, reply: self.authority(True, reply))
         node.create_service(Trigger, PREFIX + "release_ctrl_authority", lambda _, reply: self.authority(False, reply))
@@ -41,8 +43,9 @@ class Driver:
 
     def authority(self, wanted, reply):
         self.cable.send(authority=wanted)
-        time.sleep(0.03)
-        reply.success = not (wanted and self.frame["refuses_grants"])
+        unanswered = not wanted and self.frame["ignores_releases"]
+        time.sleep(1.0 if unanswered else 0.03)
+        reply.success = not (unanswered or (wanted and self.frame["refuses_grants"]))
         return reply
 
     def publish_for_ever(self):
@@ -73,7 +76,7 @@ class Driver:
                 ),
                 ("position_fused", 10, PositionFused, {"x_health": health, "y_health": health}),
                 ("gps_position_fused", 10, NavSatFix, {"latitude": 38.9, "longitude": -78.1, "altitude": 300.0}),
-                ("gps_control_level", 5, UInt8, {"data": frame["gps_level"]}),
+                ("gps_signal_level", 5, UInt8, {"data": frame["gps_level"]}),
                 ("battery", 1, BatteryState, {"voltage": 50.0, "percentage": 0.8}),
             ):
                 if name not in self.publishers:
