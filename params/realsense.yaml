@@ -4,8 +4,7 @@ hardware:
   camera: topics
   depth_topic: /camera/camera/depth/image_rect_raw
   info_topic: /camera/camera/depth/camera_info
-  # These cameras have no odometry: name your estimator's topic. If it gives the pose of the camera's IMU rather than
-  # of the airframe's centre, use `odometry_of: tf`.
+  # These cameras have no odometry: add openvins.yaml or isaac_ros_visual_slam.yaml, or name your estimator's topic.
   odometry_source: /odometry
   odometry_of: airframe
   # To read the mount from your robot description instead of the numbers below:

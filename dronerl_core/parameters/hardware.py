@@ -20,12 +20,25 @@ class Hardware(Section):
     colour_topic: str = parameter("camera/colour", "Colour with the same view, for a monocular model: 8 bits a channel")
     info_topic: str = parameter("camera/camera_info", "CameraInfo of that depth or, without depth, of the colour")
     odometry_topic: str = parameter("camera/odometry", "nav_msgs/Odometry of the depth camera; z up, and never jumping")
-    odometry_source: str = parameter("", "Odometry of another point, to be moved to the camera and put on that topic")
-    odometry_of: str = parameter(
-        "tf", "That point: its child frame in static TF, or the airframe's centre", choices=("tf", "airframe")
+    depth_source: str = parameter("", "compressedDepth, to be decoded and put on depth_topic")
+    odometry_source: str = parameter(
+        "", "Odometry, PoseStamped, PoseWithCovarianceStamped or PX4's VehicleOdometry, to be put on odometry_topic"
     )
+    odometry_of: str = parameter(
+        "tf",
+        "What that is the pose of: a frame in static TF, the airframe's centre, or the depth camera",
+        choices=("tf", "airframe", "camera"),
+    )
+    odometry_frame: str = parameter("", "That frame in static TF, if the message's child frame is absent or another")
+    odometry_axes: str = parameter(
+        "ros",
+        "Its axes: z up and x forward; z down and x forward; y down and z forward; or those last in a world with z up",
+        choices=("ros", "ned", "optical", "optical_child"),
+    )
+    tracking_topic: str = parameter("", "zed-ros2-wrapper's PosTrackStatus, which says when that source is lost")
     odometry_delay: float = parameter(0.0, "How long before its stamp that source's pose was true", "s", (0.0, 0.3))
     mount_frame: str = parameter("", "Static TF frame at the airframe's centre; if given, the mount is read from TF")
+    zed_wrapper: str = parameter("", "zed-ros2-wrapper's node; if given, delays and range follow its parameters")
 
     zed_resolution: str = parameter("HD720", "Capture size", choices=tuple(ZED_FRAME_RATES))
     zed_fps: int = parameter(30, "Capture rate; depth comes as fast as the GPU allows", "Hz", (15, 100))
@@ -60,5 +73,7 @@ class Hardware(Section):
             )
         if self.odometry_source and self.odometry_source == self.odometry_topic:
             raise InputError("odometry_source is republished on odometry_topic, so leave odometry_topic at its default")
+        if self.depth_source and self.depth_source == self.depth_topic:
+            raise InputError("depth_source is republished on depth_topic, so leave depth_topic at its default")
         if not 0 < len(self.link_name.encode()) <= 80:
             raise InputError("link_name must have 1 to 80 characters")

@@ -17,15 +17,17 @@ from transforms3d.euler import mat2euler
 from dronerl_core.common.frames import rotation_of
 from dronerl_core.common.messages import Pose
 from dronerl_nodes.ros import runtime, spinning, topics
+from dronerl_nodes.sensors.odometry import FROM_OPTICAL
 
 STATIC_TF = topics.Topic("/tf_static", "tf2_msgs/msg/TFMessage", topics.Qos(depth=100, durable=True, stream=False))
-# Columns: forward, left and up, in the optical frame's right, down, forward.
-CAMERA_IN_OPTICAL = np.array([[0.0, -1.0, 0.0], [0.0, 0.0, -1.0], [1.0, 0.0, 0.0]])
 LONGEST_WAIT = 20.0
 
 
 class CameraLocator:
-    """Leaves /tf alone: a mount does not move, and that topic is busy."""
+    """Keeps /tf_static and the frame that CameraInfo names, and gives the camera's pose in any frame joined to it.
+
+    It leaves /tf alone: a mount does not move, and that topic is busy.
+    """
 
     def __init__(self, node: runtime.GraphNode, info_topic: str) -> None:
         self._info_topic = info_topic
@@ -44,7 +46,7 @@ class CameraLocator:
             return None
         shift, turn = found.translation, found.rotation
         optical = rotation_of(np.array([turn.x, turn.y, turn.z, turn.w]))
-        return Pose(np.array([shift.x, shift.y, shift.z]), optical @ CAMERA_IN_OPTICAL)
+        return Pose(np.array([shift.x, shift.y, shift.z]), optical @ FROM_OPTICAL.T)
 
     def why_not(self, frame: str) -> str:
         if self._optical_frame is None:

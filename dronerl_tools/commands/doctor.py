@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Iterator
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.parameters.settings import Settings, read_parameter_file
+from dronerl_core.parameters.settings import Settings, read_parameter_files
 from dronerl_nodes.ros import network
 from dronerl_tools.doctor import agreement, computer, failsafes, streams
 from dronerl_tools.doctor.findings import Finding, Level
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--seconds must be between 1 and {LONGEST_LISTEN:g}")
     if arguments.draw_mask:
         return _draw_mask(arguments)
-    settings = Settings.from_values(read_parameter_file(arguments.params_file) if arguments.params_file else {})
+    settings = Settings.from_values(read_parameter_files(arguments.params_file or ""))
     findings = []
     for finding in _examine(settings, arguments):
         print(finding, flush=True)
@@ -88,7 +88,7 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
 
     heard = listening.Listener(client, settings)
     heard.listen(seconds)
-    findings = [finding for stream in heard.streams for finding in streams.check_stream(stream, seconds)]
+    findings = [finding for chain in heard.chains for finding in streams.check_chain(chain, seconds)]
     findings.append(streams.check_clock([heard.images, heard.odometry], settings))
     if heard.unreadable:
         findings.append(Finding(Level.FAIL, "depth units", heard.unreadable, "point hardware.depth_topic at raw depth"))

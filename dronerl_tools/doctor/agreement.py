@@ -18,6 +18,7 @@ Pair = Tuple[BodyState, Telemetry]  # of the same moment
 FEWEST_PAIRS = 10
 MOVING = 0.4  # m/s
 TURN_TO_SEPARATE = 0.1  # the headings' circular variance; a steady quarter turn gives this
+AXES_ADVICE = "declare NED or optical axes in hardware.odometry_axes, or an inverted camera in camera.roll"
 FLIP = np.diag([1.0, -1.0, -1.0])  # between forward-right-down and forward-left-up
 
 
@@ -57,7 +58,7 @@ def check_tilt(pairs: Sequence[Pair], settings: Settings) -> Finding:
         return Finding(Level.OK, "tilt", text)
     level = Level.WARN if angle <= tolerance else Level.FAIL
     if angle > 30:
-        return Finding(level, "tilt", text, "odometry needs x forward and z up; set camera.roll for an inverted camera")
+        return Finding(level, "tilt", text, AXES_ADVICE)
 
     # The difference as a complex number, forward + i left, is mount + frame * exp(-i yaw).
     difference = (ups[:, 0] - ups[:, 1])[:, :2] @ np.array([1, 1j])

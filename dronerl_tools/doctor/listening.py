@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from dronerl_core.safety.messages import AircraftState
 from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.operator.client import Client
 from dronerl_nodes.ros import convert, endpoints, spinning, topics
+from dronerl_nodes.sensors import compressed_depth, odometry
 from dronerl_tools.doctor import failsafes
 from dronerl_tools.doctor.agreement import Pair
 from dronerl_tools.doctor.streams import Stream
@@ -25,9 +26,13 @@ from dronerl_tools.doctor.streams import Stream
 DISCOVERY_TIME = 3.0
 MOST_FRAMES, WIDEST_FRAME = 150, 424  # what is kept of the depth
 SAME_MOMENT = 0.1
+FASTER_IMAGES = "see the driver's log, the power mode, and try a smaller image"
+FASTER_ODOMETRY = "raise the estimator's output rate, or name its odometry topic rather than its keyframe poses"
 
 
 class Listener:
+    """Keeps what the camera's topics, the bridge and the policy send, for the checks to judge."""
+
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client, self._settings = client, settings
         self._estimator = Estimator(settings.camera)
@@ -41,13 +46,28 @@ class Listener:
 
         hardware, slowest = settings.hardware, settings.safety.min_depth_rate
         if settings.camera.depth:
-            self.images = self._stream("depth", topics.DEPTH.named(hardware.depth_topic), slowest, self._on_depth)
+            self.images = self._stream("depth", hardware.depth_topic, [topics.DEPTH.type], slowest, self._on_depth)
         else:
-            self.images = self._stream("colour", topics.COLOUR.named(hardware.colour_topic), slowest, lambda _: None)
-        self.info = self._stream("CameraInfo", topics.CAMERA_INFO.named(hardware.info_topic), 0.3, self._on_info)
-        odometry = topics.ODOMETRY.named(hardware.odometry_topic)
-        self.odometry = self._stream("odometry", odometry, slowest, self._on_odometry)
-        self.streams = (self.images, self.info, self.odometry)
+            self.images = self._stream("colour", hardware.colour_topic, [topics.COLOUR.type], slowest)
+        info = self._stream("CameraInfo", hardware.info_topic, [topics.CAMERA_INFO.type], 0.3, self._on_info)
+        self.odometry = self._stream(
+            "odometry", hardware.odometry_topic, [topics.ODOMETRY.type], slowest, self._on_odometry
+        )
+
+        def source(subject: str, name: str, types: Sequence[str]) -> list[Stream]:
+            return [self._stream(subject, name, types, slowest)] if name and hardware.camera == "topics" else []
+
+        # From the driver's topics to the one that the flight reads.
+        self.chains = (
+            [*source("depth source", hardware.depth_source, [compressed_depth.TYPE]), self.images],
+            [info],
+            [
+                *source("odometry source", hardware.odometry_source, odometry.POSE_TYPES),
+                *source("tracking status", hardware.tracking_topic, odometry.TRACKING_TYPES),
+                self.odometry,
+            ],
+        )
+        self.streams = [stream for chain in self.chains for stream in chain]
         client.subscribe(topics.AIRCRAFT_STATE, lambda message: self.states.append(convert.from_message(message)))
         client.subscribe(topics.MODEL, lambda message: setattr(self, "model", convert.from_message(message)))
 
@@ -85,15 +105,19 @@ class Listener:
                 self._client.linger(spinning.interrupted, 0.2)
         return facts
 
-    def _stream(self, subject: str, topic: topics.Topic, slowest: float, handle: Any) -> Stream:
-        stream = Stream(subject, self._client.resolve_topic_name(topic.name), topic.type, slowest)
+    def _stream(self, subject: str, name: str, types: Sequence[str], slowest: float, handle: Any = None) -> Stream:
+        speed_up = FASTER_ODOMETRY if subject.startswith(("odometry", "tracking")) else FASTER_IMAGES
+        stream = Stream(subject, self._client.resolve_topic_name(name), types, slowest, speed_up)
 
         def on_message(message: Any) -> None:
             stream.arrivals.append(self._client.now())
-            stream.stamps.append(convert.seconds_from(message.header.stamp))
-            handle(message)
+            stream.stamps.append(
+                stream.arrivals[-1] if types == odometry.TRACKING_TYPES else odometry.stamp_of(message)
+            )
+            if handle:
+                handle(message)
 
-        self._client.subscribe(topic, on_message)
+        endpoints.AnyOf(self._client, name, types, on_message)
         return stream
 
     def _on_depth(self, image: Any) -> None:

@@ -11,9 +11,12 @@ import numpy as np
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.monitors.inputs import NOMINAL_PERIOD
 from dronerl_core.vehicle.link import Telemetry
+from dronerl_nodes.ros.topics import why_unusable
+from dronerl_nodes.sensors import compressed_depth, odometry
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 FUTURE = 0.02  # a stamp this far ahead comes from another clock
+LONGEST_QUEUE = 5  # frames that a working driver may have under way
 
 
 @dataclass
@@ -22,8 +25,9 @@ class Stream:
 
     subject: str
     topic: str
-    type: str
+    types: Sequence[str]  # those that can be read
     slowest: float  # Hz
+    speed_up: str  # what to do if it is slower
     arrivals: list[float] = field(default_factory=list)  # on the stamps' clock
     stamps: list[float] = field(default_factory=list)
     published_types: list[str] = field(default_factory=list)  # one for each publisher
@@ -31,15 +35,17 @@ class Stream:
 
 
 def check_stream(stream: Stream, seconds: float) -> list[Finding]:
-    subject, topic, types = stream.subject, stream.topic, stream.published_types
-    if not types:
-        fix = "start its driver in this ROS domain, and compare the hardware.*_topic parameters with `ros2 topic list`"
-        return [Finding(Level.FAIL, subject, f"nothing publishes {topic}", fix)]
-    if types != [stream.type]:
-        text = f"{topic} is published as {', '.join(types)}"
-        return [Finding(Level.FAIL, subject, text, f"it needs one publisher, of {stream.type}")]
+    subject, topic = stream.subject, stream.topic
+    unusable = why_unusable(topic, stream.published_types, stream.types)
+    if unusable:
+        return [Finding(Level.FAIL, subject, unusable, _how_to_connect(stream.published_types))]
+    if not stream.stamps:
+        return [Finding(Level.FAIL, subject, f"{topic} has a publisher, but nothing came", "see that node's log")]
     rate = len(set(stream.stamps)) / seconds
-    fix = f"it needs {stream.slowest:g} Hz: see the driver's log, the power mode, and try a smaller image"
+    if len(stream.stamps) / seconds >= stream.slowest > rate:
+        fix = "its messages repeat their stamps: make the driver stamp each one"
+    else:
+        fix = f"it needs {stream.slowest:g} Hz: {stream.speed_up}"
     fix_qos = "make that subscriber best effort and volatile, or the publisher reliable"
     return [
         judged(rate >= stream.slowest, subject, f"{rate:.1f} Hz on {topic}", fix),
@@ -47,25 +53,49 @@ def check_stream(stream: Stream, seconds: float) -> list[Finding]:
     ]
 
 
+def check_chain(chain: Sequence[Stream], seconds: float) -> list[Finding]:
+    """Each stream is made from those before it, so only the first that fails is a cause."""
+    findings: list[Finding] = []
+    for stream in chain:
+        findings += check_stream(stream, seconds)
+        if any(finding.level is Level.FAIL for finding in findings):
+            break
+    return findings
+
+
+def _how_to_connect(published: Sequence[str]) -> str:
+    if not published:
+        return "start its driver in this ROS domain, and compare the hardware.* topics with `ros2 topic list`"
+    if len(published) > 1:
+        return "stop the others: `ros2 topic info --verbose` names them"
+    if published[0] in odometry.POSE_TYPES:
+        return "name it in hardware.odometry_source, and say in hardware.odometry_of what it is the pose of"
+    if published[0] == compressed_depth.TYPE:
+        return "name the raw topic, or put a compressedDepth one in hardware.depth_source"
+    return "name another topic"
+
+
 def check_clock(streams: Sequence[Stream], settings: Settings) -> Finding:
-    ages = {s.subject: float(np.median(np.subtract(s.arrivals, s.stamps))) for s in streams if s.stamps}
-    if not ages:
+    """Stamps that are old from a driver that keeps its rate point to its clock; from a slow one, to its load."""
+    heard = [stream for stream in streams if stream.stamps]
+    if not heard:
         return Finding(Level.SKIPPED, "clock", "no stamp was heard")
+    ages = {stream.subject: float(np.median(np.subtract(stream.arrivals, stream.stamps))) for stream in heard}
     text = "on arrival, " + " and ".join(f"{subject} is {age * 1000:.0f} ms old" for subject, age in ages.items())
-    if min(ages.values()) < -FUTURE or max(ages.values()) > 1.0:
-        fix = "the driver stamps with another clock: make it use this computer's, without use_sim_time"
-        return Finding(Level.FAIL, "clock", text, fix)
     # A frame must last until the next one comes, and the supervisor allows a slow camera two of its own periods.
-    period = max(float(np.median(np.diff(s.stamps))) if len(s.stamps) > 1 else 0.0 for s in streams)
+    period = max(float(np.median(np.diff(stream.stamps))) if len(stream.stamps) > 1 else 0.0 for stream in heard)
     timeout = settings.safety.input_timeout + 2 * max(0.0, period - NOMINAL_PERIOD) - period
-    fix = f"past {timeout * 1000:.0f} ms the aircraft holds: use a lighter depth mode or a faster power mode"
-    return judged(
-        max(ages.values()) < 0.8 * timeout,
-        "clock",
-        text,
-        fix,
-        Level.WARN if max(ages.values()) < timeout else Level.FAIL,
+    oldest, ahead = max(ages.values()), -min(ages.values())
+    synchronise = "make it stamp with this computer's clock, without use_sim_time, or synchronise the two with chrony"
+    if ahead > FUTURE:
+        return Finding(Level.FAIL, "clock", text, f"the driver's clock is {ahead:.2f} s or more ahead: {synchronise}")
+    if oldest >= timeout and oldest > min(1.0, LONGEST_QUEUE * period):
+        return Finding(Level.FAIL, "clock", text, f"the driver's clock seems {oldest:.2f} s behind: {synchronise}")
+    fix = (
+        f"past {timeout * 1000:.0f} ms the aircraft holds: use a lighter depth mode or a faster power mode, and if the "
+        "driver runs on another computer, synchronise their clocks"
     )
+    return judged(oldest < 0.8 * timeout, "clock", text, fix, Level.WARN if oldest < timeout else Level.FAIL)
 
 
 def check_depth_units(frames: Sequence[np.ndarray], encoding: str, settings: Settings) -> Finding:

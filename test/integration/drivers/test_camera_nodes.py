@@ -1,30 +1,32 @@
 """The camera node on the stand-in binding, and another driver's camera through topics and TF, as real processes."""
 
 import contextlib
+import itertools
 import json
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from integration.drivers.rigs import with_zed
+from integration.drivers.stand_ins.zed_wrapper import ZedWrapper
 from rclpy.qos import qos_profile_sensor_data
 from transforms3d.euler import euler2mat
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import quaternion_of, rotation_of
 from dronerl_core.common.messages import Intrinsics, Odometry
-from dronerl_core.parameters.settings import Settings, read_parameter_file
+from dronerl_core.parameters.settings import Settings, read_parameter_files
 from dronerl_nodes.launching import hardware
 from dronerl_nodes.ros import convert, endpoints, topics
 from dronerl_nodes.sensors import mount
 
 pytestmark = [pytest.mark.drivers, pytest.mark.graph]
 
-PARAMS = Path(__file__).parents[3] / "params"
+FACING_LEFT = euler2mat(0, 0, np.pi / 2)
 
 
 @contextlib.contextmanager
@@ -108,12 +110,13 @@ def test_a_mount_given_twice_is_refused():
         hardware.resolved(Settings.from_values(values), set(values))
 
 
-def pretend_to_be_the_driver(node, settings):
-    """Best effort, with a camera 0.2 m ahead and pitched down 0.3, whose eye is 0.06 m left of its own link."""
+def publish_mount(node, settings):
+    """A camera 0.2 m ahead and pitched down 0.3, whose eye is 0.06 m left of its own link, and its IMU 0.02 m right."""
     to_optical = np.array([-0.5, 0.5, -0.5, 0.5])
     links = (
         ("base_link", "camera_link", (0.2, 0.0, -0.1), quaternion_of(euler2mat(0, 0.3, 0))),
         ("camera_link", "optical", (0.0, 0.06, 0.0), to_optical),
+        ("camera_link", "camera_gyro_optical_frame", (0.0, -0.02, 0.0), to_optical),
     )
     transforms = []
     for parent, child, shift, turn in links:
@@ -131,40 +134,116 @@ def pretend_to_be_the_driver(node, settings):
     info = convert.camera_info_message(Intrinsics.from_field_of_view(64, 36, 100, 70), 0.0)
     info.header.frame_id = "optical"
     infos = node.create_publisher(type(info), settings.hardware.info_topic, qos_profile_sensor_data)
-    kind = convert.ros_type(topics.ODOMETRY.type)
-    poses = node.create_publisher(kind, settings.hardware.odometry_source, qos_profile_sensor_data)
-    stamps = []
+    node.every_real(0.03, lambda: infos.publish(info))
+
+
+def publish_pose(node, topic, message):
+    """Best effort, as drivers may."""
+    publisher = node.create_publisher(type(message), topic, qos_profile_sensor_data)
 
     def publish():
-        stamps.append(node.now())
-        facing_left = quaternion_of(euler2mat(0, 0, np.pi / 2))
-        pose = convert.odometry_message(Odometry(stamps[-1], np.array([1.0, 2.0, 3.0]), facing_left))
-        pose.child_frame_id = "camera_link"
-        infos.publish(info)
-        poses.publish(pose)
+        if hasattr(message, "header"):
+            message.header.stamp = convert.stamp_message(node.now())
+        else:
+            message.timestamp_sample = round(node.now() * 1e6)
+        publisher.publish(message)
 
     node.every_real(0.03, publish)
-    return stamps
+
+
+def odometry_of(frame, rotation, position=(1.0, 2.0, 3.0)):
+    message = convert.odometry_message(Odometry(0.0, np.array(position), quaternion_of(rotation)))
+    message.child_frame_id = frame
+    return message
+
+
+def assert_camera_faces_left_at(node, values, message, position, **environment):
+    settings = Settings.from_values(values)
+    publish_mount(node, settings)
+    publish_pose(node, settings.hardware.odometry_source, message)
+    moved = listen(node, topics.ODOMETRY)
+    with running("odometry", values, **environment):
+        assert node.linger(lambda: moved, 60.0)
+    odometry = convert.odometry_from(moved[0])
+    assert odometry.position == pytest.approx(position) and odometry.tracking and abs(node.now() - odometry.stamp) < 60
+    assert rotation_of(odometry.orientation) == pytest.approx(FACING_LEFT, abs=1e-6)
 
 
 @pytest.mark.parametrize(
-    ("file", "position", "delay"),
-    [("zed_ros2_wrapper.yaml", (0.94, 2.0, 3.0), 0.083), ("realsense.yaml", (0.9825, 2.1, 3.0), 0.0)],
+    ("files", "frame", "rotation", "position"),
+    [
+        ("realsense.yaml", "base_link", FACING_LEFT, (0.9825, 2.1, 3.0)),
+        ("realsense.yaml,isaac_ros_visual_slam.yaml", "camera_link", FACING_LEFT, (0.94, 2.0, 3.0)),
+        ("realsense.yaml,openvins.yaml", "imu", np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), (0.92, 2.0, 3.0)),
+    ],
 )
-def test_the_shipped_files_move_odometry_to_the_depth_camera(node, file, position, delay):
-    values = read_parameter_file(PARAMS / file)
-    stamps = pretend_to_be_the_driver(node, Settings.from_values(values))
+def test_the_shipped_files_move_odometry_to_the_depth_camera(node, files, frame, rotation, position):
+    assert_camera_faces_left_at(node, read_parameter_files(files), odometry_of(frame, rotation), position)
+
+
+def test_a_pose_stamped_in_north_east_down(node):
+    pose = odometry_of("", np.eye(3), (2.0, 1.0, -3.0)).pose.pose
+    values = {"hardware.odometry_source": "/vio", "hardware.odometry_of": "camera", "hardware.odometry_axes": "ned"}
+    assert_camera_faces_left_at(node, values, convert.ros_type("geometry_msgs/msg/PoseStamped")(pose=pose), (1, 2, 3))
+
+
+@pytest.mark.exhaustive  # for the time that its message takes to compile
+def test_px4s_own_odometry(node, interfaces):
+    environment = interfaces("px4_msgs")
+    message = convert.ros_type("px4_msgs/msg/VehicleOdometry")(pose_frame=1, position=[2, 1, -3], q=[1, 0, 0, 0])
+    values = {**read_parameter_files("realsense.yaml"), "hardware.odometry_source": "/fmu/out/vehicle_odometry"}
+    assert_camera_faces_left_at(node, values, message, (0.9825, 2.1, 3.0), **environment)
+
+
+def resolved_while_spinning(node, values):
+    with ThreadPoolExecutor() as launch:
+        reading = launch.submit(hardware.resolved, Settings.from_values(values), set(values))
+        assert node.linger(reading.done, 90.0)
+    return reading.result()
+
+
+def test_the_zed_wrappers_rate_sets_the_delay_and_its_status_ends_tracking(node, interfaces):
+    environment, values = interfaces("zed_msgs"), read_parameter_files("zed_ros2_wrapper.yaml")
+    wrapper = ZedWrapper({"general.grab_frame_rate": 15, "general.grab_resolution": "VGA", "depth.max_depth": 15.0})
+    settings = resolved_while_spinning(node, values)
+    assert (settings.camera.exposure_delay, settings.camera.max_range) == (0.167, 15.0)
+    publish_mount(node, settings)
     moved = listen(node, topics.ODOMETRY)
-    with running("odometry", values):
-        assert node.linger(lambda: moved, 60.0)
-    odometry = convert.odometry_from(moved[0])
-    assert odometry.position == pytest.approx(position)
-    assert rotation_of(odometry.orientation) == pytest.approx(euler2mat(0, 0, np.pi / 2), abs=1e-9)
-    assert np.abs(np.array(stamps) - delay - odometry.stamp).min() < 1e-5
+    values["hardware.odometry_delay"] = settings.hardware.odometry_delay
+    with running("odometry", values, **environment):
+        for tracking in (True, False, True):
+            wrapper.tracking = tracking
+            assert node.linger(lambda: moved and convert.odometry_from(moved[-1]).tracking == wrapper.tracking, 60.0)
+    wrapper.destroy_node()
+    last = convert.odometry_from(moved[-1])
+    assert last.position[1:] == pytest.approx((2.06, 3.0))
+    assert np.abs(np.array(wrapper.stamps) - 0.167 - last.stamp).min() < 1e-5
+
+
+def test_compressed_depth_is_decoded_with_its_own_header(node):
+    name = "/camera/depth/compressedDepth"
+    values = {"hardware.camera": "topics", "hardware.depth_topic": name}
+    resolved = hardware.resolved(Settings.from_values(values), set(values)).hardware
+    assert (resolved.depth_source, resolved.depth_topic) == (name, topics.DEPTH.name)
+    png = cv2.imencode(".png", np.full((6, 8), 2500, np.uint16))[1].tobytes()
+    kind, header = convert.ros_type("sensor_msgs/msg/CompressedImage"), convert.header_message(7.25, "optical")
+    images = [kind(header=header, format="16UC1; compressedDepth", data=bytes(12) + data) for data in (png[:30], png)]
+    publisher, depth = node.create_publisher(kind, name, qos_profile_sensor_data), listen(node, topics.DEPTH)
+    turns = itertools.cycle(images)
+    node.every_real(0.03, lambda: publisher.publish(next(turns)))
+    with running("decompressor", {"hardware.depth_source": name}):
+        assert node.linger(lambda: len(depth) > 3, 60.0)
+    assert depth[0].header == header and np.frombuffer(depth[0].data, "<f4") == pytest.approx([2.5] * 48)
+
+
+def test_axes_declared_for_no_source_are_refused():
+    values = {"hardware.camera": "topics", "hardware.odometry_topic": "/vio", "hardware.odometry_axes": "ned"}
+    with pytest.raises(InputError, match="odometry_axes describes hardware.odometry_source"):
+        hardware.resolved(Settings.from_values(values), set(values))
 
 
 def test_a_reliable_subscriber_to_a_best_effort_driver_is_found(node):
-    pretend_to_be_the_driver(node, Settings.from_values({"hardware.odometry_source": "/vio"}))
+    publish_pose(node, "/vio", odometry_of("", FACING_LEFT))
     node.subscribe(topics.ODOMETRY.named("/vio"), lambda message: None)
     node.subscribe(topics.ODOMETRY.named("/vio"), lambda message: None, complete=True)
     assert node.linger(lambda: node.count_subscribers("/vio") == 2 and node.count_publishers("/vio"), 30.0)
@@ -174,13 +253,9 @@ def test_a_reliable_subscriber_to_a_best_effort_driver_is_found(node):
 
 
 def test_the_mount_is_read_from_static_tf(node):
-    values = {"hardware.camera": "topics", "hardware.mount_frame": "base_link", "hardware.odometry_source": "/vio"}
-    settings = Settings.from_values(values)
-    pretend_to_be_the_driver(node, settings)
-    with ThreadPoolExecutor() as launch:
-        reading = launch.submit(hardware.resolved, settings, set(values))
-        assert node.linger(reading.done, 60.0)
-    camera = reading.result().camera
+    values = {"hardware.camera": "topics", "hardware.mount_frame": "base_link"}
+    publish_mount(node, Settings.from_values(values))
+    camera = resolved_while_spinning(node, values).camera
     assert [getattr(camera, name.split(".")[1]) for name in hardware.MOUNT] == pytest.approx(
         [0.2, 0.06, -0.1, 0, 0.3, 0]
     )

@@ -77,7 +77,7 @@ def test_velocity_is_not_passed_at_rest_or_without_gps():
 
 def stream(rate=15, age=0.08, **changes):
     stamps = list(1000 + np.arange(0, 2, 1 / rate))
-    heard = streams.Stream("depth", "/depth", "Image", 5.0, [stamp + age for stamp in stamps], stamps, ["Image"])
+    heard = streams.Stream("depth", "/depth", ["Image"], 5.0, "hurry", [t + age for t in stamps], stamps, ["Image"])
     return dataclasses.replace(heard, **changes)
 
 
@@ -85,11 +85,13 @@ def stream(rate=15, age=0.08, **changes):
     ("heard", "levels", "words"),
     [
         (stream(), [Level.OK], "15.0 Hz"),
-        (stream(rate=3), [Level.FAIL], "needs 5 Hz"),
-        (stream(stamps=[7.0] * 30), [Level.FAIL], "0.5 Hz"),
+        (stream(rate=3), [Level.FAIL], "needs 5 Hz: hurry"),
+        (stream(stamps=[7.0] * 30), [Level.FAIL], "repeat their stamps"),
+        (stream(stamps=[]), [Level.FAIL], "nothing came"),
         (stream(published_types=[]), [Level.FAIL], "nothing publishes"),
-        (stream(published_types=["Image", "Image"]), [Level.FAIL], "one publisher"),
+        (stream(published_types=["Image", "Image"]), [Level.FAIL], "2 publishers"),
         (stream(published_types=["CompressedImage"]), [Level.FAIL], "CompressedImage"),
+        (stream(published_types=["geometry_msgs/msg/PoseStamped"]), [Level.FAIL], "hardware.odometry_source"),
         (stream(deaf=["rviz"]), [Level.OK, Level.WARN], "does not reach rviz"),
     ],
 )
@@ -98,11 +100,25 @@ def test_topics(heard, levels, words):
     assert [finding.level for finding in findings] == levels and words in str(findings[-1])
 
 
+def test_a_source_that_nobody_publishes_is_the_only_cause_named():
+    (finding,) = streams.check_chain([stream(topic="/vio", published_types=[], stamps=[]), stream(stamps=[])], 2.0)
+    assert finding.text == "nothing publishes /vio"
+
+
 @pytest.mark.parametrize(
-    ("age", "level"), [(0.08, Level.OK), (0.2, Level.WARN), (0.4, Level.FAIL), (-0.1, Level.FAIL), (1.6e9, Level.FAIL)]
+    ("age", "rate", "level", "words"),
+    [
+        (0.08, 15, Level.OK, ""),
+        (0.2, 15, Level.WARN, "lighter depth mode"),
+        (0.5, 6, Level.FAIL, "lighter depth mode"),
+        (0.5, 30, Level.FAIL, "clock seems 0.50 s behind"),
+        (-0.1, 15, Level.FAIL, "0.10 s or more ahead"),
+        (1.6e9, 15, Level.FAIL, "use_sim_time"),
+    ],
 )
-def test_clock_skew(age, level):
-    assert streams.check_clock([stream(age=age)], DEFAULTS).level is level
+def test_a_clock_offset_is_told_from_a_slow_driver(age, rate, level, words):
+    finding = streams.check_clock([stream(rate, age)], DEFAULTS)
+    assert finding.level is level and words in finding.advice
 
 
 @pytest.mark.parametrize(
