@@ -14,6 +14,7 @@ class Simulator(Section):
     conditions: str = parameter(
         "field", "Sensor noise, GPS and wind", choices=("clean", "thesis", "field", "gusty", "outdoor")
     )
+    fault: str = parameter("", "One of the faults that docs/simulation.md lists, as in `dronerl eval`")
     scenery: str = parameter("summer", "What the colour camera sees", choices=("summer", "winter", "beech"))
     seed: int = parameter(0, "Draws the world, the route and the noise, as in `dronerl eval`", within=(0, 2**32 - 1))
     flight: int = parameter(0, "Which of that seed's flights", within=(0, 10**9))

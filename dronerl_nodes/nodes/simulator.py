@@ -7,11 +7,13 @@ import time
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.records import Truth
+from dronerl_core.parameters.settings import Settings
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_nodes.ros import convert, lockstep, runtime, topics
 from dronerl_nodes.simulation.simulated_aircraft import SimulatedAircraft
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
-from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.faults import draw_faulty_scenario, fault_named
+from dronerl_sim.scenarios import Scenario, draw_scenario
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.world.scenery import SCENERIES
 
@@ -28,9 +30,7 @@ class SimulatorNode(runtime.FlightNode):
         self._in_lockstep = options.clock == "lockstep"
         if self.settings.hardware.autopilot != "sim":
             raise InputError("the simulator runs only with autopilot:=sim")
-        route = (options.start, options.goal) if options.start else None
-        airframe, camera = self.settings.airframe, self.settings.camera
-        scenario = draw_scenario(options.world, airframe, options.conditions, options.seed, options.flight, route)
+        scenario, camera = _scenario(options, self.settings), self.settings.camera
         _load_kernels(Simulation(scenario, camera))
         yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
         self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
@@ -91,6 +91,15 @@ class SimulatorNode(runtime.FlightNode):
         self._camera.publish()
         state = airframe.position, airframe.velocity, airframe.yaw, simulation.collided, simulation.least_clearance
         self._truth.publish(convert.to_message(Truth(self._epoch + simulation.time, *state, self._goal)))
+
+
+def _scenario(options: Simulator, settings: Settings) -> Scenario:
+    flight = options.conditions, options.seed, options.flight, (options.start, options.goal) if options.start else None
+    if not options.fault:
+        return draw_scenario(options.world, settings.airframe, *flight)
+    if fault_named(options.fault).scene and options.world != Simulator().world:
+        raise InputError(f"the fault {options.fault} brings its own world, so leave out world:=")
+    return draw_faulty_scenario(options.fault, options.world, settings, *flight)
 
 
 def _load_kernels(spare: Simulation) -> None:

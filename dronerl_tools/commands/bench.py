@@ -9,10 +9,12 @@ import os
 from pathlib import Path
 
 from dronerl_core.common.errors import InputError
+from dronerl_sim.sensors.conditions import CONDITIONS
 
 BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
     "guard": "adversarial policies against the guard and the fence",
+    "faults": "each named fault, on four airframes",
     "rival": "the navigator beside NavRL",
     "foreign": "row 6 in RotorPy and MuJoCo",
     "handling": "smoothness, height and the stop; a slope, a hedge and a bridge",
@@ -35,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
     )
-    parser.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="navigation: only these")
+    parser.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="navigation and faults: only these")
+    parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
     parser.add_argument("--seconds", type=float, help="latency: how long to fly each camera path (default: 60)")
@@ -47,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.flights is not None and not 1 <= arguments.flights <= 100_000:
         raise InputError("--flights must be from 1 to 100,000")
+    if arguments.conditions and arguments.name != "faults":
+        raise InputError(f"--conditions is for the faults benchmark; those of {arguments.name} are fixed")
     if arguments.seed < 0:
         raise InputError("--seed must not be negative")
     if arguments.seconds is not None and not 1 <= arguments.seconds <= 3600:
@@ -65,6 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.pictures,
         arguments.seconds,
         arguments.seed,
+        arguments.conditions,
     )
     figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
     if arguments.json:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import PRESETS, Settings
@@ -12,14 +14,18 @@ from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from dronerl_sim.evaluation.campaign import Campaign
+
 DEFAULT_FLIGHTS, MOST_FLIGHTS = 100, 100_000
-PICTURED = 6
+PICTURED, REASONS = 6, 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--world",
-        required=True,
         help="thesis, slalom, forest-N, clutter, canopy, walls, or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB file",
     )
     parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (default: navigator)")
@@ -29,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--conditions", type=str.lower, choices=list(CONDITIONS), default="field", help="default: field"
     )
+    parser.add_argument("--fault", metavar="NAME", help="inject one of the faults that docs/simulation.md lists")
     parser.add_argument("--flights", type=int, help=f"default: {DEFAULT_FLIGHTS}, or one for each route")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rate", type=float, default=20.0, help="of depth and odometry, Hz (default: 20)")
@@ -38,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+    from dronerl_sim.evaluation.campaign import Score, each_flight
     from dronerl_sim.scenarios import read_routes
 
     routes = read_routes(arguments.routes) if arguments.routes else None
@@ -49,9 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"the number of flights must be from 1 to {MOST_FLIGHTS:,}, not {count}")
     if not 5 <= arguments.rate <= 100:
         raise InputError(f"--rate must be from 5 to 100 Hz, not {arguments.rate:g}")
-    campaign = Campaign(
-        arguments.world, _settings(arguments), arguments.conditions, arguments.seed, routes, arguments.rate
-    )
+    campaign = _campaign(arguments, routes)
     campaign.check(count)
     if arguments.out:
         with writing(arguments.out):
@@ -66,6 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
         + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else "")
     )
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
+    for reason, number in Counter(flight.reason for flight in flights if flight.reason).most_common(REASONS):
+        print(f"{number} ended with: {reason}")
     if arguments.out:
         from dronerl_sim.evaluation.picture import draw_flights
         from dronerl_sim.evaluation.results import write_results
@@ -77,6 +84,20 @@ def run(arguments: argparse.Namespace) -> int:
         )
         print(f"Wrote flights.csv, paths.csv and flights.png in {arguments.out}")
     return 0
+
+
+def _campaign(arguments: argparse.Namespace, routes: np.ndarray | None) -> Campaign:
+    from dronerl_sim.evaluation.campaign import Campaign
+    from dronerl_sim.evaluation.fault_cases import FaultyCampaign
+    from dronerl_sim.faults import fault_named
+
+    own_world = bool(arguments.fault and fault_named(arguments.fault).scene)
+    if own_world and arguments.world:
+        raise InputError(f"the fault {arguments.fault} brings its own world, so leave out --world")
+    if not (own_world or arguments.world):
+        raise InputError("--world is needed: forest-25, say, or a file")
+    flights = arguments.world, _settings(arguments), arguments.conditions, arguments.seed, routes, arguments.rate
+    return FaultyCampaign(*flights, fault=arguments.fault) if arguments.fault else Campaign(*flights)
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:
