@@ -78,6 +78,8 @@ def copy_without_paths(source: Path, target: Path) -> None:
                 header["parameters"]["recording.directory"] = ""
                 message.data = json.dumps(header)
             topic = BagTopic(connection.topic, connection.msgtype, connection.msgdef.data)
+            if connection.topic == contents.stored_name(topics.FRAME) and message.sequence % 40 == 0:
+                bag.sync()  # ends a chunk, as the recorder does
             bag.write(topic, nanoseconds, bytes(reader.typestore.serialize_cdr(message, connection.msgtype)))
     bag.close()
 

@@ -24,6 +24,7 @@ from dronerl_nodes.ros import convert, runtime, topics
 POLL_PERIOD = 0.1
 QUEUE = 400  # messages a topic, between polls
 IMAGE_QUEUE = 15
+HEADER_PERIOD = 5.0  # s; repeated, so that damage to the start of a bag does not lose its parameters
 LAST_WORDS = 0.5  # s of listening after Ctrl-C, while the supervisor releases the aircraft
 
 
@@ -101,15 +102,18 @@ class RecorderNode(runtime.FlightNode):
         header = convert.ros_type(contents.HEADER.type)(
             data=contents.header_text(self.settings, self.own.simulated_time)
         )
-        self._arrived = [(time.time_ns(), bag_topic(contents.HEADER), serialize_message(header))]
+        self._header = bag_topic(contents.HEADER), serialize_message(header)
+        self._arrived = [(time.time_ns(), *self._header)]
         self._reported = (0, "")
         self.every_real(POLL_PERIOD, self._poll)
+        self.every_real(HEADER_PERIOD, self._repeat_header)
         self.every_real(1.0, self._report_loss)
         self.diagnose("bag", self._diagnosis)
         self.get_logger().info(f"Recording to {self._spool.directory}")
 
     def close(self) -> None:
         self.linger(lambda: False, LAST_WORDS)
+        self._repeat_header()
         self._poll()
         if not self._spool.close():
             self.get_logger().warning("The disk did not finish in time: the bag's last moments are missing")
@@ -119,6 +123,9 @@ class RecorderNode(runtime.FlightNode):
     @property
     def _lost(self) -> int:
         return self._spool.dropped + sum(source.missed for source in self._inputs)
+
+    def _repeat_header(self) -> None:
+        self._arrived.append((time.time_ns(), *self._header))
 
     def _poll(self) -> None:
         self._arrived += [(wall, source.stored, data) for source in self._inputs for wall, data in source.take()]

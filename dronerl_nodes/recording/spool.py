@@ -40,11 +40,11 @@ class Spool:
         self._thread.start()
 
     def put(self, topic: BagTopic, nanoseconds: int, data: bytes) -> None:
-        clearance = self._capacity // 2 if len(data) > BULKY else self._capacity
+        limit = self._capacity // 2 if len(data) > BULKY else self._capacity
         with self._lock:
             if not self._thread.is_alive():
                 self.dropped += 1
-            elif self._held + len(data) > clearance:
+            elif self._held + len(data) > limit:
                 self.dropped += 1
                 self.problem = "the disk is too slow"
             else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import gc
+import itertools
 import json
 import math
 from dataclasses import dataclass
@@ -56,7 +57,7 @@ class RecordedFlight:
 
     def __init__(self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None) -> None:
         self.bag = bag
-        self.notes = list(bag.notes)
+        self.notes = bag.notes
         self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
         self.parameters: dict[str, Any] = {}
         self.simulated_time = False
@@ -124,7 +125,7 @@ class RecordedFlight:
     def _read(self) -> None:
         roles = {topic: role for role, topic in self.topics.items() if role in ("odometry", "gps", "imu")}
         header = contents.stored_name(contents.HEADER)
-        for _, _, message in self.bag.messages([header]):
+        for _, _, message in itertools.islice(self.bag.messages([header]), 1):
             self._read_header(message.data)
         for topic, recorded, message in self.bag.messages([*self._own, *roles]):
             kind, role = self._own.get(topic), roles.get(topic)
@@ -144,7 +145,7 @@ class RecordedFlight:
                 yaw = yaw_of(rotation_of(np.array([turn.x, turn.y, turn.z, turn.w])))
                 self._headings.append((foreign.stamp_of(message, recorded), math.pi / 2 - yaw))
         if self._own and not self.parameters:
-            self.notes.append("dronerl's recorder did not make this bag, so its parameters are unknown: defaults apply")
+            self.notes.append("The bag does not say which parameters were flown, so the defaults apply")
 
     def _read_header(self, text: str) -> None:
         try:

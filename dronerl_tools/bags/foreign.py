@@ -43,7 +43,7 @@ def find_topics(bag: Bag, chosen: Mapping[str, Any]) -> tuple[dict[str, str], di
     for name, role in ROLES.items():
         fitting = [topic for topic, stored in bag.topics.items() if stored.type == role.type and stored.count]
         if name == "depth":
-            fitting = [topic for topic in fitting if next(bag.messages([topic]))[2].encoding in ENCODINGS]
+            fitting = [topic for topic in fitting if bag.first(topic).encoding in ENCODINGS]
         if chosen.get(name):
             if chosen[name] not in fitting:
                 raise InputError(f"{chosen[name]} does not hold {role.words}; these do: {', '.join(fitting) or 'none'}")
@@ -60,7 +60,7 @@ def find_topics(bag: Bag, chosen: Mapping[str, Any]) -> tuple[dict[str, str], di
 def calibrations_of(bag: Bag, image_topic: str) -> list[Intrinsics]:
     """Those that lie nearest to the topic. More than one is ambiguous."""
     fitting = [topic for topic, stored in bag.topics.items() if stored.type == ROLES["info"].type and stored.count]
-    return [_intrinsics(next(bag.messages([topic]))[2]) for topic in _nearest(fitting, image_topic)]
+    return [_intrinsics(bag.first(topic)) for topic in _nearest(fitting, image_topic)]
 
 
 def _nearest(candidates: list[str], topic: str) -> list[str]:
@@ -75,7 +75,7 @@ def stamp_of(message: Any, recorded: float) -> float:
 
 def depth_images(bag: Bag, depth_topic: str, info_topic: str) -> Iterator[tuple[float, np.ndarray, Intrinsics]]:
     """Stamp, metres and calibration."""
-    intrinsics = _intrinsics(next(bag.messages([info_topic]))[2])
+    intrinsics = _intrinsics(bag.first(info_topic))
     for topic, recorded, message in bag.messages([depth_topic, info_topic]):
         if topic == info_topic:
             intrinsics = _intrinsics(message)

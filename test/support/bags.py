@@ -33,10 +33,10 @@ def copied(target, storage="MCAP", compression=None, keep=lambda topic, seconds:
     return target
 
 
-def as_humble_leaves_it(target):
+def as_humble_leaves_it(target, source=RECORDED):
     """sqlite3 with no message definitions, and no metadata.yaml either, as after a killed `ros2 bag record`."""
     target.mkdir()
-    with AnyReader([RECORDED]) as reader, contextlib.closing(sqlite3.connect(target / "a_0.db3")) as database:
+    with AnyReader([source]) as reader, contextlib.closing(sqlite3.connect(target / "a_0.db3")) as database:
         database.executescript(
             """
             CREATE TABLE schema(schema_version INTEGER PRIMARY KEY, ros_distro TEXT);

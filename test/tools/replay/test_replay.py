@@ -124,12 +124,6 @@ def test_what_is_no_bag_is_refused_in_words(replay, tmp_path):
         (folder / name).write_bytes(np.random.default_rng(0).bytes(5000))
         code, text = replay(folder / name)
         assert code == 2 and str(folder) in text
-    damaged = shutil.copytree(RECORDED, tmp_path / "damaged")
-    with next(damaged.glob("*.mcap")).open("r+b") as file:
-        file.seek(100_000)
-        file.write(bytes(20_000))
-    code, text = replay(damaged)
-    assert code == 2 and "is damaged" in text
 
 
 def test_another_stacks_ros1_bag_is_flown_along_and_its_trunk_avoided(replay, tmp_path):
