@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>dronerl</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Flies a stock drone to a goal around obstacles with a learned policy, under a safety supervisor.</description>
   <maintainer email="dronerl@example.invalid">The dronerl project</maintainer>
   <license>Apache-2.0</license>

@@ -20,7 +20,8 @@ from dronerl_core.policy.policy import Policy
 from dronerl_sim.evaluation.flight import ARRIVED, OUTCOMES, RATE, FlightResult, fly
 from dronerl_sim.scenarios import Scenario, draw_scenario
 from dronerl_sim.sensors.conditions import Conditions
-from dronerl_sim.world.geometry import World
+from dronerl_sim.world.coordinates import Coordinates
+from dronerl_sim.world.interface import World
 
 T = TypeVar("T")
 
@@ -35,6 +36,10 @@ class Campaign:
     seed: int = 0
     routes: np.ndarray | None = None
     rate: float = RATE
+
+    @property
+    def coordinates(self) -> Coordinates:
+        return self.scenario(0).world.coordinates
 
     def scenario(self, number: int) -> Scenario:
         route = None if self.routes is None else self.routes[number % len(self.routes)]
@@ -79,10 +84,11 @@ class Score:
         )
 
 
-def wilson(successes: int, trials: int, z: float = 1.959964) -> tuple[float, float]:
-    middle = (successes + z * z / 2) / (trials + z * z)
-    half = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
-    return max(middle - half, 0.0), min(middle + half, 1.0)
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    from scipy.stats import binomtest  # Slow to import, and needed only when the flights are over.
+
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def each_flight(job: Callable[[int], T], count: int, label: str = "", warm_up: bool = True) -> Iterator[T]:

@@ -8,15 +8,13 @@ from typing import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, Polygon
+from matplotlib.patches import Circle
 
 from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
 from dronerl_sim.scenarios import Scenario
-from dronerl_sim.world.geometry import World
-
-SOLID, FAINT = "#5b4a3a", "#d9d2c7"
+from dronerl_sim.world.drawing import View, draw_world
 
 
 def draw_flights(path: Path, flights: Sequence[tuple[Scenario, FlightResult, str]]) -> None:
@@ -45,8 +43,8 @@ def _draw(axes: Axes, scenario: Scenario, flight: FlightResult) -> LineCollectio
     half = max(np.abs(track[:, 1]).max() + 2, (high - low) / 5.5)
 
     radius = scenario.airframe.radius
-    heights = (flight.path[:, 3].min() - radius, flight.path[:, 3].max() + radius)
-    _draw_world(axes, scenario.world, scenario.start[:2], turn, heights, math.hypot(max(high, -low), half))
+    flown = np.column_stack([track, flight.path[:, 3]])
+    draw_world(axes, scenario.world, View(scenario.start[:2], turn, (low, high, -half, half)), flown, radius)
     steps = np.diff(flight.path, axis=0)
     speeds = np.linalg.norm(steps[:, 1:], axis=1) / np.maximum(steps[:, 0], 1e-6)
     trace = LineCollection(
@@ -62,26 +60,3 @@ def _draw(axes: Axes, scenario: Scenario, flight: FlightResult) -> LineCollectio
     axes.xaxis.label.set_fontsize(8)
     axes.tick_params(labelsize=8)
     return trace
-
-
-def _draw_world(
-    axes: Axes, world: World, origin: np.ndarray, turn: np.ndarray, heights: tuple[float, float], reach: float
-) -> None:
-    """Dark where it reaches the heights that were flown, faint above and below them."""
-    shapes, dark = [], []
-    for *ends, radius in world.capsules[np.hypot(*(world.capsules[:, :2] - origin).T) < reach + 15]:
-        a, b = np.array(ends[:3]), np.array(ends[3:])
-        dark.append(min(a[2], b[2]) - radius < heights[1] and max(a[2], b[2]) + radius > heights[0])
-        if abs(b[2] - a[2]) > 1:
-            a, b = (a + (b - a) * np.clip((height - a[2]) / (b[2] - a[2]), 0, 1) for height in heights)
-        a, b = (a[:2] - origin) @ turn, (b[:2] - origin) @ turn
-        around = math.atan2(*(b - a)[::-1]) + np.linspace(-math.pi / 2, math.pi / 2, 12)
-        cap = radius * np.column_stack([np.cos(around), np.sin(around)])
-        shapes.append(Polygon(np.concatenate([b + cap, a - cap])))
-    for x, y, z, half_x, half_y, half_z, yaw in world.boxes:
-        sides = np.array([[math.cos(yaw), math.sin(yaw)], [-math.sin(yaw), math.cos(yaw)]]) * [[half_x], [half_y]]
-        shapes.append(Polygon(((x, y) + np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) @ sides - origin) @ turn))
-        dark.append(z - half_z < heights[1] and z + half_z > heights[0])
-    for colour, wanted in ((FAINT, False), (SOLID, True)):
-        chosen = [shape for shape, is_dark in zip(shapes, dark) if is_dark == wanted]
-        axes.add_collection(PatchCollection(chosen, color=colour, linewidths=0.5))

@@ -10,10 +10,11 @@ from typing import Sequence
 import numpy as np
 
 from dronerl_sim.evaluation.flight import FlightResult
+from dronerl_sim.world.coordinates import Coordinates
 
 
-def write_results(folder: Path, flights: Sequence[FlightResult]) -> None:
-    """flights.csv has a row a flight; paths.csv has the true position of the airframe's centre."""
+def write_results(folder: Path, flights: Sequence[FlightResult], coordinates: Coordinates) -> None:
+    """flights.csv has a row a flight; paths.csv has the airframe's true centre, in the world file's coordinates."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "flights.csv").open("w", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
@@ -25,4 +26,5 @@ def write_results(folder: Path, flights: Sequence[FlightResult]) -> None:
     with (folder / "paths.csv").open("w", encoding="utf-8") as file:
         file.write("flight,t,x,y,z\n")
         for number, flight in enumerate(flights):
-            np.savetxt(file, flight.path, fmt=f"{number},%.3f,%.4f,%.4f,%.4f")
+            path = np.column_stack([flight.path[:, 0], coordinates.to_file(flight.path[:, 1:])])
+            np.savetxt(file, path, fmt=f"{number},%.3f,%.4f,%.4f,%.4f")

@@ -1,26 +1,23 @@
-"""The benchmark's generated worlds, each laid out about a route along +x from the origin, and worlds from CSV files."""
+"""The benchmark's generated worlds, each laid out about a route along +x from the origin."""
 
 from __future__ import annotations
 
 import math
 import re
-from pathlib import Path
 from typing import Callable, Tuple
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.tables import read_table
 from dronerl_sim.world.primitives import PrimitiveWorld, spheres, trunks, world_of
 
 Random = np.random.Generator
 Area = Tuple[float, float, float, float]  # least and greatest x, least and greatest y
 Maker = Callable[[Random, float, Area], PrimitiveWorld]  # also given the route's length
 
-NAMES = "thesis, slalom, forest-N (one trunk per N m²), clutter, canopy, walls"
+NAMES = "thesis, slalom, forest-N (one trunk per N m²), clutter, canopy, boughs, walls"
 BORDER = 25.0  # m of world on every side of a route, so that there is no edge to slip round
 MOST_OBSTACLES = 2_000_000
-TRUNK_COLUMNS, SPHERE_COLUMNS = ("x", "y", "radius"), ("x", "y", "z", "radius")
 
 
 def generator(name: str) -> tuple[Maker, tuple[float, float]] | None:
@@ -36,20 +33,9 @@ def generator(name: str) -> tuple[Maker, tuple[float, float]] | None:
         "slalom": (_slalom, (20.0, 20.0)),
         "clutter": (clutter, (40.0, 40.0)),
         "canopy": (canopy, (40.0, 40.0)),
+        "boughs": (boughs, (40.0, 40.0)),
         "walls": (walls, (40.0, 40.0)),
     }.get(name)
-
-
-def read_world(path: str | Path) -> PrimitiveWorld:
-    if not Path(path).is_file():
-        raise InputError(f"world {str(path)!r} is neither a file nor one of {NAMES}")
-    table = read_table(path, (TRUNK_COLUMNS, SPHERE_COLUMNS))
-    radius = table.values[:, -1]
-    for line in np.asarray(table.lines)[(radius <= 0) | (radius > 100)][:1]:
-        raise InputError(f"{path}, line {line}: a radius must be more than 0 and at most 100 m")
-    if table.layout == SPHERE_COLUMNS:
-        return world_of(spheres(table.values[:, :3], radius))
-    return world_of(trunks(table.values[:, 0], table.values[:, 1], radius))
 
 
 def forest(
@@ -93,6 +79,15 @@ def canopy(random: Random, length: float, area: Area) -> PrimitiveWorld:
     bush_radius = random.uniform(0.3, 1.0, len(x))
     bushes = np.column_stack([x, y, 0.6 * bush_radius])
     return world_of(np.concatenate([stems, spheres(crowns, crown_radius), spheres(bushes, bush_radius)]))
+
+
+def boughs(random: Random, length: float, area: Area) -> PrimitiveWorld:
+    """`forest-25` with two bare boughs a trunk, 8 cm thick. Level ones are what a stereo matcher sees worst."""
+    stems = forest(random, area, 25.0)
+    count = 2 * len(stems)
+    forks = np.column_stack([np.repeat(stems[:, :2], 2, axis=0), random.uniform(1, 6, count)])
+    tips = forks + _directions(random, np.radians(random.uniform(-10, 30, count))) * random.uniform(1, 3, (count, 1))
+    return world_of(np.concatenate([stems, np.column_stack([forks, tips, np.full(count, 0.04)])]))
 
 
 def walls(random: Random, length: float, area: Area) -> PrimitiveWorld:

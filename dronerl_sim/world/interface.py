@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple, Sequence, Union
@@ -27,6 +28,7 @@ class World(ABC):
     """
 
     coordinates = Coordinates()
+    summary = ""  # how its file was read, for the user
     ceiling = math.inf  # m above the ground; finite where flights are scored within a height band
 
     @abstractmethod
@@ -53,16 +55,27 @@ class World(ABC):
         """Of an obstacle or the ground."""
 
     @abstractmethod
-    def obstacle_distance(self, point: Point, time: float = 0.0) -> float:
-        """To the nearest surface other than the ground."""
-
-    @abstractmethod
     def clearance_along(self, start: np.ndarray, end: np.ndarray, time: float = 0.0) -> float:
         """The least distance from a segment to any surface."""
 
     @abstractmethod
     def ground_height(self, x: float, y: float) -> float: ...
 
+    @abstractmethod
+    def bounds(self) -> np.ndarray:
+        """The least x and y of the obstacles, and the greatest."""
+
+    @abstractmethod
+    def shortest_path(self, start: np.ndarray, goal: np.ndarray, radius: float) -> np.ndarray | None:
+        """Points from start to goal, or None if a sphere of this radius cannot get through."""
+
     def near(self, point: Point, reach: float) -> World:
         """A world that gives the same answers within `reach` of a point, and may give them sooner."""
         return self
+
+
+@functools.lru_cache(maxsize=8)
+def pixel_rays(fx: float, fy: float, cx: float, cy: float, rows: int, columns: int) -> np.ndarray:
+    """Each pixel's ray in forward-left-up axes. It is one metre forward, so that the distance along it is the depth."""
+    down, across = np.indices((rows, columns))
+    return np.dstack([np.ones((rows, columns)), (cx - across) / fx, (cy - down) / fy])

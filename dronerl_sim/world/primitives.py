@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from dronerl_sim.world import geometry, raycast
@@ -9,7 +11,7 @@ from dronerl_sim.world.geometry import Solids
 from dronerl_sim.world.geometry import spheres as spheres
 from dronerl_sim.world.geometry import trunks as trunks
 from dronerl_sim.world.interface import Nearest, Point, World
-from dronerl_sim.world.shortest_path import CEILING
+from dronerl_sim.world.shortest_path import CEILING, shortest_path
 
 
 class PrimitiveWorld(Solids, World):
@@ -40,6 +42,7 @@ class PrimitiveWorld(Solids, World):
         return Nearest(distance, np.array(outward))
 
     def obstacle_distance(self, point: Point, time: float = 0.0) -> float:
+        """To the nearest surface other than the ground."""
         return geometry.nearest_obstacle(self.solids, *map(float, point))[0]
 
     def clearance_along(self, start: np.ndarray, end: np.ndarray, time: float = 0.0) -> float:
@@ -48,8 +51,36 @@ class PrimitiveWorld(Solids, World):
     def ground_height(self, x: float, y: float) -> float:
         return self.solids.slope[0] * x + self.solids.slope[1] * y
 
+    def bounds(self) -> np.ndarray:
+        """Of the obstacles' centres, widened where they are too few to hold a route."""
+        capsules, boxes = self.solids[:2]
+        centres = np.concatenate([capsules[:, :2], boxes[:, :2], np.zeros((0 if len(capsules) else 1, 2))])
+        low, high = centres.min(axis=0), centres.max(axis=0)
+        padding = np.maximum(10.0 - (high - low), 0.0) / 2
+        return np.array([low - padding, high + padding])
+
+    def shortest_path(self, start: np.ndarray, goal: np.ndarray, radius: float) -> np.ndarray | None:
+        return shortest_path(self.solids, start, goal, radius)
+
     def near(self, point: Point, reach: float) -> PrimitiveWorld:
         return PrimitiveWorld(*geometry.around(self.solids, float(point[0]), float(point[1]), reach))
+
+    def laid_along(self, start: np.ndarray, goal: np.ndarray, clearing: float) -> PrimitiveWorld:
+        """Moved from the +x axis onto a route, levelled, and with nothing within `clearing` of either end."""
+        bearing = math.atan2(goal[1] - start[1], goal[0] - start[0])
+        turn = np.array([[math.cos(bearing), math.sin(bearing)], [-math.sin(bearing), math.cos(bearing)]])
+        capsules, boxes = self.solids.capsules.copy(), self.solids.boxes.copy()
+        boxes[:, 6] += bearing
+        for points in (capsules[:, :3], capsules[:, 3:6], boxes[:, :3]):
+            points[:, 2] -= points[:, :2] @ self.solids.slope
+            points[:, :2] = start[:2] + points[:, :2] @ turn
+
+        def is_clear(one: PrimitiveWorld) -> bool:
+            return all(one.obstacle_distance(end) >= clearing for end in (start, goal))
+
+        close = np.minimum(*(np.linalg.norm(capsules[:, :2] - end[:2], axis=1) for end in (start, goal))) < 15.0
+        kept = [not is_close or is_clear(world_of(capsule)) for capsule, is_close in zip(capsules, close)]
+        return world_of(capsules[kept], np.array([box for box in boxes if is_clear(world_of(np.empty(0), box))]))
 
     def trunk_table(self) -> np.ndarray:
         """Rows of x, y and radius, as in a CSV world, of the upright capsules: for rebuilding a forest elsewhere."""

@@ -1,4 +1,4 @@
-"""The shortest path for a sphere through the true world: a grid search picks the way, then the path is pulled taut."""
+"""The shortest path for a sphere among primitives: a grid search picks the way, then the path is pulled taut."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.planning.grid_search import BLOCKED, LEVEL_MOVES, SPATIAL_MOVES, cheapest_path
-from dronerl_sim.world.geometry import World, around, from_box, from_capsule, ground_height, nearest_surface
+from dronerl_sim.world.geometry import Solids, around, from_box, from_capsule, ground_height, nearest_surface
 
 CEILING = 8.0  # m above the ground
 LEVEL_CELL, SPATIAL_CELL = 0.12, 0.25  # m
 MOST_CELLS = 20_000_000
 
 
-def shortest_path(world: World, start: np.ndarray, goal: np.ndarray, radius: float) -> np.ndarray | None:
+def shortest_path(world: Solids, start: np.ndarray, goal: np.ndarray, radius: float) -> np.ndarray | None:
     """Points from start to goal, or None if the sphere cannot get through."""
     level = _is_level(world)
     for aside in (5.0, 20.0):  # The narrow strip is quick, and its answer stands unless the path runs along its edge.
@@ -29,7 +29,7 @@ def path_length(path: np.ndarray) -> float:
     return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
-def _is_level(world: World) -> bool:
+def _is_level(world: Solids) -> bool:
     """Is it the same at every height that may be flown?"""
     capsules, boxes = world.capsules, world.boxes
     upright = (capsules[:, :2] == capsules[:, 3:5]).all() and (capsules[:, 5] - capsules[:, 2] > 100).all()
@@ -43,7 +43,7 @@ def _widest_swing(path: np.ndarray) -> float:
 
 
 def _search(
-    world: World, start: np.ndarray, goal: np.ndarray, radius: float, aside: float, level: bool
+    world: Solids, start: np.ndarray, goal: np.ndarray, radius: float, aside: float, level: bool
 ) -> np.ndarray | None:
     """On a grid whose first axis runs from the start to the goal, so that its metric is exact along the route."""
     distance = math.hypot(*(goal - start)[:2])
@@ -68,7 +68,7 @@ def _search(
 
 @jit
 def _block(
-    cost: np.ndarray, world: World, origin: np.ndarray, axes: np.ndarray, inverse: np.ndarray, radius: float
+    cost: np.ndarray, world: Solids, origin: np.ndarray, axes: np.ndarray, inverse: np.ndarray, radius: float
 ) -> None:
     nx, ny, nz = cost.shape
     solids = np.concatenate((world.capsules, world.boxes))
@@ -100,7 +100,7 @@ def _block(
 
 
 @jit
-def _pull_taut(world: World, path: np.ndarray, radius: float) -> np.ndarray:
+def _pull_taut(world: Solids, path: np.ndarray, radius: float) -> np.ndarray:
     """Over-relaxes each point toward the middle of its neighbours, then pushes it back out of what it entered."""
     path = path.copy()
     nearby = [around(world, point[0], point[1], 4.0) for point in path]

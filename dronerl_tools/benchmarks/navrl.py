@@ -19,7 +19,8 @@ from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.world.geometry import World, around, nearest_surface
+from dronerl_sim.world.geometry import Solids, around, nearest_surface
+from dronerl_sim.world.primitives import PrimitiveWorld
 
 RANGE, BEARINGS, ELEVATIONS = 4.0, 36, (-10.0, 0.0, 10.0, 20.0)
 TOP_SPEED = 2.0  # m/s on each axis
@@ -30,6 +31,9 @@ class NavRL(Policy):
     def __init__(self, settings: Settings, simulation: Simulation, weights: str) -> None:
         super().__init__(settings.updated({"flight.model": STRAIGHT}))
         self._simulation, self._weights = simulation, _load(weights)
+        world = simulation.scenario.world
+        assert isinstance(world, PrimitiveWorld)
+        self._solids = world.solids
         route = simulation.scenario.goal - simulation.scenario.start
         self._bearing = math.atan2(route[1], route[0])  # Its frame is fixed, from the start toward the goal.
         self._movers = self._dense(self._dense(np.zeros(50), "1.module.1", 0), "1.module.1", 3)
@@ -37,7 +41,7 @@ class NavRL(Policy):
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:
         body, airframe = perception.body, self._simulation.airframe
         direct, yaw_rate = super().decide(perception, horizon)
-        nearness = RANGE - _ranges(self._simulation.scenario.world, airframe.position, self._bearing)
+        nearness = RANGE - _ranges(self._solids, airframe.position, self._bearing)
         ahead = horizon.leg_end - body.position
         if horizon.hover or length(ahead) < HANDOVER or not nearness.any():
             return direct, yaw_rate
@@ -89,7 +93,7 @@ def _load(path: str) -> dict[str, np.ndarray]:
 
 
 @jit
-def _ranges(world: World, position: np.ndarray, first_bearing: float) -> np.ndarray:
+def _ranges(world: Solids, position: np.ndarray, first_bearing: float) -> np.ndarray:
     nearby = around(world, position[0], position[1], RANGE)
     ranges = np.zeros((BEARINGS, len(ELEVATIONS)))
     for turn in range(BEARINGS):

@@ -1,9 +1,10 @@
-"""Our depth camera against MuJoCo's `mj_multiRay`, on the same views, and in a world of a hundred times the area."""
+"""Our depth camera against MuJoCo's `mj_multiRay` among trunks, and against Embree in scans, on the same views."""
 
 from __future__ import annotations
 
 import math
 import time
+from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
@@ -14,8 +15,8 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.perception.obstacles import pack_intrinsics
 from dronerl_sim.simulation import HEIGHT, WIDTH
 from dronerl_sim.world.generators import forest
-from dronerl_sim.world.geometry import World, nearest_obstacle, world_of
-from dronerl_sim.world.raycast import render
+from dronerl_sim.world.primitives import PrimitiveWorld, world_of
+from dronerl_tools.benchmarks import scan_depth
 from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
@@ -28,11 +29,11 @@ def run(options: Options) -> dict[str, Any]:
     random, far, count = np.random.default_rng(0), CAMERA.max_range, options.count(VIEWS)
     (world, views), (large, large_views) = (_stand(random, side, count) for side in (SIDE, 10 * SIDE))
     intrinsics, image = pack_intrinsics(INTRINSICS), np.empty((HEIGHT, WIDTH), np.float32)
-    theirs, whole = MujocoCamera(INTRINSICS, far), MujocoWorld(world.capsules)
-    culled = [MujocoWorld(theirs.in_view(world.capsules, view.position, view.rotation)) for view in views]
+    theirs, whole = MujocoCamera(INTRINSICS, far), MujocoWorld(world.trunk_table())
+    culled = [MujocoWorld(theirs.in_view(world.trunk_table(), view.position, view.rotation)) for view in views]
 
-    def ours(stand: World, view: Pose) -> None:
-        render(stand, view.position, view.rotation, intrinsics, far, 0.0, image)
+    def ours(stand: PrimitiveWorld, view: Pose) -> None:
+        stand.render_depth(view.position, view.rotation, intrinsics, far, image)
 
     worst, aimed = 0.0, [theirs.aim(view.rotation) for view in views]
     for view, rays, scene in zip(views, aimed, culled):
@@ -49,17 +50,21 @@ def run(options: Options) -> dict[str, Any]:
     print_header(f"{WIDTH}x{HEIGHT}, one core", "Trunks", "Frames a second")
     names = ("dronerl", "MuJoCo", "MuJoCo, given only the trunks in view", "dronerl")
     for name, stand, rate in zip(names, (world, world, world, large), figures.values()):
-        print_row([name, f"{len(stand.capsules):,}", f"{rate:,.0f}"])
+        print_row([name, f"{len(stand.trunk_table()):,}", f"{rate:,.0f}"])
     print(f"\n{ratio:.0f} times MuJoCo; the worst pixel differs by {worst * 1000:.3f} mm")
-    return {**figures, "worst_difference_m": worst}
+    paths = [Path(options.data, name) for name in scan_depth.SCANS] if options.data else []
+    paths = [path for path in paths[: 1 if options.quick else None] if path.is_file()]
+    print("" if paths else "Scans are compared with Embree when --data names a folder that has them (docs/worlds.md).")
+    scans = scan_depth.run(paths, INTRINSICS, far, count) if paths else {}
+    return {**figures, "worst_difference_m": worst, "scans": scans}
 
 
-def _stand(random: np.random.Generator, side: float, count: int) -> tuple[World, list[Pose]]:
+def _stand(random: np.random.Generator, side: float, count: int) -> tuple[PrimitiveWorld, list[Pose]]:
     world = world_of(forest(random, (0.0, side, 0.0, side), 25.0))
     views: list[Pose] = []
     while len(views) < count:  # Away from the edges, so that every view is full of trees.
         position = np.array([*random.uniform(25, side - 25, 2), random.uniform(2, 4)])
-        if nearest_obstacle(world, *position.tolist())[0] > 0.3:
+        if world.obstacle_distance(position) > 0.3:
             views.append(Pose(position, euler2mat(*random.uniform(-0.3, 0.3, 2), random.uniform(0, math.tau))))
     return world, views
 

@@ -24,8 +24,14 @@ LOG = "launch.log"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     point: dict[str, Any] = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
-    parser.add_argument("--world", help="thesis, slalom, forest-N, clutter, canopy, walls or a CSV file (forest-25)")
-    parser.add_argument("--start", **point, help="in the world: east, north and up, in metres (drawn)")
+    parser.add_argument(
+        "--world",
+        help="thesis, slalom, forest-N, clutter, canopy, boughs, walls, or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB "
+        "file (forest-25)",
+    )
+    parser.add_argument(
+        "--start", **point, help="in the world file's coordinates, or metres east, north and up (drawn)"
+    )
     parser.add_argument("--goal", **point, help="likewise (drawn)")
     parser.add_argument("--heading", type=float, nargs=1, metavar="DEGREES", help="by compass, at the start (drawn)")
     parser.add_argument("--speed", type=float, help=f"m/s ({SPEED:g})")
@@ -42,21 +48,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_core.safety.geofence.geofence import values_around
+    from dronerl_sim.evaluation.rules import fence_values
     from dronerl_tools.flying.graph_flight import fly_graph
 
     values, options = _values(arguments), _options(arguments)
     settings = Settings.from_values(values)
     scenario = _scenario(options, settings, arguments.start, arguments.goal)
     if arguments.start or arguments.goal:
-        options.update(start=scenario.start.tolist(), goal=scenario.goal.tolist())
+        start, goal = scenario.world.coordinates.to_file([scenario.start, scenario.goal]).tolist()
+        options.update(start=start, goal=goal)
     out = _prepared(arguments.out)
-    fence = values_around(scenario.start.tolist(), [scenario.goal.tolist()])
+    fence = fence_values(scenario)
     launch = {**options, **fence, **values, "recording.directory": out.resolve() / "bag", "rviz": arguments.rviz}
     launch["record"] = settings.recording.enabled
 
     world, speed = Path(options.get("world", Simulator.world)).name, settings.flight.speed
     caption = f"{settings.airframe.name} in {world}, {length(scenario.goal - scenario.start):.0f} m at {speed:g} m/s"
+    _describe(world, scenario)
     print(f"Launching sim.launch.py: {caption}.", flush=True)
     flight, released = fly_graph(scenario, speed, launch, out / LOG)
     print(_outcome(flight), flush=True)
@@ -88,8 +96,18 @@ def _scenario(options: dict[str, Any], settings: Settings, start: Any, goal: Any
     if start and goal:
         return draw_scenario(*draw, route=(start, goal))
     drawn = draw_scenario(*draw)
-    route = (start or drawn.start.tolist(), goal or drawn.goal.tolist())
+    drawn_start, drawn_goal = drawn.world.coordinates.to_file([drawn.start, drawn.goal]).tolist()
+    route = (start or drawn_start, goal or drawn_goal)
     return draw_scenario(*draw, route=route) if start or goal else drawn
+
+
+def _describe(name: str, scenario: Scenario) -> None:
+    if scenario.world.summary:
+        ends = scenario.world.coordinates.to_file([scenario.start, scenario.goal])
+        start, goal = (" ".join(f"{value:.2f}" for value in end) for end in ends)
+        print(f"{name}: {scenario.world.summary}.\nRoute: --start {start} --goal {goal}")
+    if scenario.path is None:
+        print("No path that fits the airframe was found to this goal, so the flight has no pace.")
 
 
 def _prepared(out: Path) -> Path:
@@ -116,7 +134,7 @@ def _save(out: Path, scenario: Scenario, flight: FlightResult, caption: str, rec
     from dronerl_tools.report.page import write_report
 
     with writing(out / "flight.png") as picture:
-        write_results(out, [flight])
+        write_results(out, [flight], scenario.world.coordinates)
         draw_flights(picture, [(scenario, flight, caption)])
         print(f"Picture: {picture}", flush=True)
         if recorded:

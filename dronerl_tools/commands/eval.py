@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         from dronerl_sim.evaluation.picture import draw_flights
         from dronerl_sim.evaluation.results import write_results
 
-        write_results(arguments.out, flights)
+        write_results(arguments.out, flights, campaign.coordinates)
         failures_first = sorted(range(count), key=lambda number: flights[number].outcome == "arrived")[:PICTURED]
         draw_flights(
             arguments.out / "flights.png", [(campaign.scenario(n), flights[n], f"Flight {n}") for n in failures_first]

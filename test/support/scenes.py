@@ -7,7 +7,7 @@ from dronerl_core.policy.observation import RAYS, STATE, observe, vehicle_parame
 from dronerl_sim.evaluation.flight import Loop
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.world.geometry import trunks, world_of
+from dronerl_sim.world.primitives import trunks, world_of
 
 START = (0.0, 0.0, 3.0)
 

@@ -1,0 +1,1 @@
+"""Worlds from laser scans and meshes of real places."""
