@@ -143,17 +143,17 @@ FAULTS = {
         later=(Change(5.0, autopilot={"going_home": True}),),
     ),
     "odometry-reset": Fault(
-        "Odometry is silent for 2 s, and comes back with a new origin and heading",
+        "Odometry is silent for 2 s, early in which it takes a new origin and heading",
         Onset.AT_SPEED,
         {"odometry_muted": True},
-        later=(Change(2.0, {"odometry_muted": False, "odometry_resets": 1}),),
+        later=(Change(0.2, {"odometry_resets": 1}), Change(2.0, {"odometry_muted": False})),
     ),
     "pole-ahead": Fault(
         "A pole stands 3.5 m ahead, to turn away from and then fly at sideways",
         scene=lambda _: _trunk_ahead(3.5, 0.15, (7, 0)),
     ),
     "yaw-correction": Fault(
-        "Odometry's yaw steps once by 0.5 degree, before a turn of 115 degrees",
+        "Odometry's yaw steps once by 0.5 degree, early in a turn of 115 degrees",
         Onset.ENGAGED,
         {"yaw_offset": 0.5},
         scene=lambda _: Scene(world_of(np.empty(0)), (15, 0, HEIGHT), yaw=2.0),

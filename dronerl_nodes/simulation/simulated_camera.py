@@ -37,8 +37,8 @@ class SimulatedCamera:
             self._publish_depth()
 
     def _publish_odometry(self) -> None:
+        odometry = self._simulation.odometry()  # Also while muted, since a reset may fall in the silence.
         if not self._simulation.camera_faults.odometry_muted:
-            odometry = self._simulation.odometry()
             stamped = dataclasses.replace(odometry, stamp=self._epoch + odometry.stamp)
             self._odometry.publish(convert.odometry_message(stamped))
 

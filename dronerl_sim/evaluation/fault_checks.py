@@ -151,7 +151,7 @@ def turns_as_without_it(trial: Trial) -> None:
     twin = Trial(dataclasses.replace(trial.scenario, conditions=healthy), trial.settings, trial.rate)
     for each in (trial, twin):
         _engage(each)
-        each.wait(1.0)
+        each.wait(0.2)
         each.give_goal()
         each.wait(4.0)
     yaw, healthy_yaw = (np.unwrap(each.motion()[:, YAW]) for each in (trial, twin))
