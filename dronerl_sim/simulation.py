@@ -17,10 +17,11 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_sim.changes import changed
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
-from dronerl_sim.sensors.depth import DepthNoise
+from dronerl_sim.sensors.depth import DepthNoise, mask_propellers
 from dronerl_sim.sensors.faults import CameraFaults, FaultyCamera
 from dronerl_sim.sensors.gps import SimulatedGps
 from dronerl_sim.sensors.odometry import OdometryNoise, PoseError
+from dronerl_sim.sensors.stereo import STEREO_SIZE, StereoCamera
 from dronerl_sim.vehicle.airframe import SimulatedAirframe, draw_response
 from dronerl_sim.vehicle.dji import SimulatedDji
 from dronerl_sim.vehicle.wind import Wind
@@ -61,6 +62,7 @@ class Simulation:
         """`heading` is the starting yaw, counter-clockwise from east, or drawn. `airframe` replaces our own physics."""
         self.scenario, conditions = scenario, scenario.conditions
         self._camera = camera or Settings.from_values({"airframe.name": scenario.airframe.name}).camera
+        size = STEREO_SIZE if conditions.matcher else size
         self.intrinsics = view = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
         self._packed_intrinsics = np.array([view.fx, view.fy, view.cx, view.cy], np.float32)
 
@@ -88,6 +90,11 @@ class Simulation:
         self._wind, self._wind_steps = Wind(conditions.gusts, LONGEST_STEP, scenario.random(WIND_STREAM)), 0
         self._odometry_noise = OdometryNoise(
             conditions, scenario.random(ODOMETRY_STREAM), scenario.random(POSE_NOISE_STREAM)
+        )
+        self._stereo = (
+            StereoCamera(scenario.world, self._camera, view, scenario.random(DEPTH_STREAM))
+            if conditions.matcher
+            else None
         )
         self.camera_faults = CameraFaults()
         self._faulty_camera = FaultyCamera(view, scenario.random(CAMERA_FAULT_STREAM))
@@ -137,11 +144,15 @@ class Simulation:
     def depth(self) -> tuple[float, np.ndarray]:
         """The stamp, and float32 metres."""
         pose, faults = self.pose_at_age(self.scenario.conditions.depth_age), self.camera_faults
-        image = self._true_depth(pose)
+        image = self._stereo.depth(pose.position, pose.rotation, pose.time) if self._stereo else self._true_depth(pose)
         if math.isfinite(faults.textureless_beyond):
-            blank = self._faulty_camera.textureless(image, pose.position, pose.rotation, faults.textureless_beyond)
+            true = self._true_depth(pose) if self._stereo else image
+            blank = self._faulty_camera.textureless(true, pose.position, pose.rotation, faults.textureless_beyond)
             image[blank] = np.nan
-        self.depth_noise.apply(image)
+        if self._stereo:
+            mask_propellers(image, self.scenario.conditions.propellers, self.scenario.conditions.propellers)
+        else:
+            self.depth_noise.apply(image)
         return pose.time - faults.depth_delay, self._faulty_camera.depth(image, faults)
 
     def colour(self) -> tuple[float, np.ndarray]:

@@ -12,7 +12,7 @@ from dronerl_core.parameters.declare import Section, parameter
 class Simulator(Section):
     world: str = parameter("forest-25", "A generated world's name, or a CSV, scan or mesh file")
     conditions: str = parameter(
-        "field", "Sensor noise, GPS and wind", choices=("clean", "thesis", "field", "gusty", "outdoor")
+        "field", "Sensor noise, GPS and wind", choices=("clean", "thesis", "field", "gusty", "outdoor", "stereo")
     )
     fault: str = parameter("", "One of the faults that docs/simulation.md lists, as in `dronerl eval`")
     scenery: str = parameter("summer", "What the colour camera sees", choices=("summer", "winter", "beech"))

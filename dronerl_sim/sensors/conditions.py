@@ -94,4 +94,5 @@ CONDITIONS = {
     "field": _FIELD,
     "gusty": _FIELD._replace(gusts=0.4),
     "outdoor": _OUTDOOR,
+    "stereo": _OUTDOOR._replace(matcher=True),
 }

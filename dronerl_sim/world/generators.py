@@ -82,9 +82,9 @@ def canopy(random: Random, length: float, area: Area) -> PrimitiveWorld:
 
 
 def boughs(random: Random, length: float, area: Area) -> PrimitiveWorld:
-    """`forest-25` with two bare boughs a trunk, 8 cm thick. Level ones are what a stereo matcher sees worst."""
+    """`forest-25` under open sky, with two bare boughs a trunk, 8 cm thick and nearly level: hard on a matcher."""
     stems = forest(random, area, 25.0)
-    count = 2 * len(stems)
+    stems[:, 2], stems[:, 5], count = 0.0, random.uniform(8, 12, len(stems)), 2 * len(stems)
     forks = np.column_stack([np.repeat(stems[:, :2], 2, axis=0), random.uniform(1, 6, count)])
     tips = forks + _directions(random, np.radians(random.uniform(-10, 30, count))) * random.uniform(1, 3, (count, 1))
     return world_of(np.concatenate([stems, np.column_stack([forks, tips, np.full(count, 0.04)])]))

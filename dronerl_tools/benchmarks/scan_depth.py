@@ -50,15 +50,19 @@ def compare(points: np.ndarray, intrinsics: Intrinsics, far: float, count: int) 
     vertices, faces = _skin(solid)
     theirs, their_build = _timed(lambda: EmbreeScene(corner + (vertices - 1) * np.float32(size), faces))
 
-    random, views = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    views: list[tuple[np.ndarray, np.ndarray]] = []
     rays = pixel_rays(*pack_intrinsics(intrinsics).tolist(), intrinsics.height, intrinsics.width).reshape(-1, 3)
     while len(views) < count:
         position = bounds[0] + random.uniform((0.3, 0.3, 0.1), 0.7) * (bounds[1] - bounds[0])
         if np.linalg.norm(ours.offsets(position[None], 1.0)) > 0.5:
             views.append((position, rays @ euler2mat(*random.uniform(-0.3, 0.3, 2), random.uniform(0, math.tau)).T))
-    times, depths = np.empty((ROUNDS, 2)), {}
-    for turn, (index, caster) in ((turn, pair) for turn in range(ROUNDS) for pair in enumerate((ours, theirs))):
-        depths[index], times[turn, index] = _timed(lambda: [caster.cast(*view, far) for view in views])  # noqa: B023
+
+    def all_views(caster: Voxels | EmbreeScene) -> tuple[list[np.ndarray], float]:
+        return _timed(lambda: [caster.cast(*view, far) for view in views])
+
+    rounds = [(all_views(ours), all_views(theirs)) for _ in range(ROUNDS)]
+    depths, times = [depth for depth, _ in rounds[0]], np.array([[spent for _, spent in pair] for pair in rounds])
     return {
         "voxels": int(solid.sum()),
         "frames_per_s": count / times[:, 0].min(),

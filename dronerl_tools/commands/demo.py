@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--airframe", type=str.lower, choices=list(PRESETS), help="(m300)")
     parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (navigator)")
     parser.add_argument("--no-guard", action="store_true", help="turn the obstacle guard off")
-    parser.add_argument("--conditions", help="clean, thesis, field or gusty (field)")
+    parser.add_argument("--conditions", help="clean, thesis, field, gusty, outdoor or stereo (field)")
     parser.add_argument("--seed", type=int, help="as for `dronerl eval` (0)")
     parser.add_argument("--flight", type=int, help="which of that seed's flights in `dronerl eval` to fly (0)")
     parser.add_argument("--pace", type=float, default=0.0, help="1 is real time (as fast as the computer allows)")
