@@ -4,6 +4,7 @@ The default run has one launch for each. `-m exhaustive` flies every fault and h
 """
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -14,10 +15,16 @@ from harness import ros
 from integration.drivers.bench import PATIENT
 from integration.drivers.flights import Flight, round_one_trunk
 from integration.drivers.rigs import KINDS, RELAYED
+from stalls import Missed, StallLog, first_clean
+
+from dronerl_core.safety.messages import State
+from dronerl_nodes.ros import topics
 
 pytestmark = [pytest.mark.drivers, pytest.mark.graph]
 
-QUICK = {"airframe.name": "small", "flight.speed": 2.5, **PATIENT}
+SMALL = {"airframe.name": "small", "flight.speed": 2.5}
+SLACK = 0.1  # s; what the shipped timeouts leave a healthy input, at the stand-in camera's rate
+QUICK = {**SMALL, **PATIENT}
 M300 = {"flight.speed": 1.5, **PATIENT}
 PITCHED = {"camera.pitch": 0.26}
 
@@ -94,6 +101,36 @@ def test_a_flight_round_a_trunk_and_its_faults(launch, kind, heading, mount, vic
             takeover(flight)
             driver_restart(flight)
         killed(flight, victim)
+
+
+@pytest.mark.parametrize("kind", ["osdk", *(pytest.param(kind, marks=pytest.mark.exhaustive) for kind in KINDS[1:])])
+def test_a_flight_on_the_shipped_timeouts_is_never_held_or_released(launch, kind):
+    """There and back round the trunk, until one pass is clean. No `safety` parameter is set."""
+    with launch(kind, SMALL, heading=200) as flight:
+        scenario, statuses = flight.simulation.scenario, flight.listen(topics.STATUS)
+        flight.ready()
+        stalls = StallLog()
+
+        def trial():
+            goal = max(scenario.goal, scenario.start, key=lambda end: math.dist(end, flight.aircraft.airframe.position))
+            flight.client.release()
+            flight.ready()
+            refusals = flight.client.engage()
+            began = flight.client.status.time
+            outcome = None if refusals else flight.fly_to(goal)
+
+            def upsets():
+                return [each for each in statuses if each.time > began and each.state in (State.HOLD, State.RELEASED)]
+
+            flight.until(lambda: refusals or outcome.outcome or upsets())
+            assert not flight.simulation.collided
+            if refusals or upsets() or outcome.outcome != "arrived":
+                at, words = (upsets()[0].time, upsets()[0].summary) if upsets() else (flight.client.now(), refusals)
+                raise Missed(words or outcome.reason, stalls.longest(at - 0.5, at), SLACK)
+            assert math.dist(flight.aircraft.airframe.position, goal) < 1.0
+
+        with contextlib.closing(stalls):
+            first_clean(trial)
 
 
 def test_a_zed_in_shadow_sends_the_aircraft_nothing_and_doctor_finds_the_wrong_mount(launch):

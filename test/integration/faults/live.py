@@ -105,12 +105,12 @@ class Live:
             goal = self.client.fly_to(
                 [Waypoint(body.position + 100 * np.array([math.cos(body.yaw), math.sin(body.yaw), 0]))]
             )
-            self.graph.until(lambda goal=goal: goal.outcome or self._under_way())
+            self.graph.until(lambda goal=goal: goal.outcome or self.under_way())
             if not goal.outcome:
                 return self.mark()
         raise AssertionError(f"never under way: {goal.reason}")
 
-    def _under_way(self):
+    def under_way(self):
         last = self.received[-1]
         return self.client.status.state is State.ACTIVE and self.speed > 0.7 * SPEED and moves(last, 0.8)
 
