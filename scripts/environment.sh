@@ -58,10 +58,10 @@ step() { # NAME INPUTS WHAT_IT_DOES COMMAND...
 
 take_lock() {
   [[ -z ${lock:-} ]] || return 0
-  need flock "install util-linux"
-  need c++ "ROS 2 messages are compiled; install g++ (apt install build-essential)"
-  need make "install make (apt install build-essential)"
-  need setpriv "install util-linux"
+  need flock "sudo apt install util-linux"
+  need c++ "ROS 2 messages are compiled (sudo apt install build-essential)"
+  need make "sudo apt install build-essential"
+  need setpriv "sudo apt install util-linux"
   mkdir -p "$home/stamps" "$home/logs"
   touch "$home/COLCON_IGNORE"
   exec {lock}>"$home/lock"
@@ -72,7 +72,7 @@ take_lock() {
 package_inputs() (
   cd "$root"
   shopt -s nullglob
-  echo "$root" {msg,srv,action,params,rviz,models}/* launch/*.py dronerl_nodes/nodes/*.py
+  echo "$root" {msg,srv,action,params,rviz,models}/* params/*/* launch/*.py dronerl_nodes/nodes/*.py
   cat CMakeLists.txt package.xml scripts/executable.py.in {msg,srv,action}/*
 )
 

@@ -6,6 +6,7 @@ import importlib
 import platform
 import re
 import shutil
+import sys
 from pathlib import Path
 from typing import Mapping
 
@@ -14,20 +15,22 @@ from dronerl_nodes.sensors import zed
 from dronerl_tools.doctor.findings import Finding, Level, judged
 
 OLDEST = {"numpy": (1, 22), "numba": (0, 58), "onnxruntime": (1, 16), "transforms3d": (0, 4, 2), "cv2": (4,)}
-DISTRIBUTIONS = {"cv2": "opencv-python-headless"}
+REQUIREMENTS = {"cv2": "opencv-python-headless"}
+if platform.machine() == "aarch64":
+    REQUIREMENTS["onnxruntime"] = "onnxruntime<1.21"  # later wheels are reported to abort on an Orin
 TESTED_ROS = ("humble", "jazzy")
 USB_3 = 5000  # Mbit/s
 CAMERAS = {"2b03": "ZED", "8086": "RealSense"}  # by USB vendor
-ROOM_FOR_A_FLIGHT = 3e9  # bytes: an hour of recording
+SPACE_FOR_A_FLIGHT = 3e9  # bytes: an hour of recording
 
 
 def check_versions(environment: Mapping[str, str]) -> list[Finding]:
     findings, good = [], [f"Python {platform.python_version()}"]
     for name, oldest in OLDEST.items():
-        fix = f"pip install '{DISTRIBUTIONS.get(name, name)}>={'.'.join(map(str, oldest))}'"
+        fix = f"`{sys.executable} -m pip install --upgrade '{REQUIREMENTS.get(name, name)}'`"
         try:
             version = importlib.import_module(name).__version__
-        except (ImportError, AttributeError) as error:  # an old transforms3d asks NumPy for names that are gone
+        except (ImportError, AttributeError, ValueError) as error:  # each is how something made for another NumPy fails
             findings.append(Finding(Level.FAIL, "versions", f"{name} cannot be imported ({error})", fix))
             continue
         if tuple(map(int, re.findall(r"\d+", version))) < oldest:
@@ -97,4 +100,4 @@ def check_disk(folder: Path, keep_free: float) -> Finding:
     free = shutil.disk_usage(existing).free
     fix = f"recording stops at {keep_free / 1e9:g} GB free: move old flights off, or set recording.directory"
     level = Level.FAIL if free <= keep_free else Level.WARN
-    return judged(free > keep_free + ROOM_FOR_A_FLIGHT, "disk", f"{free / 1e9:.1f} GB free in {existing}", fix, level)
+    return judged(free > keep_free + SPACE_FOR_A_FLIGHT, "disk", f"{free / 1e9:.1f} GB free in {existing}", fix, level)
