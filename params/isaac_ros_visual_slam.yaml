@@ -7,7 +7,7 @@
 #                         is not aligned with gravity: with a pitched camera use base_link, and start on level ground
 # Leave override_publishing_stamp false. While tracking is lost no odometry is published, so the aircraft holds.
 hardware:
-  # That launch file gives the camera no namespace.
+  # That launch file has the camera's topics one level up from realsense-ros's default.
   depth_topic: /camera/depth/image_rect_raw
   info_topic: /camera/depth/camera_info
   # The smooth pose, which closing a loop does not move. Its child frame is base_frame.

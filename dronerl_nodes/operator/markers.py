@@ -58,7 +58,7 @@ def goals(start: np.ndarray, waypoints: Sequence[np.ndarray], horizon: Horizon |
 
 def arrow(name: str, colour: Sequence[float], width: float, body: BodyState, velocity: np.ndarray) -> list[Marker]:
     """`velocity` is forward, left and up."""
-    if not 0.02 < np.linalg.norm(velocity) < 100:  # RViz reports an error for no length, and a wish may be NaN
+    if not 0.02 < np.linalg.norm(velocity) < 100:  # RViz reports an error for no length, and a command may be NaN
         return []
     tip = body.position + ARROW_SECONDS * turned(velocity, body.yaw)
     marker = _marker(name, Marker.ARROW, colour, width, points=[point(body.position), point(tip)])
