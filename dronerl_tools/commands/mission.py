@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import dataclasses
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,11 @@ from dronerl_core.safety.geofence.geofence import shape_about
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.flying import piloting
-from dronerl_tools.missions import check
-from dronerl_tools.missions.files import read_mission
-from dronerl_tools.missions.route import Anchor, Route, assumed_anchor, place
+from dronerl_tools.missions import check, flying
+from dronerl_tools.missions.formats import read_mission
+from dronerl_tools.missions.itinerary import Itinerary, itinerary_of
+from dronerl_tools.missions.options import Options
+from dronerl_tools.missions.route import Anchor, assumed_anchor, route_of
 
 if TYPE_CHECKING:
     from dronerl_nodes.operator.client import Client
@@ -26,11 +29,24 @@ STEADY_TURN, STEADY_SPEED = 0.05, 1.0  # rad/s and m/s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="a QGroundControl .plan, or a CSV file of waypoints")
+    parser.add_argument("file", type=Path, help="a .plan, .waypoints, KML, KMZ, GPX, GeoJSON or CSV file")
+    parser.add_argument("--from", dest="first", type=int, metavar="N", help="start at item N")
     parser.add_argument(
-        "--height", type=float, metavar="M", help="the aircraft's present height above take-off, if it cannot tell"
+        "--height", type=_metres, metavar="M", help="the aircraft's present height above take-off, if it cannot tell"
     )
     piloting.add_flight_arguments(parser)
+    doubts = parser.add_argument_group("where the file could mean two things")
+    doubts.add_argument("--route", type=int, metavar="N", help="which of its lines or waylines to fly")
+    doubts.add_argument("--xy", choices=("metres", "degrees"), help="what a table's x and y are in")
+    altitudes = doubts.add_mutually_exclusive_group()
+    altitudes.add_argument("--altitude", type=_metres, metavar="M", help="fly all of it this high above take-off")
+    altitudes.add_argument("--above-home", action="store_true", help="its altitudes are above the take-off point")
+    altitudes.add_argument(
+        "--home-elevation",
+        type=_metres,
+        metavar="M",
+        help="they are above sea level, and the take-off point is at this",
+    )
     checking = parser.add_argument_group("checking, with no aircraft and no ROS")
     checking.add_argument("--check", action="store_true", help="validate and draw the mission, without flying it")
     checking.add_argument("--out", type=Path, metavar="FILE", help="the drawing (default: NAME.png in this folder)")
@@ -38,58 +54,70 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "In flight, space pauses and resumes, c cancels and hovers, and r or Ctrl-C releases."
 
 
+def _metres(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if abs(float(text)) <= 10_000:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of metres, up to 10,000")
+
+
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.height is not None and not math.isfinite(arguments.height):
-        raise InputError("--height must be a number")
     if not arguments.check and (arguments.out or arguments.set or arguments.params_file):
         raise InputError(
             "--out, --set and --params-file go with --check; a flight takes its parameters from the launch"
         )
-    route = read_mission(arguments.file)
-    print(f"{arguments.file.name} is in {route.axes.value}.")
-    return _check(route, arguments) if arguments.check else _fly(route, arguments)
+    options = Options(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Options)})
+    plan = read_mission(arguments.file, options)
+    try:
+        itinerary = itinerary_of(plan, options)
+    except InputError as error:
+        raise InputError(f"{arguments.file}, {error}") from None
+    skipped = [f"Skipped: {each}." for each in itinerary.skipped]
+    print(f"{arguments.file.name} is in {plan.axes.value}.", *itinerary.notes, *skipped, sep="\n", flush=True)
+    return _check(itinerary, arguments) if arguments.check else _fly(itinerary, arguments)
 
 
-def _check(route: Route, arguments: argparse.Namespace) -> int:
+def _check(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     from dronerl_tools.missions.picture import draw_mission  # An aircraft need not have Matplotlib.
 
     settings = Settings.from_values(overrides(arguments))
-    placed = place(route, assumed_anchor(route, arguments.height))
-    fence = shape_about([*placed.start, math.pi / 2], settings.fence)
-    print(*check.summary(placed, settings.flight.speed), *check.steep_legs(placed, settings), sep="\n")
+    check.refuse_unlaunchable(settings)
+    anchor = assumed_anchor(itinerary, arguments.height)
+    fence = shape_about([*anchor.position, math.pi / 2], settings.fence)
+    route = route_of(itinerary, anchor, fence, settings)
+    if arguments.height is None and math.isfinite(anchor.height):
+        print(f"Checked from a hover at {anchor.height:.4g} m; --height M checks it from another.")
+    print(*check.summary(route, settings.flight.speed), sep="\n")
     with writing(arguments.out or Path(f"{arguments.file.stem}.png")) as picture:
         if picture.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"--out must end in .png, .svg or .pdf, not {picture.name}")
-        draw_mission(placed, route.axes, fence).savefig(picture)
+        draw_mission(route, itinerary.plan.axes, fence).savefig(picture)
     print(f"Drawn in {picture}.", flush=True)
-    check.refuse_outside(placed, fence)
+    check.refuse_unflyable(route, fence, settings)
     print("The mission can be flown.")
     return 0
 
 
-def _fly(route: Route, arguments: argparse.Namespace) -> int:
+def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     from dronerl_nodes.operator.client import connect  # A check needs no ROS.
 
     with connect(arguments.on) as client:
-        if not (client.status.engagement or arguments.engage):
-            print("The pilot has control: run `dronerl engage` first, or add --engage.", file=sys.stderr)
-            return 1
         settings = client.settings()
         anchor = _anchor(client, arguments.height)
-        placed = place(route, anchor)
-        # Everything is checked before asking for control, so a refusal leaves the pilot flying.
         fence = client.status.fence
         if not fence.zones:
             fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
-        check.refuse_outside(placed, fence)
-        print(*check.summary(placed, settings.flight.speed), *check.steep_legs(placed, settings), sep="\n", flush=True)
+        # Everything is checked before asking for control, so a refusal leaves the pilot flying.
+        route = route_of(itinerary, anchor, fence, settings)
+        check.refuse_unflyable(route, fence, settings)
+        print(*check.summary(route, settings.flight.speed), sep="\n", flush=True)
 
         def flight() -> int:
             client.wait_for(lambda: client.status.fence.zones, "the supervisor")
-            refusals = client.narrow_fence(placed.zones) if placed.zones else []
+            refusals = client.narrow_fence(route.zones) if route.zones else []
             if refusals:
                 raise piloting.Refused("; ".join(refusals))
-            return piloting.fly(client, placed.waypoints, arguments.unattended)
+            return flying.fly(client, route, settings, arguments.unattended)
 
         return piloting.with_control(client, arguments.engage, flight)
 

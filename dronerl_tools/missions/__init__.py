@@ -1,1 +1,1 @@
-"""Mission files: reading them, placing them in the odometry frame, checking and drawing them."""
+"""Mission files: from a file (`formats`) to typed `items`, an `itinerary` and a `route`, to check or to fly."""

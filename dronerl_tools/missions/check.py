@@ -2,67 +2,111 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.parameters.safety import Fence
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.geofence.geofence import Geofence, zones_refusal
+from dronerl_core.safety.geofence.geofence import Geofence
+from dronerl_core.safety.geofence.keeper import FenceKeeper
 from dronerl_core.safety.messages import FenceShape
-from dronerl_tools.missions.route import PlacedRoute
+from dronerl_tools.missions.itinerary import numbered
+from dronerl_tools.missions.legs import Switchbacks
+from dronerl_tools.missions.route import CIRCLE, CURVE, DETOUR, SWITCHBACK, WAY_HOME, Route
 
-FREE_CLIMB = 1.0  # m; about what the space around the engagement point allows
+ADDITIONS = {
+    DETOUR: "lead round the fence on the way to",
+    SWITCHBACK: "make switchbacks, so that the camera sees where it climbs or descends, on the way to",
+    CURVE: "make a smooth curve, which may differ from the planner's, on the way to",
+    CIRCLE: "make the circles of",
+}
 
 
-def summary(route: PlacedRoute, speed_cap: float) -> list[str]:
-    wanted = np.array([waypoint.speed for waypoint in route.waypoints])
+def refuse_unlaunchable(settings: Settings) -> None:
+    """What would stop a launch with these parameters on any computer."""
+    from dronerl_core.policy.policy import Policy  # slow to load
+
+    FenceKeeper(settings.fence)
+    Policy(settings.updated({"flight.provider": "cpu"}))
+
+
+def summary(route: Route, speed_cap: float) -> list[str]:
+    wanted = np.array([point.speed for point in route.points])
     speeds = np.where(wanted > 0, np.minimum(wanted, speed_cap), speed_cap)
-    minutes, seconds = divmod(round(float(np.sum(np.linalg.norm(route.legs, axis=1) / speeds))), 60)
+    held = sum(point.hold for point in route.points)
+    minutes, seconds = divmod(round(float(np.sum(np.linalg.norm(route.legs, axis=1) / speeds)) + held), 60)
     offsets = np.round(route.corners[1:] - route.start, 1) + 0.0  # no -0.0
-    count = len(route.waypoints)
+    count = sum(not point.added_for for point in route.points)
     lines = [
         f"{count} waypoint{'s' * (count != 1)}, {route.length:.0f} m, at least {minutes} min {seconds} s.",
         f"Up to {np.hypot(*offsets[:, :2].T).max():.0f} m from the start, and from "
         f"{offsets[:, 2].min():+.1f} to {offsets[:, 2].max():+.1f} m in height.",
     ]
+    if held:
+        lines.append(f"It holds for {held:g} s in all, at {numbered(p.number for p in route.points if p.hold)}.")
     if route.zones:
         outside = sum(zone.keep_out for zone in route.zones)
         lines.append(f"Its fence adds {len(route.zones) - outside} zone(s) to stay in and {outside} to stay out of.")
+    for purpose, what in ADDITIONS.items():
+        numbers = [point.number for point in route.points if point.added_for == purpose]
+        if numbers:
+            lines.append(f"{len(numbers)} added point(s) {what} {numbered(numbers)}.")
+    returns = {point.number for point in route.points if point.added_for == WAY_HOME}
+    if returns:
+        back = route.legs[[point.number in returns for point in route.points]]
+        lines.append(f"The way home along the route is {np.linalg.norm(back, axis=1).sum():.0f} m long.")
     if wanted.max() > speed_cap:
         lines.append(f"It asks for up to {wanted.max():g} m/s, and is held to the launch's cap of {speed_cap:g} m/s.")
     return lines
 
 
-def steep_legs(route: PlacedRoute, settings: Settings) -> list[str]:
-    """The guard sends the airframe only where the camera has looked, and the camera looks ahead."""
-    steepest = math.tan(math.radians(settings.camera.view_down / 2))
-    return [
-        f"The leg to {label} {'climbs' if z > 0 else 'descends'} {abs(z):.1f} m in {math.hypot(x, y):.1f} m, "
-        "out of the camera's view: the guard may stop there."
-        for label, (x, y, z) in zip(route.labels, route.legs)
-        if abs(z) > FREE_CLIMB + steepest * math.hypot(x, y)
-    ]
+def refuse_unflyable(route: Route, fence: FenceShape, settings: Settings) -> None:
+    """Against the mission's own zones, then the launch's, then the launch's limits, which advice can widen."""
+    radius, *zones = fence.zones
+    for whose, some in (("its own", route.zones), ("the launch's", tuple(zones))):
+        refusal = _refusal(route, FenceShape(-math.inf, math.inf, fence.margin, some)) if some else ""
+        if refusal:
+            raise InputError(f"the mission does not keep to {whose} fence: {refusal}")
+    refusal = _refusal(route, dataclasses.replace(fence, zones=(radius,)))
+    if refusal:
+        raise InputError(f"{refusal}. {_advice(route, fence, settings.fence)}")
+    switchbacks = Switchbacks(Geofence(fence), settings.camera)
+    for point, leg in zip(route.points, route.legs):
+        if settings.guarded and switchbacks.too_steep(leg):
+            raise InputError(
+                f"the leg to item {point.number} {'climbs' if leg[2] > 0 else 'descends'} {abs(leg[2]):.1f} m in "
+                f"{math.hypot(*leg[:2]):.1f} m, out of the camera's view, and the fence is too tight for a switchback"
+            )
 
 
-def refuse_outside(route: PlacedRoute, fence: FenceShape) -> None:
-    """Against the mission's own zones, then the launch's fence."""
-    start, *goals = route.corners.tolist()
-    own = Geofence(FenceShape(-math.inf, math.inf, fence.margin, route.zones))
-    refusal = zones_refusal(route.zones) or own.route_refusal(start, goals)
-    if not refusal and own.clearance(start) < 0:
-        refusal = "the start is outside it"
-    if refusal:
-        raise InputError(f"the mission does not keep to its own fence: {refusal}")
-    refusal = Geofence(fence).route_refusal(start, goals)
-    if refusal:
-        offsets = route.corners - route.start
-        needs = {
-            "radius": np.hypot(*offsets[:, :2].T).max(),
-            "floor": -offsets[:, 2].min(),
-            "ceiling": offsets[:, 2].max(),
-        }
-        least = " ".join(
-            f"fence.{name}:={math.ceil(clearance + 2 * fence.margin)}" for name, clearance in needs.items()
-        )
-        raise InputError(f"{refusal}. From this start it needs a launch with at least {least}")
+def _refusal(route: Route, shape: FenceShape) -> str:
+    fence, corners = Geofence(shape), route.corners.tolist()
+    if fence.clearance(corners[0]) < 0:
+        return "the start is outside the fence"
+    # An item's own fault explains that of the points added on the way to it.
+    legs = sorted(zip(route.points, corners, corners[1:]), key=lambda leg: bool(leg[0].added_for))
+    for point, start, end in legs:
+        refusal = fence.route_refusal(start, [end])
+        if refusal:
+            name = f"the {point.added_for} to item {point.number}" if point.added_for else f"item {point.number}"
+            return refusal.replace("the goal", name)
+    return ""
+
+
+def _advice(route: Route, fence: FenceShape, limits: Fence) -> str:
+    """Names only the limits that are too small. They are measured from the flight's first engagement point."""
+    offsets = route.corners - (*fence.zones[0].vertices[0], fence.floor + limits.floor)
+    reach = {"radius": np.hypot(*offsets[:, :2].T).max(), "floor": -offsets[:, 2].min(), "ceiling": offsets[:, 2].max()}
+    needs = {
+        name: math.ceil(metres + 2 * limits.margin)
+        for name, metres in reach.items()
+        if metres + limits.margin > getattr(limits, name) - 1e-6
+    }
+    try:
+        limits.updated(needs)
+    except InputError as error:
+        return f"No launch allows that: fence.{error}"
+    return "From this start it needs a launch with at least " + " ".join(f"fence.{n}:={m}" for n, m in needs.items())

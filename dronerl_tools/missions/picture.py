@@ -6,24 +6,33 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dronerl_core.safety.messages import FenceShape
-from dronerl_tools.common.drawing import BLUE, GREEN, ORANGE, draw_zones, tidy
-from dronerl_tools.missions.route import Axes, PlacedRoute
+from dronerl_tools.common.drawing import BLUE, GREEN, GREY, ORANGE, draw_zones, tidy
+from dronerl_tools.missions.items import Axes
+from dronerl_tools.missions.route import Route
 
-MOST_NUMBERED = 60
+MOST_NUMBERED = 40
 
 
-def draw_mission(route: PlacedRoute, axes: Axes, fence: FenceShape) -> Figure:
-    figure = Figure(figsize=(9, 9), layout="constrained")
-    above, side = figure.subplots(2, height_ratios=(4, 1))
+def draw_mission(route: Route, axes: Axes, fence: FenceShape) -> Figure:
+    figure = Figure(figsize=(9, 9))
+    margins = {"left": 0.09, "right": 0.97, "bottom": 0.06, "top": 0.95, "hspace": 0.16}
+    above, side = figure.subplots(2, height_ratios=(4, 1), gridspec_kw=margins)
     corners = route.corners
+    added = np.array([False, *(bool(point.added_for) for point in route.points)])
     along = np.append(0.0, np.cumsum(np.hypot(*route.legs[:, :2].T)))
     for view, (x, y) in ((above, corners[:, :2].T), (side, (along, corners[:, 2]))):
         labelled = view is above
-        view.plot(x, y, ".-", color=BLUE, label="route" * labelled)
+        view.plot(x, y, ".-", color=BLUE, markevery=(~added).tolist(), label="route" * labelled)
+        if added.any():
+            view.plot(x[added], y[added], "x", color=GREY, markersize=5, label="added" * labelled)
         view.plot(x[0], y[0], "o", color=ORANGE, label="start" * labelled)
         view.plot(x[-1], y[-1], "*", color=GREEN, markersize=13, label="end" * labelled)
-    for number, corner in enumerate(corners[1 : MOST_NUMBERED + 1], 1):
-        above.annotate(str(number), corner[:2], xytext=(5, 5), textcoords="offset points")
+    own = [point for point in route.points if not point.added_for]
+    numbers: dict[tuple[float, float], dict[str, None]] = {}  # Items in one place share a label.
+    for point in own[:: len(own) // MOST_NUMBERED + 1]:
+        numbers.setdefault((round(point.position[0], 1), round(point.position[1], 1)), {})[str(point.number)] = None
+    for place, here in numbers.items():
+        above.annotate(", ".join(here), place, xytext=(5, 5), textcoords="offset points")
     draw_zones(above, (*route.zones, *fence.zones))
     for zone in route.zones:
         above.update_datalim(np.vstack([zone.vertices - zone.radius, zone.vertices + zone.radius]))

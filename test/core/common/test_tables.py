@@ -25,6 +25,7 @@ def read(tmp_path, content, **options):
         "Trunks by x y and radius\n\n x , y , radius ,\n 1.5 , -2 , .25 ,\n# felled\n\n+3,4,1.25E-01,\n",
         'Species,Radius (m),Y [m],x_m\n"Oak, red",0.25,-2,1.5\nAsh,0.125,4,3\n',
         '"x","y","radius"\n"1,5","-2","0,25"\n"x","y","radius"\n"3","4","0,125"\n',
+        "x,y,radius（m）\n１．５,－２,0.25\n3,4,0.125\n",
         "Forêt\nx,y,radius\n1.5,-2,0.25\n3,4,0.125\n".encode("cp1252"),
     ],
 )
@@ -40,15 +41,23 @@ def test_the_longest_layout_wins_and_rows_keep_their_lines(tmp_path):
     assert table.lines.tolist() == [4, 6]
 
 
-def test_aliases_and_cells_that_may_be_empty(tmp_path):
-    table = read(
-        tmp_path,
-        "Lat,speed\n1,\n2\n",
-        layouts=[("latitude", "speed")],
-        aliases={"lat": "latitude"},
-        may_be_empty=["speed"],
-    )
-    np.testing.assert_equal(table.values, [[1, np.nan], [2, np.nan]])
+def test_aliases_units_and_cells_that_may_be_empty():
+    _, sheet = tables.parse_sheet("Lat,speed (km/h)\n1,36\n2\n", [("latitude",)], {"lat": "latitude"})
+    values = sheet.numbers({"latitude": {}, "speed": {"km/h": 1 / 3.6}}, may_be_empty=["speed"])
+    np.testing.assert_equal(values, [[1, 10], [2, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("#1,1,0,1\n# 2,2,0,1\nlast,3,0,1", [1, 2, 3]),
+        ("1,1,0,1\n# 2,2,0,1\n3,3,0,1", [1, 3]),
+        ("oak,1,0,1\n# ash,2,0,1\n#felled", [1]),
+        ("oak,1,0,1\nTotal station,2,0,1\nTOTAL:,3,0,2", [1, 2]),
+    ],
+)
+def test_a_numbered_name_is_no_comment_and_a_total_is_no_row(tmp_path, rows, kept):
+    assert read(tmp_path, f"name,x,y,radius\n{rows}\n").values[:, 0].tolist() == kept
 
 
 @pytest.mark.parametrize(
@@ -67,6 +76,8 @@ def test_aliases_and_cells_that_may_be_empty(tmp_path):
         ("x;y;radius\n1.234;2;0,5\n", "use one decimal mark"),
         ("x,y,radius (cm)\n1,2,30\n", "radius is in cm"),
         ("x,y,z_ft,radius\n1,2,3,4\n", "z is in ft"),
+        ("id,x,y,radius\n1,1,2,3\n#2,1,2,3\n", "line 3: '#2' may be a name or start a comment"),
+        ("x,y,radius\n1_0,2,3\n", "x is '1_0', not a number"),
         ("x,y,X,radius\n1,2,3,4\n", "two columns for x"),
         ('x,y,radius,note\n1,2,3,"open\n4,5,6,\n', "quotation mark"),
         ("x,y,radius\n1,2,3\n".encode("utf-16"), "save it as UTF-8"),

@@ -157,6 +157,26 @@ class TestOneDay:
         assert math.dist(flown[-1].position, corners[1]) < 1.5
         assert max(np.linalg.norm(truth.velocity) for truth in flown) < 2.3
 
+    def test_a_hold_is_kept_and_a_release_during_one_ends_the_mission(self, graph, folder):
+        client, since = graph.client, len(graph.truth)
+        (folder / "holds.csv").write_text("east,north,up,hold\n4,0,0,3\n4,5,0,3600\n9,5,0,0\n")
+        start = graph.truth[-1].position
+        command = graph.command("mission", folder / "holds.csv")
+
+        def holding_at_the_second():
+            assert command.poll() is None, command.communicate()[0]
+            there = math.dist(graph.truth[-1].position, start + (4, 5, 0)) < 1.5
+            return there and client.mission.progress.phase is Phase.ARRIVED
+
+        graph.until(holding_at_the_second)
+        graph.wait(1.0)
+        assert client.release()
+        code, output = graph.finish(command)
+        assert code == 1 and "Reached 2 of 3 waypoints" in output and "--from 2" in output, output
+        at_the_first = [truth.time for truth in graph.truth[since:] if math.dist(truth.position, start + (4, 0, 0)) < 1]
+        assert at_the_first[-1] - at_the_first[0] > 3
+        graph.engage()
+
     def test_a_killed_recorder_disturbs_nothing_and_its_bag_replays_and_reports(self, graph, folder, capsys):
         graph.change(simulated_aircraft.CHANGE, sticks=[0.5, 0, 0, 0])
         graph.until(lambda: graph.client.status.state is State.RELEASED)
