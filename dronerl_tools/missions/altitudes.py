@@ -10,6 +10,7 @@ from dronerl_tools.missions.items import Axes, Datum, Land, MissionPlan, Move, P
 from dronerl_tools.missions.options import Options
 
 HIGHEST_LIKELY = 122.0  # m above take-off: 400 ft, the usual legal ceiling
+LOWEST_LIKELY = 0.5
 ABSOLUTE = (Datum.SEA_LEVEL, Datum.ELLIPSOID)
 
 
@@ -36,6 +37,11 @@ def above_home(moves: list[Move], plan: MissionPlan, options: Options) -> tuple[
         move if move.position.altitude is None else _at(move, move.position.altitude - offsets[move.position.datum])
         for move in moves
     ]
+    low = [move for move in settled if move.position.altitude is not None and move.position.altitude < LOWEST_LIKELY]
+    if low:
+        notes.append(
+            f"Item {low[0].number} is at or below the take-off point's level: the ground must fall away there."
+        )
     return settled, list(dict.fromkeys(notes)), needs_home
 
 
@@ -54,7 +60,7 @@ def _offset(datum: Datum, moves: Sequence[Move], elevation: float | None, option
     example = f"item {highest.number} is at {highest.position.altitude:g} m"
     if datum is Datum.HOME:
         return 0.0, "Altitudes are above the take-off point."
-    if options.above_home:
+    if options.above_home and not (datum in ABSOLUTE and elevation is not None):
         return 0.0, "Altitudes are taken to be above the take-off point, as --above-home says."
     if datum is Datum.TERRAIN:
         raise InputError(

@@ -34,10 +34,19 @@ class Detours:
         self._ends = np.concatenate([np.empty(0), *(np.roll(outline, -1) for outline in self._outlines)])
         self._thickness = np.repeat([zone.radius for zone in self._zones], [len(each) for each in self._outlines])
 
+    def too_near(self, corners: np.ndarray) -> list[bool]:
+        """For each leg, whether it comes within the fence's margin."""
+        places = corners[:, :2] @ [1, 1j]
+        if not self._zones:
+            return [False] * (len(places) - 1)
+        batches = np.array_split(np.arange(len(places) - 1), len(places) // 200 + 1)
+        clearances = np.concatenate([self._clearance(places[legs, None], places[legs + 1]) for legs in batches])
+        return list(clearances < self._margin)
+
     def between(self, start: np.ndarray, end: np.ndarray) -> list[np.ndarray]:
-        """None if the leg is clear, or if there is no way. The height changes steadily along the way."""
+        """Nothing if there is no better way. The height changes steadily along it."""
         a, b = complex(*start[:2]), complex(*end[:2])
-        if not self._zones or self._clearance(a, np.array([b]))[0] >= self._margin or self._open(a, np.array([b]))[0]:
+        if self._open(a, np.array([b]))[0]:
             return []
         if min(self._fence.clearance(start.tolist()), self._fence.clearance(end.tolist())) <= 0:
             return []
@@ -83,7 +92,7 @@ class Detours:
     def _clearance_at(self, places: np.ndarray) -> np.ndarray:
         return (_distance(places[:, None], self._starts, self._ends) - self._thickness).min(axis=1)
 
-    def _clearance(self, start: complex, ends: np.ndarray) -> np.ndarray:
+    def _clearance(self, start: Places, ends: np.ndarray) -> np.ndarray:
         """Of each leg from `start`. Each wall's end is another's start, so starts are enough."""
         a, b, c, d = start, ends[:, None], self._starts, self._ends
         crosses = (_side(a, b, c) * _side(a, b, d) < 0) & (_side(c, d, a) * _side(c, d, b) < 0)

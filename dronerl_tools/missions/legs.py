@@ -11,6 +11,7 @@ from dronerl_core.safety.geofence.geofence import Geofence
 
 CHORD_ERROR = 0.3  # m between a curve and its legs
 BESIDE_THE_ROUTE = 15.0  # m from the way out, within which the way home may cut across
+SAMPLE_STEP = 2.0  # m
 FREE_CLIMB = 0.5  # m that the aircraft rises or sinks without having looked there
 SLOPE_SHARE = 0.6  # of the angle that the camera sees above or below the horizon
 SHORTEST_RUN, LONGEST_RUN = 6.0, 12.0  # m of one side of a switchback
@@ -44,25 +45,28 @@ def _tangent(into: np.ndarray, out_of: np.ndarray) -> np.ndarray:
 
 def way_home(outward: np.ndarray) -> list[np.ndarray]:
     """Back through these points to the first, leaving out those that a shortcut beside the route can."""
-    from scipy.spatial import KDTree  # slow to load
-
-    flown = KDTree(np.concatenate([_along(start, end) for start, end in zip(outward, outward[1:])]))
-
-    def beside(start: np.ndarray, end: np.ndarray) -> bool:
-        return bool(flown.query(_along(start, end), distance_upper_bound=BESIDE_THE_ROUTE)[0].max() < math.inf)
-
     back, here = [], len(outward) - 1
     while here:
         stride = here
-        while stride > 1 and not beside(outward[here], outward[here - stride]):
+        while stride > 1 and not _beside(outward, outward[here], outward[here - stride]):
             stride //= 2
         here -= stride
         back.append(outward[here])
     return back
 
 
-def _along(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    return start + np.linspace(0, 1, math.ceil(math.dist(start, end) / 2) + 2)[:, None] * (end - start)
+def _beside(route: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
+    """Whether a shortcut stays near the route's legs. It is tried a piece at a time, since most fail early."""
+    samples = np.linspace(start, end, math.ceil(math.dist(start, end) / SAMPLE_STEP) + 2)
+    lows, highs = np.minimum(route[:-1], route[1:]), np.maximum(route[:-1], route[1:])
+    for piece in np.array_split(samples, math.ceil(len(samples) / 20)):
+        near = (lows < piece.max(axis=0) + BESIDE_THE_ROUTE) & (highs > piece.min(axis=0) - BESIDE_THE_ROUTE)
+        indexes = np.flatnonzero(near.all(axis=1))
+        offsets, legs = piece[:, None] - route[indexes], route[indexes + 1] - route[indexes]
+        along = np.clip((offsets * legs).sum(axis=2) / np.maximum((legs**2).sum(axis=1), 1e-12), 0, 1)
+        if not (np.linalg.norm(offsets - along[..., None] * legs, axis=2) <= BESIDE_THE_ROUTE).any(axis=1).all():
+            return False
+    return True
 
 
 class Switchbacks:

@@ -210,8 +210,8 @@ def _with_curves(route: Route) -> Route:
 
 def _with_detours(route: Route, detours: Detours) -> Route:
     points = []
-    for start, point in zip(route.corners, route.points):
-        points += [*point.on_the_way(detours.between(start, point.position), DETOUR), point]
+    for start, point, needed in zip(route.corners, route.points, detours.too_near(route.corners)):
+        points += [*point.on_the_way(detours.between(start, point.position) if needed else [], DETOUR), point]
     return dataclasses.replace(route, points=tuple(points))
 
 

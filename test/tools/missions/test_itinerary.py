@@ -64,3 +64,9 @@ def test_from_keeps_the_take_off_s_climb_the_speed_and_an_inherited_height(tmp_p
     assert own_points(placed) == [(0, 0, 9), (30, 30, 12)] and placed.points[-1].speed == 2
     with pytest.raises(InputError, match="its last is item 5"):
         itinerary(tmp_path, plan(written), first=6)
+
+
+def test_above_home_settles_the_terrain_and_leaves_a_known_sea_level_alone(tmp_path):
+    content = plan([waypoint(0, 30, 5, frame=10), waypoint(0, 60, 486, frame=0)])
+    read = itinerary(tmp_path, content, above_home=True)
+    assert [move.position.altitude for move in read.moves] == [5, -2] and "Item 2 is at or below" in read.notes[-1]
