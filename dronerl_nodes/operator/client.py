@@ -172,7 +172,8 @@ class Client(GraphNode):
         return bool(self.call(self._callers[topics.RESUME], Trigger.Request()).success)
 
     def fly_to(self, waypoints: Sequence[Waypoint]) -> Goal:
-        """Returns at once. A refusal comes as the goal's outcome."""
+        """Returns once the goal is sent, which may be straight after `engage`. A refusal comes as its outcome."""
+        self.wait_for(lambda: self.status.fence.zones or not self.status.engagement, "the supervisor")
         return self.send_goal(waypoints, self.wait_for_mission().engagement)
 
     def send_goal(self, waypoints: Sequence[Waypoint], engagement: int) -> Goal:

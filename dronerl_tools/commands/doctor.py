@@ -96,6 +96,7 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
         findings.append(streams.check_depth_units(heard.frames, heard.encoding, settings))
     findings += model.check_running_model(heard.model, settings, heard.intrinsics)
     findings += streams.check_autopilot([state.telemetry for state in heard.states], settings)
+    findings.append(streams.check_supervisor(client.status))
     yield from (*findings, agreement.check_velocity(heard.pairs()), agreement.check_tilt(heard.pairs(), settings))
     if settings.hardware.autopilot != "sim":
         yield from failsafes.check_failsafes(

@@ -25,6 +25,8 @@ FLIP = np.diag([1.0, -1.0, -1.0])  # between forward-right-down and forward-left
 def check_velocity(pairs: Sequence[Pair]) -> Finding:
     """Compared along the airframe's own axes, so it needs neither north nor a compass."""
     subject = "odometry velocity"
+    if len(pairs) < FEWEST_PAIRS:
+        return Finding(Level.SKIPPED, subject, "needs odometry and the autopilot's velocity")
     valid = [(body, telemetry) for body, telemetry in pairs if telemetry.velocity_valid]
     if len(valid) < FEWEST_PAIRS:
         return Finding(Level.SKIPPED, subject, "the autopilot has no velocity to trust", "repeat with a good GPS fix")

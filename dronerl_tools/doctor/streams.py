@@ -9,6 +9,7 @@ from typing import Sequence
 import numpy as np
 
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.messages import Status
 from dronerl_core.safety.monitors.inputs import NOMINAL_PERIOD
 from dronerl_core.vehicle.link import Telemetry
 from dronerl_nodes.ros.topics import why_unusable
@@ -131,3 +132,10 @@ def check_autopilot(reports: Sequence[Telemetry], settings: Settings) -> list[Fi
         judged(centred, "radio", text, "to engage, it must be on, with all four sticks centred", Level.WARN)
     )
     return findings
+
+
+def check_supervisor(status: Status) -> Finding:
+    """Never a failure, since an aircraft on the ground is always refused."""
+    if status.engagement or not status.refusals:
+        return Finding(Level.OK, "supervisor", status.summary)
+    return Finding(Level.WARN, "supervisor", f"would not engage now: {'; '.join(status.refusals)}")

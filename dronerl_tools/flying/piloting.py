@@ -86,7 +86,6 @@ def fly(client: Client, waypoints: Sequence[Waypoint], unattended: bool = False)
     """Returns 0 on arrival, and raises `Refused`. Space pauses and resumes, `c` cancels, `r` or Ctrl-C releases."""
     keys: list[str] = []
     engagement = client.status.engagement
-    client.wait_for(lambda: client.status.fence.zones or not client.status.engagement, "the supervisor")
     with contextlib.nullcontext() if unattended else present(client, keys.append) as presence:
         goal = client.fly_to(waypoints)
         ending = _follow(client, goal, engagement, presence, keys)

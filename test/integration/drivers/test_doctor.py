@@ -75,6 +75,17 @@ def test_velocity_is_not_passed_at_rest_or_without_gps():
     assert agreement.check_velocity(carried(speed=0)).level is agreement.check_velocity(blind).level is Level.SKIPPED
 
 
+def test_without_odometry_the_autopilot_is_not_blamed():
+    assert "needs odometry" in agreement.check_velocity([]).text
+
+
+def test_the_supervisors_reasons_for_refusing_are_shown():
+    ready = SimpleNamespace(engagement=0, refusals=(), summary="Ready")
+    assert streams.check_supervisor(ready).level is Level.OK
+    finding = streams.check_supervisor(SimpleNamespace(engagement=0, refusals=("one", "two")))
+    assert finding.level is Level.WARN and finding.text.endswith("one; two")
+
+
 def stream(rate=15, age=0.08, **changes):
     stamps = list(1000 + np.arange(0, 2, 1 / rate))
     heard = streams.Stream("depth", "/depth", ["Image"], 5.0, "hurry", [t + age for t in stamps], stamps, ["Image"])
