@@ -59,6 +59,7 @@ class Hardware(Section):
     psdk_namespace: str = parameter("/wrapper/psdk_ros2", "Where psdk_ros2's topics and services are")
     mavlink_url: str = parameter("/dev/ttyACM0", "A serial device, udpin:HOST:PORT or udpout:HOST:PORT")
     mavlink_baud: int = parameter(921600, "Speed of that serial device", "bit/s", (115200, 3000000))
+    external_vision: bool = parameter(False, "Send our odometry to a MAVLink autopilot, as its position without GPS")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,5 +76,7 @@ class Hardware(Section):
             raise InputError("odometry_source is republished on odometry_topic, so leave odometry_topic at its default")
         if self.depth_source and self.depth_source == self.depth_topic:
             raise InputError("depth_source is republished on depth_topic, so leave depth_topic at its default")
+        if self.external_vision and self.autopilot != "mavlink":
+            raise InputError("external_vision needs autopilot:=mavlink")
         if not 0 < len(self.link_name.encode()) <= 80:
             raise InputError("link_name must have 1 to 80 characters")

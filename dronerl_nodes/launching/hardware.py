@@ -83,6 +83,8 @@ def actions(settings: Settings, arguments: Mapping[str, str]) -> list[Action]:
         started.append(common.node("odometry", settings))
     if hardware.camera == "topics" and hardware.depth_source:
         started.append(common.node("decompressor", settings, images=True))
+    if hardware.external_vision:
+        started.append(common.node("vision", settings, respawn=True))
     if hardware.autopilot in ("osdk", "mavlink") and hardware.start_link:
         # Nothing else can reach the aircraft, so a dead link is replaced at once. The new one only hands control back.
         link = ExecuteProcess(

@@ -84,7 +84,7 @@ def _examine(settings: Settings, arguments: argparse.Namespace) -> Iterator[Find
 
 
 def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterator[Finding]:
-    from dronerl_tools.doctor import listening, model
+    from dronerl_tools.doctor import listening, mavlink, model
 
     heard = listening.Listener(client, settings)
     heard.listen(seconds)
@@ -99,9 +99,10 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
     findings.append(streams.check_supervisor(client.status))
     yield from (*findings, agreement.check_velocity(heard.pairs()), agreement.check_tilt(heard.pairs(), settings))
     if settings.hardware.autopilot != "sim":
-        yield from failsafes.check_failsafes(
-            settings.hardware.autopilot, heard.aircraft_settings(), settings.flight.speed
-        )
+        facts = heard.aircraft_settings()
+        yield from failsafes.check_failsafes(settings.hardware.autopilot, facts, settings.flight.speed)
+        if settings.hardware.autopilot == "mavlink":
+            yield from mavlink.check_mavlink(facts, settings)
 
 
 @contextlib.contextmanager

@@ -19,6 +19,8 @@ ACTIONS = {
     "COM_OBL_RC_ACT": ("computer loss", {0: "Position mode", 4: "land", 5: "hold"}, (3,)),
 }
 LONGEST_COAST = 0.5
+# Both firmwares use this bit to carry on without a radio while a computer flies.
+IGNORES_RADIO = 1 << 2
 
 
 def complete(autopilot: str, facts: Mapping[str, float]) -> bool:
@@ -36,6 +38,10 @@ def check_failsafes(autopilot: str, facts: Mapping[str, float], speed: float) ->
                 "it is set to hover or land, or there is open sky over the whole route",
             )
         )
+    for name in ("FS_OPTIONS", "COM_RCL_EXCEPT"):
+        if (mask := round(facts.get(name, 0))) & IGNORES_RADIO:
+            text = f"{name} is {mask}: the lost-link action is skipped while a computer flies"
+            findings.append(Finding(Level.FAIL, "radio loss", text, f"set {name} to {mask & ~IGNORES_RADIO}"))
     for name in ("GUID_TIMEOUT", "COM_OF_LOSS_T"):
         if name in facts:
             text = f"if this computer dies the aircraft flies on for {facts[name]:g} s, {facts[name] * speed:.1f} m"

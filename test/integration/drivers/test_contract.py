@@ -190,4 +190,4 @@ def test_the_aircrafts_own_settings_are_read(bench, kind):
         "ardupilot": {"FS_THR_ENABLE": 1, "GUID_TIMEOUT": 3.0},
         "px4": {"NAV_RCL_ACT": 2, "COM_OF_LOSS_T": 1.0, "COM_OBL_RC_ACT": 0},
     }[kind]
-    bench.until(lambda: bench.bridge.inspect() == expected, f"they are {expected}")
+    bench.until(lambda: expected.items() <= bench.bridge.inspect().items(), f"they include {expected}")

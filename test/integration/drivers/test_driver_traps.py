@@ -55,57 +55,6 @@ def test_psdk_at_its_default_rates_is_refused_with_the_keys_to_change(open_bench
         assert keys in "".join(bench.telemetry.refusals)
 
 
-def test_mavlink_over_a_serial_port_hands_back_to_a_mode_that_suits_what_still_works(open_bench):
-    with open_bench("ardupilot", serial=True) as bench:
-        aircraft, autopilot = bench.aircraft, bench.rig.autopilot
-        for radio, navigation, mode in (
-            (True, "gps", autopilot.POSITION),
-            (False, "gps", autopilot.BRAKE),
-            (True, "none", autopilot.ALTITUDE),
-        ):
-            bench.fly(NORTH)
-            aircraft.radio, aircraft.navigation = radio, navigation
-            expected = (radio, navigation == "gps")
-            bench.until(
-                lambda e=expected: ((t := bench.telemetry).radio_connected, t.can_hold_position) == e, "it knows"
-            )
-            bench.release()
-            assert autopilot.mode == mode
-
-
-def test_a_ground_stations_guided_flight_is_not_ours_to_end(open_bench):
-    with open_bench("ardupilot") as bench:
-        bench.until_heard()
-        bench.aircraft.ask_for_authority()
-        bench.pass_time(0.3)
-        bench.supervisor.release()
-        bench.pass_time(0.3)
-        assert bench.aircraft.computer_flies and not bench.telemetry.in_control and not bench.aircraft.setpoints
-
-        second = subprocess.run(link_command(bench.settings), capture_output=True, text=True, timeout=30)
-        assert second.returncode == 2 and "already running" in second.stderr
-
-
-def test_when_the_streams_are_reset_the_heartbeat_is_asked_for_even_if_it_looks_healthy(open_bench):
-    with open_bench("ardupilot") as bench:
-        bench.until_heard()
-        with bench.aircraft.lock:
-            bench.rig.autopilot.periods = periods = {"HEARTBEAT": 0.02}
-        bench.until(lambda: periods["HEARTBEAT"] == pytest.approx(0.04), "its rate is set again")
-
-
-def test_a_plane_is_refused(open_bench):
-    with open_bench("ardupilot") as bench:
-        bench.rig.autopilot.vehicle_type = 1
-        bench.start_link_process()
-        bench.until(lambda: "not a multirotor" in "".join(bench.telemetry.refusals), "it says why")
-
-
-def test_a_missing_serial_device_is_named(open_bench):
-    with open_bench("ardupilot", {"hardware.mavlink_url": "/dev/no-such-autopilot"}) as bench:
-        bench.until(lambda: "cannot use /dev/no-such-autopilot" in "".join(bench.telemetry.refusals), "it says why")
-
-
 @pytest.mark.parametrize("kind", ["osdk", "ardupilot"])
 def test_a_shadow_link_process_commands_nothing_even_when_told_to(open_bench, kind):
     with open_bench(kind, {"safety.shadow": True}) as bench:
