@@ -11,6 +11,7 @@ from dronerl_core.common.errors import InputError
 
 COMMANDS = {
     "demo": "fly a simulated drone through a forest, on the whole ROS 2 graph",
+    "sitl": "rehearse on your own software-in-the-loop build of ArduCopter or PX4",
     "doctor": "check the computer, the camera and the autopilot before a flight",
     "engage": "ask for control of the aircraft",
     "goto": "fly to a point",

@@ -1,0 +1,81 @@
+"""The real flight graph on the real firmwares, in real time, through `dronerl sitl`."""
+
+import csv
+import json
+import math
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+pytestmark = [pytest.mark.firmware, pytest.mark.timeout(900)]
+
+OPEN_GROUND = ("--start", "0", "0", "3", "--goal", "40", "0", "3", "--heading", "90")
+POSITION_MODES = {"LOITER", "POSCTL"}
+
+
+@pytest.fixture(params=["DRONERL_ARDUCOPTER", "DRONERL_PX4"])
+def rehearse(request, tmp_path):
+    """Call it with trunks, as x, y and radius, and the command's options. It returns the result and the output."""
+    binary = os.environ.get(request.param)
+    if not binary:
+        pytest.skip(f"{request.param} does not name that firmware's software-in-the-loop binary")
+
+    def run(trunks, *options):
+        world = tmp_path / "world.csv"
+        world.write_text("\n".join(("x,y,radius", *(",".join(map(str, trunk)) for trunk in trunks))))
+        command = ["dronerl", "sitl", binary, "--world", world, "--pose-noise", "0.003", "--out", tmp_path, *options]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        print(done.stdout, done.stderr)
+        assert done.returncode == 0
+        result = json.loads((tmp_path / "result.json").read_text())
+        assert result["least_clearance"] > 0 and result["pace"] > 0.95
+        with (tmp_path / "path.csv").open() as file:
+            result["path"] = np.array([[float(row[axis]) for axis in "xyz"] for row in csv.DictReader(file)])
+        return result, " ".join(done.stdout.split())
+
+    return run
+
+
+def test_doctor_reads_the_firmware_and_gotos_on_three_headings_end_where_they_should(rehearse):
+    legs = ((6, 0), (-3, 6), (-6, -3))
+    gotos = " && ".join(f"dronerl goto --engage --frame enu -- {east} {north} 0" for east, north in legs)
+    result, printed = rehearse([(20, 30, 0.3)], *OPEN_GROUND, "--run", f"dronerl doctor; {gotos}; dronerl release")
+    assert all(f"ok {check}" in printed for check in ("link rate", "autopilot limits", "position source", "tilt"))
+    assert "vertical speed 1.5 m/s (used)" in printed and printed.count("Arrived") == len(legs)
+    for corner in np.cumsum(legs, axis=0):
+        assert min(math.dist(point[:2], corner) for point in result["path"]) < 1.5
+
+
+def test_each_takeover_loss_and_death_is_handed_back_under_its_own_name(rehearse):
+    causes = {
+        "switch": "SWITCH_MOVED",
+        "stick": "STICK_MOVED",
+        "radio": "RADIO_LOST",
+        "link": "TELEMETRY_SILENT",
+        "supervisor": "SUPERVISOR_SILENT",
+        "bridge": "BRIDGE_SILENT",
+        "pipeline": "HELD_TOO_LONG",
+        "gps": "NO_POSITION_HOLD",
+    }
+    result, _ = rehearse([(20, 30, 0.3)], *OPEN_GROUND, "--fault", *causes)
+    reports = {report["fault"]: report for report in result["faults"]}
+    assert {fault: report["cause"] for fault, report in reports.items()} == causes
+    assert reports["radio"]["modes"][0] in ("RTL", "LOITER"), "the failsafe's own; PX4's Hold is also named LOITER"
+    assert reports["gps"]["modes"][0] in POSITION_MODES and reports["gps"]["modes"][-1] in ("LAND", "ALTCTL")
+    for fault in ("stick", "link", "supervisor", "bridge", "pipeline"):
+        assert reports[fault]["modes"][-1] in POSITION_MODES
+
+
+def test_a_joystick_pilot_flies_round_a_trunk_without_gps(rehearse):
+    route = ("--start", "0", "0", "3", "--goal", "16", "0", "3")
+    result, _ = rehearse([(8, 0, 0.4)], *route, "--no-gps", "--joystick")
+    assert result["outcome"] == "arrived" and result["goal_distance"] < 1.5
+
+
+def test_a_policy_that_flies_straight_at_a_wall_is_stopped(rehearse):
+    wall = [(25, across / 2, 0.4) for across in range(-60, 61)]
+    straight = ("--speed", "5", "--set", "flight.model=straight")
+    result, _ = rehearse(wall, *OPEN_GROUND, *straight, "--run", "dronerl goto 40 0 0 --engage; dronerl release")
+    assert 20 < result["path"][:, 0].max() < 25
