@@ -7,15 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import graphlib
 import pytest
 
 from dronerl_core.parameters import reference
 from dronerl_tools.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-ROS = re.compile(
-    r"rclpy|rospy|dronerl|launch|launch_ros|tf2_ros|diagnostic_updater|ament_\w+|\w+_(msgs|srvs|interfaces)"
-)
+ROS = re.compile(r"rclpy|rospy|dronerl|launch|launch_ros|tf2_ros|ament_\w+|\w+_(msgs|srvs|interfaces)")
 MAY_IMPORT = {
     "dronerl_core": set(),
     "dronerl_sim": {"dronerl_core"},
@@ -52,6 +51,41 @@ def test_imports_point_one_way(package):
         name: layers_imported(path.read_text()) - allowed - EXCEPTIONS.get(name, set()) for name, path in files.items()
     }
     assert files and not {name: layers for name, layers in wrong.items() if layers}
+
+
+def imported_modules(source, modules):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in modules)
+        elif isinstance(node, ast.ImportFrom) and node.module in modules:
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in modules else node.module for name in names)
+
+
+def cycle_among(sources, depth):
+    """A cycle of imports, or None, taking modules whose names share their first `depth` parts as one."""
+    graph = {}
+    for module, source in sources.items():
+        importer = ".".join(module.split(".")[:depth])
+        imported = {".".join(name.split(".")[:depth]) for name in imported_modules(source, sources)}
+        graph.setdefault(importer, set()).update(imported - {importer})
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return " imports ".join(reversed(error.args[1]))
+    return None
+
+
+def test_the_check_sees_a_cycle_between_folders_that_no_two_modules_make():
+    sources = {"p.a.x": "def f():\n    from p.b import y", "p.a.z": "", "p.b": "", "p.b.y": "", "p.b.w": "import p.a.z"}
+    assert cycle_among(sources, 3) is None and "p.a imports p.b" in cycle_among(sources, 2)
+
+
+@pytest.mark.parametrize("depth", [2, 9], ids=["folders", "modules"])
+def test_there_is_no_import_cycle(depth):
+    files = [path for package in MAY_IMPORT for path in (ROOT / package).rglob("*.py")]
+    names = (".".join(path.relative_to(ROOT).with_suffix("").parts).replace(".__init__", "") for path in files)
+    assert cycle_among({name: path.read_text() for name, path in zip(names, files)}, depth) is None
 
 
 def test_help_loads_nothing_heavy():

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 from typing import NamedTuple, Sequence
 
+import numpy as np
+
 from dronerl_core.common.messages import Phase
-from dronerl_core.safety.geofence.geofence import values_around
+from dronerl_core.parameters.safety import Fence
+from dronerl_core.safety.geofence.geofence import Corridor, values_around
 from dronerl_sim.scenarios import Scenario
 
 ARRIVED, COLLIDED, STOPPED, TIMED_OUT = OUTCOMES = ("arrived", "collided", "stopped", "timed_out")
@@ -28,8 +31,20 @@ def is_free_flight(scenario: Scenario) -> bool:
 
 
 def fence_values(scenario: Scenario) -> dict[str, float]:
-    """The parameters of a fence that holds the route."""
-    return values_around(scenario.start.tolist(), [scenario.goal.tolist()])
+    """The parameters of a fence that holds the route. In free flight it leaves the shortest path `PATH_MARGIN`."""
+    values = values_around(scenario.start.tolist(), [scenario.goal.tolist()])
+    if not is_free_flight(scenario):
+        return values
+    offsets, margin = scenario.route - scenario.start, PATH_MARGIN + Fence().margin
+    leg = Corridor(scenario.start.tolist(), scenario.goal.tolist(), 0.0)
+    needed = {
+        "fence.radius": np.hypot(offsets[:, 0], offsets[:, 1]).max(),
+        "fence.floor": -offsets[:, 2].min(),
+        "fence.ceiling": offsets[:, 2].max(),
+        "fence.corridor": max(-leg.clearance(x, y) for x, y, _ in scenario.route.tolist()),
+    }
+    usual = {"fence.corridor": Fence().corridor, **values}
+    return {name: max(usual[name], float(reach) + margin) for name, reach in needed.items()}
 
 
 def time_limit(scenario: Scenario, speed: float) -> float:

@@ -17,7 +17,7 @@ import numpy as np
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import rotation_of, yaw_of
 from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
-from dronerl_core.common.records import Frame, MissionEvent, MissionStatus, ModelInfo
+from dronerl_core.common.records import Frame, MissionEvent, MissionStatus, ModelInfo, Truth
 from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.journal import Journal
@@ -27,7 +27,19 @@ from dronerl_nodes.ros import convert
 from dronerl_tools.bags import foreign, upgrades
 from dronerl_tools.bags.reader import Bag, open_bag
 
-KINDS = (Frame, Horizon, Command, MissionEvent, MissionStatus, ModelInfo, SafeCommand, Journal, Status, AircraftState)
+KINDS = (
+    Frame,
+    Horizon,
+    Command,
+    MissionEvent,
+    MissionStatus,
+    ModelInfo,
+    SafeCommand,
+    Journal,
+    Status,
+    AircraftState,
+    Truth,
+)
 LEAST_GAP = 0.5  # s without odometry
 
 
@@ -84,6 +96,7 @@ class RecordedFlight:
         self.journals: list[Journal] = self._records[Journal]
         self.statuses: list[Status] = self._records[Status]
         self.aircraft: list[AircraftState] = self._records[AircraftState]
+        self.truths: list[Truth] = self._records[Truth]
         self.model: ModelInfo | None = next(iter(self._records[ModelInfo]), None)
         self._take_the_autopilots_view()
         self.fixes = np.array(self._fixes).reshape(-1, 3)  # time, latitude, longitude

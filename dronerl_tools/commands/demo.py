@@ -138,5 +138,5 @@ def _save(out: Path, scenario: Scenario, flight: FlightResult, caption: str, rec
         draw_flights(picture, [(scenario, flight, caption)])
         print(f"Picture: {picture}", flush=True)
         if recorded:
-            write_report(out / "bag", out / "report.html")
+            write_report(out / "bag", out / "report.html", scenario.world)
             print(f"Report:  {out / 'report.html'}\nBag:     {out / 'bag'}")

@@ -9,7 +9,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.bags.foreign import add_topic_arguments
 from dronerl_tools.report.animation import write_animation
-from dronerl_tools.report.page import Report, airframe_parameters
+from dronerl_tools.report.page import Report, airframe_parameters, fitted_values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,16 +26,17 @@ def run(arguments: argparse.Namespace) -> int:
             raise InputError(f"{path} must end in {suffixes[0]}")
     with open_flight(arguments.bag, vars(arguments)) as flight:
         report = Report(flight)
-        for line in [*flight.notes, *(f"The bag lacks {lack}" for lack in flight.lacks())]:
+        if report.outcome:
+            print(report.outcome.text)
+        for line in report.attention():
             print(f"Note: {line}.")
-        if flight.gaps:
-            print(f"Note: the recording has {len(flight.gaps)} gap(s), which the timeline lists.")
         print("; ".join(f"{name.lower()} {value}" for name, value in report.headline().items()).capitalize() + ".")
         if report.response:
-            print(
-                f"Fitted delay {report.response.delay:.3f} s and lag {report.response.lag:.3f} s. For a parameter file:"
-            )
-            print(airframe_parameters(report.response))
+            for axes, fit in (("level", report.response.level), ("vertical", report.response.vertical)):
+                if fit:
+                    print(f"Fitted, {axes}:", "; ".join(f"{name} {text}" for name, text in fitted_values(fit).items()))
+            print("For a parameter file:")
+            print(airframe_parameters(report.response, flight.settings.airframe))
         out = arguments.out or Path(f"{flight.bag.path.absolute().stem}.html")
         report.save(out)
         print(f"Wrote {out}.")

@@ -8,7 +8,9 @@ from typing import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from dronerl_core.common.frames import rotation_of
 from dronerl_core.estimation.estimator import Estimator
+from dronerl_core.estimation.mount import mount_of
 from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.messages import SafeCommand, State
 from dronerl_tools.bags.flight import RecordedFlight
@@ -17,6 +19,7 @@ from dronerl_tools.report.response import Stretch
 
 VOXEL = 0.25  # m; obstacles are drawn no finer
 GPS_PERIOD = 1.0  # s between the fixes that a distance is summed over; at a higher rate it would be mostly noise
+FIRST_HEADINGS = 5.0  # s over which north is found
 LONGEST_SILENCE = 0.5  # s between samples within one stretch
 
 
@@ -29,6 +32,8 @@ class Track:
     velocities: np.ndarray
     yaws: np.ndarray  # unwrapped
     steps: np.ndarray
+    resets: np.ndarray
+    unfiltered: np.ndarray  # the positions as they were reported
 
     def at(self, times: np.ndarray) -> np.ndarray:
         return np.column_stack([np.interp(times, self.times, axis) for axis in self.positions.T])
@@ -58,7 +63,7 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class GpsComparison:
-    """Both paths in metres east and north, with odometry turned and shifted to fit."""
+    """Both paths in metres east and north, from a common start."""
 
     times: np.ndarray
     gps: np.ndarray
@@ -71,7 +76,7 @@ class GpsComparison:
 
 @dataclass(frozen=True)
 class HeadingComparison:
-    """Degrees clockwise from north. The camera knows no north, so its mean offset is taken off."""
+    """Degrees clockwise from north. The camera knows no north, so it is set by the compass at the start."""
 
     times: np.ndarray
     autopilot: np.ndarray
@@ -89,17 +94,29 @@ def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
 
 
 def track_of(flight: RecordedFlight) -> Track | None:
-    tracker = Estimator(flight.settings.camera)
-    bodies = [body for body in map(tracker.update, flight.odometry) if body and np.isfinite(body.position).all()]
-    if len(bodies) < 2:
+    estimator, mount = Estimator(flight.settings.camera), mount_of(flight.settings.camera)
+    pairs = [(odometry, body) for odometry in flight.odometry if (body := estimator.update(odometry)) and body.tracking]
+    if len(pairs) < 2:
         return None
+    bodies, lever = [body for _, body in pairs], mount.rotation.T @ mount.position
     return Track(
         np.array([body.stamp for body in bodies]),
         np.array([body.position for body in bodies]),
         np.array([body.velocity for body in bodies]),
         np.unwrap([body.yaw for body in bodies]),
         np.array([body.step for body in bodies]),
+        np.array([body.resets for body in bodies]),
+        np.array([odometry.position - rotation_of(odometry.orientation) @ lever for odometry, _ in pairs]),
     )
+
+
+def turn_to_north(flight: RecordedFlight, track: Track) -> float | None:
+    """From odometry's x and y to east and north, by the compass at the start."""
+    headings = _during(flight.headings, track)
+    if not len(headings):
+        return None
+    times, compass = headings[headings[:, 0] <= headings[0, 0] + FIRST_HEADINGS].T
+    return float(np.angle(np.exp(1j * (np.pi / 2 - compass - track.yaw_at(times))).sum()))
 
 
 def sent_velocities(flight: RecordedFlight, track: Track) -> list[Sent]:
@@ -112,7 +129,7 @@ def sent_velocities(flight: RecordedFlight, track: Track) -> list[Sent]:
             np.array([command.time for command in commands]),
             turned(
                 np.array([command.velocity for command in commands]),
-                track.yaw_at(np.array([command.odometry_stamp for command in commands])),
+                track.yaw_at(np.array([command.time for command in commands])),
             ),
         )
         for commands in engagements.values()
@@ -129,9 +146,7 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
         (during,) = np.nonzero((track.times >= each.times[0]) & (track.times <= each.times[-1]))
         for part in np.split(during, np.flatnonzero(broken[during])):
             if len(part) > 1:
-                stretches.append(
-                    Stretch(each.times, each.velocities[:, :2].copy(), track.times[part], track.positions[part, :2])
-                )
+                stretches.append(Stretch(each.times, each.velocities, track.times[part], track.unfiltered[part]))
     return stretches
 
 
@@ -169,10 +184,12 @@ def compare_gps(flight: RecordedFlight, track: Track) -> GpsComparison | None:
 
     gps = each_second(east_north(fixes[:, 1:], fixes[0, 1:].tolist()))
     odometry = each_second(track.at(fixes[:, 0])[:, :2])
-    odometry -= odometry.mean(axis=0)
-    angle = np.angle(np.vdot(odometry @ [1, 1j], (gps - gps.mean(axis=0)) @ [1, 1j]))
+    gps, odometry = gps - gps[0], odometry - odometry[0]
+    angle = turn_to_north(flight, track)
+    if angle is None:
+        angle = float(np.angle(np.vdot(odometry @ [1, 1j], gps @ [1, 1j])))
     times = fixes[0, 0] + each_second(fixes[:, :1] - fixes[0, 0])[:, 0]
-    return GpsComparison(times, gps, turned(odometry, angle) + gps.mean(axis=0))
+    return GpsComparison(times, gps, turned(odometry, angle))
 
 
 def compare_headings(flight: RecordedFlight, track: Track) -> HeadingComparison | None:
@@ -181,7 +198,7 @@ def compare_headings(flight: RecordedFlight, track: Track) -> HeadingComparison 
         return None
     autopilot = np.unwrap(headings[:, 1] % (2 * np.pi))
     camera = -track.yaw_at(headings[:, 0])
-    camera += np.mean(autopilot - camera)
+    camera += np.mean((autopilot - camera)[headings[:, 0] <= headings[0, 0] + FIRST_HEADINGS])
     return HeadingComparison(headings[:, 0], np.degrees(autopilot), np.degrees(camera))
 
 

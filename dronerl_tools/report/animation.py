@@ -19,7 +19,7 @@ from dronerl_nodes.recording.contents import metres_of
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.report.analysis import Track, turned
-from dronerl_tools.report.figures import BAND, view_of
+from dronerl_tools.report.figures import BAND
 
 FRAMES_A_SECOND = 10
 MOST_FRAMES = 120  # a longer flight is sped up to fit
@@ -51,7 +51,9 @@ def write_animation(flight: RecordedFlight, track: Track | None, out: Path) -> N
 class _Painter:
     def __init__(self, flight: RecordedFlight, track: Track, speed_up: int) -> None:
         self._flight, self._track, self._speed_up = flight, track, speed_up
-        self._angle = view_of(track)[1]
+        offsets = track.positions[:, :2] - track.positions[0, :2]
+        x, y = offsets[np.hypot(*offsets.T).argmax()]
+        self._angle = -math.atan2(y, x)  # The flight's longest reach runs from left to right.
         self._font = ImageFont.load_default(14)
         ramp = colormaps["magma_r"](np.linspace(0.05, 0.95, SHADES), bytes=True)[:, :3]
         self._palette = ramp.tobytes() + b"".join(bytes.fromhex(colour[1:]) for colour in COLOURS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +10,20 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
+from dronerl_sim.world.interface import World
 from dronerl_tools.bags.flight import RecordedFlight, open_flight
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.pages import rendered
 from dronerl_tools.report import analysis, figures
-from dronerl_tools.report.response import Response, fit_response
+from dronerl_tools.report.outcome import outcome_of, troubles_of
+from dronerl_tools.report.response import Fit, Response, fit_response
 from dronerl_tools.report.timeline import Kind, timeline_of
 
+CLOSE_CALL = 0.15  # m of clearance
+NOTABLE_DRIFT = 5.0  # m between odometry and GPS
+NOTABLY_FARTHER = 1.05  # than the declared stopping distance
 NO_ODOMETRY = "This needs odometry."
 NO_COMMANDS = "This needs odometry, and a time when dronerl had control."
 
@@ -30,23 +37,38 @@ class Section:
     code: str = ""
 
 
-def write_report(bag: Path, out: Path) -> None:
+def write_report(bag: Path, out: Path, world: World | None = None) -> None:
     with open_flight(bag) as flight:
-        Report(flight).save(out)
+        Report(flight, world).save(out)
 
 
-def airframe_parameters(response: Response) -> str:
-    return "\n".join(["airframe:", *(f"  {name}: {value}" for name, value in response.parameters.items())])
+def airframe_parameters(response: Response, airframe: Airframe) -> str:
+    return "\n".join(["airframe:", *(f"  {name}: {value}" for name, value in response.parameters(airframe).items())])
+
+
+def fitted_values(fit: Fit) -> dict[str, str]:
+    return {
+        name: f"{value:.3g} ± {fit.errors[name]:.1g} {unit}" if math.isfinite(value) else "not seen"
+        for (name, value), unit in zip(fit.values.items(), ("s", "s", "m/s²", "m/s³"))
+    }
 
 
 class Report:
-    def __init__(self, flight: RecordedFlight) -> None:
-        self.flight = flight
+    """Analyses a flight once, and gives its `outcome`, its `attention` list and the page.
+
+    `world` is the simulated one that it was flown in, if that is known.
+    """
+
+    def __init__(self, flight: RecordedFlight, world: World | None = None) -> None:
+        self.flight, self._world = flight, world
         acceleration = flight.settings.airframe.acceleration
         self.track = track = analysis.track_of(flight)
         self.sent = analysis.sent_velocities(flight, track) if track else []
         self.stretches = analysis.stretches_of(track, self.sent, acceleration) if track else []
-        self.response = fit_response(self.stretches, acceleration)
+        self.response = fit_response(self.stretches)
+        self.north = analysis.turn_to_north(flight, track) if track else None
+        self.gps = analysis.compare_gps(flight, track) if track else None
+        self.outcome = outcome_of(flight)
         self.around = analysis.surroundings_of(flight)
         self.entries = timeline_of(flight, track)
         self.end = float(track.times[-1]) if track else flight.start + flight.bag.duration
@@ -58,7 +80,8 @@ class Report:
 
     def _html(self) -> str:
         flight = self.flight
-        sections = (self._path, self._timeline, self._tracking, self._response, self._gps, self._heading)
+        maps = (self._path, self._true_path) if self._world and flight.truths else (self._path,)
+        sections = (*maps, self._timeline, self._tracking, self._response, self._gps, self._heading)
         defaults = Settings().values()
         return rendered(
             "report/page.html",
@@ -67,11 +90,31 @@ class Report:
             when="Simulated time"
             if flight.simulated_time
             else time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(flight.bag.start)),
+            outcome=self.outcome,
+            attention=self.attention(),
             headline=self.headline(),
             sections=[section() for section in (*sections, self._clearance, self._latency)],
-            entries=self.entries,
+            events=[entry for entry in self.entries if not entry.routine],
+            routine=[entry for entry in self.entries if entry.routine],
             parameters=[(name, value, value != defaults[name]) for name, value in flight.settings.values().items()],
         )
+
+    def attention(self) -> list[str]:
+        flight, settings = self.flight, self.flight.settings
+        lines = troubles_of(self.entries, flight.start)
+        lines += [
+            f"The aircraft stops more slowly than declared: {stop.fitted:.1f} m from {stop.speed:g} m/s "
+            f"({stop.axes}), not {stop.declared:.1f} m. Declare the fitted response"
+            for stop in (self.response.stops(settings.airframe) if self.response else ())
+            if stop.fitted > NOTABLY_FARTHER * stop.declared
+        ]
+        if self.around and np.any(self.around.clearances < CLOSE_CALL):
+            least = np.nanargmin(self.around.clearances)
+            gap, when = self.around.clearances[least], self.around.times[least] - flight.start
+            lines.append(f"The airframe came within {max(gap, 0):.2f} m of something that it had seen, at {when:.1f} s")
+        if self.gps and self.gps.errors.max() > NOTABLE_DRIFT:
+            lines.append(f"Odometry and GPS came to be {self.gps.errors.max():.0f} m apart")
+        return [*lines, *flight.notes, *(f"The bag lacks {lack}" for lack in flight.lacks())]
 
     def headline(self) -> dict[str, str]:
         facts = {"Recorded": f"{self.end - self.flight.start:.1f} s"}
@@ -91,14 +134,29 @@ class Report:
         if not self.track:
             return Section(title, NO_ODOMETRY)
         seen = "Dark points are what the camera saw at the aircraft's height, and pale ones the ground and the canopy."
-        figure = figures.path_among_obstacles(self.flight, self.track, self.sent, self.around, self.entries)
-        return Section(title, f"From above, by odometry. {seen if self.around else 'Obstacles need depth.'}", figure)
+        figure = figures.path_among_obstacles(
+            self.flight, self.track, self._view(self.track), self.sent, self.around, self.entries
+        )
+        up = "in its own axes, since the bag has no compass" if self.north is None else "with north up"
+        text = f"From above, by odometry, {up}. {seen if self.around else 'Obstacles need depth.'}"
+        return Section(title, text, figure)
+
+    def _view(self, track: analysis.Track) -> figures.View:
+        return figures.View(track.positions[0], self.north)
+
+    def _true_path(self) -> Section:
+        assert self._world
+        path = np.array([truth.position for truth in self.flight.truths])
+        figure = figures.path_in_world(self._world, path, self.flight.settings.airframe.radius)
+        facts = {"True least clearance": f"{self.flight.truths[-1].least_clearance:.2f} m"}
+        text = "Where the simulated aircraft really was, among everything at the heights that it flew."
+        return Section("True path in the simulated world", text, figure, facts)
 
     def _timeline(self) -> Section:
         if not self.entries:
             return Section("Timeline", "The bag holds no supervisor's status, and its odometry has no jump or gap.")
         figure = figures.timeline(self.entries, self.sent, self.flight.start, self.end)
-        return Section("Timeline", "Every change of authority, hold and limit, with the supervisor's reason.", figure)
+        return Section("Timeline", "Every change of authority and of goal, and every hold, with its reason.", figure)
 
     def _tracking(self) -> Section:
         title = "Commanded against flown"
@@ -108,43 +166,41 @@ class Report:
         drifts = [each.followed_perfectly(track.at(each.times)[0])[-1] - track.at(each.times)[-1] for each in self.sent]
         text = "The commanded path is where the aircraft would be had it taken up each velocity at once, in still air."
         facts = {"Apart at the end": f"{np.linalg.norm(drifts, axis=1).max():.2f} m"}
-        return Section(title, text, figures.commanded_and_flown(track, self.sent, self.flight.start), facts)
+        return Section(
+            title, text, figures.commanded_and_flown(track, self._view(track), self.sent, self.flight.start), facts
+        )
 
     def _response(self) -> Section:
-        title, response, airframe = "The aircraft's delay and lag", self.response, self.flight.settings.airframe
+        title, response, airframe = "The aircraft's response", self.response, self.flight.settings.airframe
         if not self.stretches:
             return Section(title, NO_COMMANDS)
         if not response:
             return Section(title, "The flight is too short or too steady to tell. Fly a minute with turns and stops.")
-        facts = {
-            "Delay": f"{response.delay:.3f} ± {response.delay_error:.1g} s",
-            "Lag": f"{response.lag:.3f} ± {response.lag_error:.1g} s",
-            "Fitted to": f"{response.seconds:.0f} s",
-            "The guard allowed for": f"{airframe.delay:g} s and {airframe.lag:g} s",
-        }
-        slower = (
-            response.delay - response.delay_error > airframe.delay or response.lag - response.lag_error > airframe.lag
+        facts = {f"Level {name}": text for name, text in fitted_values(response.level).items()}
+        if response.vertical:
+            facts.update({f"Vertical {name}": text for name, text in fitted_values(response.vertical).items()})
+        for stop in response.stops(airframe):
+            facts[f"Stop from {stop.speed:g} m/s, {stop.axes}"] = f"{stop.fitted:.2f} m; declared {stop.declared:.2f} m"
+        text = (
+            f"The guard's vehicle model, fitted to {response.level.seconds:.0f} s of flight; each ± is one standard "
+            "error. The parameters below add a margin, and leave out a limit that this flight did not show."
         )
-        text = "The aircraft is SLOWER than the guard allowed for. " * slower + (
-            "Level velocity is fitted as a delay and then a first-order lag; each ± is one standard error. "
-            "The parameters below put the fit in the middle of the range that the guard and the trainer allow for."
-        )
-        longest = max(self.stretches, key=lambda stretch: len(stretch.times))
-        figure = figures.fitted_response(longest, response, airframe.acceleration, self.flight.start)
-        return Section(title, text, figure, facts, airframe_parameters(response))
+        text += "" if response.vertical else " To fit the vertical response too, climb and descend briskly."
+        longest = max(self.stretches, key=lambda stretch: len(stretch.times)).along(slice(0, 2))
+        figure = figures.fitted_response(longest, response.level, self.flight.start)
+        return Section(title, text, figure, facts, airframe_parameters(response, airframe))
 
     def _gps(self) -> Section:
-        title = "Odometry against GPS"
-        compared = analysis.compare_gps(self.flight, self.track) if self.track else None
+        title, compared = "Odometry against GPS", self.gps
         if not compared:
             return Section(title, "This needs odometry, and a few seconds of GPS fixes beside it.")
-        paths = (compared.odometry, compared.gps)
         facts = {
-            "Start to end": _against(*(float(np.linalg.norm(path[-1] - path[0])) for path in paths)),
-            "Distance": _against(*map(analysis.path_length, paths)),
-            "Apart, RMS": f"{np.sqrt(np.mean(compared.errors**2)):.2f} m",
+            "Apart at the end": f"{compared.errors[-1]:.1f} m",
+            "At most": f"{compared.errors.max():.1f} m",
+            "Distance": _against(*map(analysis.path_length, (compared.odometry, compared.gps))),
         }
-        text = "Both are averaged over each second, and odometry is turned and shifted to fit, but not scaled."
+        turn = "to fit, since the bag has no compass" if self.north is None else "by the compass at the start"
+        text = f"Both start at one point, and are averaged over each second. Odometry is turned {turn}."
         return Section(title, text, figures.odometry_and_gps(compared, self.flight.start), facts)
 
     def _heading(self) -> Section:
@@ -154,7 +210,7 @@ class Report:
             return Section(title, "This needs odometry, and the autopilot's attitude beside it.")
         apart = np.abs(compared.camera - compared.autopilot)
         facts = {"Apart, RMS": f"{np.sqrt(np.mean(apart**2)):.2f}°", "At most": f"{apart.max():.2f}°"}
-        text = "The camera knows no north, so the mean offset is taken off. A slope is drift, and a wave the compass."
+        text = "The camera knows no north, so both start alike. A slope is drift, and a wave the compass."
         return Section(title, text, figures.headings(compared, self.flight.start), facts)
 
     def _clearance(self) -> Section:
@@ -193,5 +249,6 @@ def _times(count: int) -> str:
 
 
 def _against(odometry: float, gps: float) -> str:
-    share = f" ({100 * (odometry / gps - 1):+.1f} %)" if gps >= 5 else ""  # of less, it would be GPS noise
+    # Of a shorter way, the share would be GPS noise.
+    share = f" ({100 * (odometry / gps - 1):+.1f} %)" if min(odometry, gps) >= 30 else ""
     return f"{odometry:.1f} m, by GPS {gps:.1f} m{share}"

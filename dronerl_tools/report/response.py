@@ -1,4 +1,4 @@
-"""Fit how an aircraft answers velocity commands: a delay, then a first-order lag under an acceleration limit.
+"""Fits the core's vehicle model to how an aircraft answered its velocity commands, level and vertically.
 
 Wind pushes the aircraft and the policy answers the wind, so a plain least-squares fit of velocity is biased. This is a
 prediction-error fit: the misfit is first whitened by an autoregression, which stands for gusts and sensor noise alike.
@@ -6,137 +6,256 @@ prediction-error fit: the misfit is first whitened by an autoregression, which s
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
+from scipy.optimize import least_squares
 
-from dronerl_core.common.jit import strict_jit
+from dronerl_core.common.jit import jit
+from dronerl_core.common.vectors import ZERO
+from dronerl_core.parameters.airframe import Airframe
+from dronerl_core.vehicle.model import VehicleModel, follow, stopping_distance
 
-DELAYS = (0.0, 1.0)
-LAGS = (0.05, 2.0)
+NAMES = ("delay", "lag", "acceleration", "jerk")
+LEAST, MOST = np.array([0.0, 0.03, 0.2, 0.5]), np.array([1.2, 2.5, 40.0, 400.0])  # wider than can be declared
+NO_LIMIT = 1e6
 NOISE_ORDER = 6
+UNEXPLAINED = 0.001  # the share of the misfit's variance that the cautious fit lets no noise model explain
+LEAST_CLIMB = 1.5  # m/s between the vertical commands
 LEAST_SAMPLES = 60
+PIECE, MOST_PIECES = 600, 8  # samples; of a long flight, only the liveliest pieces are fitted
 WORST_ERROR = 0.25  # a standard error above this share of the value is no measurement
-SUBSTEP = 0.01  # s
+EVIDENCE = 25.0  # twice the log-likelihood that a limit must gain to count as reached
+SHORTEST_DELAY = 0.04  # s; the error of a shorter one is judged against this
+LIMIT_MARGIN = 0.9  # of a fitted acceleration or jerk, to declare
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """A time under our control with no gap or jump. Only the level axes are fitted: aircraft climb by another loop."""
+    """A time under our control with no gap or jump, along the two level axes or the vertical one."""
 
     command_times: np.ndarray
-    commands: np.ndarray  # (commands, 2), m/s
+    commands: np.ndarray  # (commands, axes), m/s
     times: np.ndarray
-    positions: np.ndarray  # (samples, 2), m
+    positions: np.ndarray  # (samples, axes), m
 
     @property
     def velocities(self) -> np.ndarray:
         """The mean between each sample and the next."""
         return np.diff(self.positions, axis=0) / np.diff(self.times)[:, None]
 
-    def modelled(self, delay: float, lag: float, acceleration: float) -> np.ndarray:
-        """What `velocities` would be for such an aircraft in still air."""
-        start = self.velocities[0]
-        return _follow(self.command_times + delay, self.commands, self.times, start[0], start[1], lag, acceleration)
+    def along(self, axes: slice) -> Stretch:
+        return dataclasses.replace(self, commands=self.commands[:, axes], positions=self.positions[:, axes])
+
+    def modelled(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
+        """What `velocities` would be in still air, for these values of `NAMES`."""
+        axes = self.commands.shape[1]
+        # Until the first command acts, the aircraft goes on as it was.
+        sent = np.zeros((len(self.commands) + 1, 4))
+        sent[0, 0], sent[0, 1 : 1 + axes] = -1e18, self.velocities[0]
+        sent[1:, 0], sent[1:, 1 : 1 + axes] = self.command_times, self.commands
+        return _mean_velocities(sent, np.ascontiguousarray(self.times), _model(values))[:, :axes]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The values of `NAMES`, and one standard error of each. A limit that the flight never reached is infinite."""
+
+    values: dict[str, float]
+    errors: dict[str, float]
+    seconds: float  # of flight behind it
+    speed: float  # the fastest in them
+
+    @property
+    def model(self) -> VehicleModel:
+        return _model(list(self.values.values()))
+
+
+class Stop(NamedTuple):
+    """How far the aircraft goes after a zero is sent at `speed`, in metres."""
+
+    axes: str
+    speed: float
+    fitted: float
+    declared: float
 
 
 @dataclass(frozen=True)
 class Response:
-    delay: float
-    lag: float
-    delay_error: float  # one standard error
-    lag_error: float
-    seconds: float  # of flight behind the fit
+    level: Fit
+    vertical: Fit | None
 
-    @property
-    def parameters(self) -> dict[str, float]:
-        """Airframe parameters are the top of a range that guard and trainer allow for; these centre it on the fit."""
-        return {"delay": round(min(self.delay * 4 / 3, DELAYS[1]), 3), "lag": round(min(self.lag * 6 / 5, LAGS[1]), 3)}
+    def parameters(self, airframe: Airframe) -> dict[str, float]:
+        """What to declare in place of the values in `airframe`. A limit that the flight did not show is left alone.
+
+        A declared delay or lag is the top of a range that guard and trainer allow for; these centre it on the fit.
+        """
+        margins = {"delay": 4 / 3, "lag": 6 / 5, "acceleration": LIMIT_MARGIN, "jerk": LIMIT_MARGIN}
+        values = _declarable({name: margins[name] * value for name, value in self.level.values.items()})
+        if self.vertical:
+            # The model's one vertical parameter must also make up for a longer delay or lag there.
+            name, limit = "vertical_acceleration", LIMIT_MARGIN * self.vertical.values["acceleration"]
+            for trial in np.geomspace(limit if math.isfinite(limit) else airframe.vertical_acceleration, 0.1, 50):
+                values.update(_declarable({name: trial}))
+                stop = self.stops(airframe.updated(values))[1]
+                if stop.declared > stop.fitted:
+                    break
+        return values
+
+    def stops(self, airframe: Airframe) -> list[Stop]:
+        """From the top speed flown. These judge the whole response, in which a delay can pass for a jerk limit."""
+        level = VehicleModel.declared(airframe)
+        vertical = level._replace(acceleration=level.vertical_acceleration)
+        return [
+            Stop(axes, fit.speed, stopping_distance(fit.speed, fit.model), stopping_distance(fit.speed, declared))
+            for axes, fit, declared in (("level", self.level, level), ("vertical", self.vertical, vertical))
+            if fit
+        ]
 
 
-def fit_response(stretches: Sequence[Stretch], acceleration: float) -> Response | None:
-    """None when the flight is too short or too steady to tell."""
-    stretches = [stretch for stretch in stretches if len(stretch.times) > 3 * NOISE_ORDER]
+def _declarable(values: dict[str, float]) -> dict[str, float]:
+    ranges = {field.name: field.metadata["within"] for field in dataclasses.fields(Airframe)}
+    return {name: round(float(np.clip(x, *ranges[name])), 3) for name, x in values.items() if math.isfinite(x)}
+
+
+def fit_response(stretches: Sequence[Stretch]) -> Response | None:
+    """From stretches along x, y and z. None when the flight is too short or too steady to tell."""
+    level = fit_axes([stretch.along(slice(0, 2)) for stretch in stretches])
+    # Small corrections of height mostly show how the autopilot shares its limits with the level axes.
+    climbs = [stretch.along(slice(2, 3)) for stretch in stretches if np.ptp(stretch.commands[:, 2]) >= LEAST_CLIMB]
+    return Response(level, fit_axes(climbs)) if level else None
+
+
+def fit_axes(stretches: Sequence[Stretch]) -> Fit | None:
+    stretches = _liveliest([stretch for stretch in stretches if len(stretch.times) > 3 * NOISE_ORDER])
     if sum(len(stretch.times) for stretch in stretches) < LEAST_SAMPLES:
         return None
-    misfit = _Misfit(stretches, acceleration)
-    grid = [(delay, lag) for delay in np.linspace(0.025, 0.825, 17) for lag in np.geomspace(0.1, 1.6, 7)]
-    best = np.array(min(grid, key=lambda point: misfit.cost(np.array(point))))
-    least, most = np.transpose([DELAYS, LAGS])
-    for _ in range(12):
-        residual, slopes = misfit.linearised(best)
-        step = -np.linalg.lstsq(slopes, residual, rcond=None)[0]
-        trials = [np.clip(best + share * step, least, most) for share in (1.0, 0.5, 0.2, 0.0)]
-        best = min(trials, key=misfit.cost)
-    residual, slopes = misfit.linearised(best)
-    information = slopes.T @ slopes
-    if np.linalg.det(information) <= 1e-12:
+    # No autopilot is quite our model. On a clean signal the plain fit may then match the first instants of each step
+    # exactly, and call all the rest noise. The cautious fit cannot, but gusts bias it.
+    plain, cautious = _Misfit(stretches, 0.0), _Misfit(stretches, UNEXPLAINED)
+    misfit, best, fallback = plain, _best(plain), _best(cautious)
+    if plain.size(best) > 1.5 * plain.size(fallback):
+        misfit, best = cautious, fallback
+    errors = misfit.errors(best)
+    if np.any(errors[:2] > WORST_ERROR * np.maximum(best[:2], SHORTEST_DELAY)) or np.any(best[:2] > 0.99 * MOST[:2]):
         return None
-    errors = np.sqrt(np.mean(residual**2) * np.diag(np.linalg.inv(information)))
-    if np.any(errors > WORST_ERROR * np.maximum(best, 0.04)) or np.any(best >= most):
-        return None
-    seconds = sum(stretch.times[-1] - stretch.times[0] for stretch in stretches)
-    return Response(float(best[0]), float(best[1]), float(errors[0]), float(errors[1]), float(seconds))
+    seconds = float(sum(stretch.times[-1] - stretch.times[0] for stretch in stretches))
+    speeds = np.linalg.norm(np.concatenate([stretch.velocities for stretch in stretches]), axis=1)
+    speed = round(float(np.percentile(speeds, 98)), 1)
+    return Fit(dict(zip(NAMES, best.tolist())), dict(zip(NAMES, errors.tolist())), seconds, speed)
+
+
+def _best(misfit: _Misfit) -> np.ndarray:
+    grid = [
+        np.array([delay, lag, acceleration, jerk])
+        for delay in (0.03, 0.1, 0.2, 0.35, 0.55, 0.8)
+        for lag in (0.15, 0.3, 0.6, 1.2)
+        for acceleration in (1.0, 2.5, 6.0)
+        for jerk in (4.0, 12.0, 40.0)
+    ]
+    costs = np.array([misfit.cost(point) for point in grid])
+    # A jerk limit looks much like a delay, so the search starts from the best point with each.
+    starts = [grid[first + 3 * int(costs[first::3].argmin())] for first in range(3)]
+    best = min((misfit.refined(start) for start in starts), key=misfit.cost)
+    for limit in (3, 2):
+        without = misfit.refined(np.where(np.arange(4) == limit, math.inf, best))
+        gain = misfit.samples * math.log(misfit.cost(without) / misfit.cost(best))
+        if gain < EVIDENCE or misfit.errors(best)[limit] > WORST_ERROR * best[limit]:
+            best = without
+    return best
+
+
+def _liveliest(stretches: list[Stretch]) -> list[Stretch]:
+    pieces = []
+    for stretch in stretches:
+        for part in np.array_split(np.arange(len(stretch.times)), max(1, round(len(stretch.times) / PIECE))):
+            times = stretch.times[part]
+            used = (stretch.command_times >= times[0] - 2 * MOST[0]) & (stretch.command_times <= times[-1])
+            pieces.append(Stretch(stretch.command_times[used], stretch.commands[used], times, stretch.positions[part]))
+    pieces.sort(key=lambda piece: -np.abs(np.diff(piece.commands, axis=0)).sum())
+    before = np.cumsum([0, *(len(piece.times) for piece in pieces)])
+    return [piece for piece, samples in zip(pieces, before) if samples < PIECE * MOST_PIECES]
 
 
 class _Misfit:
-    def __init__(self, stretches: Sequence[Stretch], acceleration: float) -> None:
-        self._stretches = stretches
-        self._acceleration = acceleration
+    """A point holds the values of `NAMES`. An infinite one is left as it is."""
+
+    def __init__(self, stretches: Sequence[Stretch], unexplained: float) -> None:
+        self._stretches, self._unexplained = stretches, unexplained
         self._measured = [stretch.velocities for stretch in stretches]
+        self.samples = sum(measured[NOISE_ORDER:].size for measured in self._measured)
 
     def cost(self, point: np.ndarray) -> float:
-        windows = self._errors(point)
-        return float(np.sum((windows @ _whitener(windows)) ** 2))
+        return float(np.sum(self._whitened(point) ** 2))
 
-    def linearised(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The whitened misfit, and its slopes by delay and lag less what the noise model could explain instead."""
-        windows = self._errors(point)
-        whitener = _whitener(windows)
-        nudges = 0.002 * np.eye(2)
+    def size(self, point: np.ndarray) -> float:
+        """Before whitening."""
+        return float(np.linalg.norm(self._windows(point)[:, -1]))
+
+    def refined(self, point: np.ndarray) -> np.ndarray:
+        free = np.isfinite(point)
+
+        def filled(values: np.ndarray) -> np.ndarray:
+            whole = point.copy()
+            whole[free] = values
+            return whole
+
+        options = {"bounds": (LEAST[free], MOST[free]), "x_scale": _scale(point)[free], "diff_step": 0.01}
+        found = least_squares(lambda x: self._whitened(filled(x)), point[free], ftol=1e-4, max_nfev=20, **options)
+        return filled(found.x)
+
+    def errors(self, point: np.ndarray) -> np.ndarray:
+        """From the slopes of the whitened misfit, less what the noise model could explain instead."""
+        free, windows = np.flatnonzero(np.isfinite(point)), self._windows(point)
+        whitener, past = _whitener(windows, self._floor(windows)), windows[:, :-1]
+        nudges = [0.01 * _scale(point)[index] * (np.arange(4) == index) for index in free]
         slopes = np.column_stack(
-            [(self._errors(point + n) - self._errors(point - n)) @ whitener / 0.004 for n in nudges]
+            [(self._windows(point + n) - self._windows(point - n)) @ whitener / (2 * n.sum()) for n in nudges]
         )
-        past = windows[:, :-1]
-        return windows @ whitener, slopes - past @ np.linalg.lstsq(past, slopes, rcond=None)[0]
+        slopes -= past @ np.linalg.lstsq(past, slopes, rcond=None)[0]
+        variance = np.mean((windows @ whitener) ** 2) + 1e-12
+        errors = np.zeros(4)
+        errors[free] = np.sqrt(np.abs(np.diag(np.linalg.inv(slopes.T @ slopes / variance + 1e-6 * np.eye(len(free))))))
+        return errors
 
-    def _errors(self, point: np.ndarray) -> np.ndarray:
-        modelled = (stretch.modelled(point[0], point[1], self._acceleration) for stretch in self._stretches)
-        return _windows([measured - model for measured, model in zip(self._measured, modelled)])
+    def _floor(self, windows: np.ndarray) -> float:
+        return self._unexplained * float(windows[:, -1] @ windows[:, -1]) + 1e-12
+
+    def _whitened(self, point: np.ndarray) -> np.ndarray:
+        windows = self._windows(point)
+        whitener = _whitener(windows, self._floor(windows))
+        return np.append(windows @ whitener, math.sqrt(self._floor(windows)) * whitener)
+
+    def _windows(self, point: np.ndarray) -> np.ndarray:
+        """A row for each sample of each axis: the misfits before it, then its own."""
+        series = (measured - stretch.modelled(point) for measured, stretch in zip(self._measured, self._stretches))
+        views = (np.lib.stride_tricks.sliding_window_view(values, NOISE_ORDER + 1, axis=0) for values in series)
+        return np.concatenate([view.reshape(-1, NOISE_ORDER + 1) for view in views])
 
 
-def _windows(series: Sequence[np.ndarray]) -> np.ndarray:
-    """A row for each sample of each axis: the samples before it, then itself."""
-    views = (np.lib.stride_tricks.sliding_window_view(values, NOISE_ORDER + 1, axis=0) for values in series)
-    return np.concatenate([view.reshape(-1, NOISE_ORDER + 1) for view in views])
+def _model(values: Sequence[float] | np.ndarray) -> VehicleModel:
+    delay, lag, acceleration, jerk = (min(float(value), NO_LIMIT) for value in values)
+    return VehicleModel(delay, lag, acceleration, acceleration, jerk)
 
 
-def _whitener(windows: np.ndarray) -> np.ndarray:
-    moments = windows.T @ windows
+def _scale(point: np.ndarray) -> np.ndarray:
+    return np.maximum(point, 0.1)
+
+
+def _whitener(windows: np.ndarray, floor: float) -> np.ndarray:
+    moments = windows.T @ windows + floor * np.eye(NOISE_ORDER + 1)
     return np.append(-np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1], rcond=None)[0], 1.0)
 
 
-@strict_jit
-def _follow(
-    acts_at: np.ndarray, commands: np.ndarray, times: np.ndarray, vx: float, vy: float, lag: float, acceleration: float
-) -> np.ndarray:
-    means = np.zeros((len(times) - 1, 2))
-    wish_x, wish_y, upcoming, now = vx, vy, 0, times[0]
-    for sample in range(len(times) - 1):
-        end = times[sample + 1]
-        while now < end:
-            while upcoming < len(acts_at) and acts_at[upcoming] <= now:
-                wish_x, wish_y = commands[upcoming, 0], commands[upcoming, 1]
-                upcoming += 1
-            until = min(end, now + SUBSTEP, acts_at[upcoming] if upcoming < len(acts_at) else end)
-            dt, now = until - now, until
-            gap = math.hypot(wish_x - vx, wish_y - vy)
-            share = min(1 - math.exp(-dt / lag), acceleration * dt / max(gap, 1e-9))
-            dx, dy = share * (wish_x - vx), share * (wish_y - vy)
-            means[sample, 0] += (vx + dx / 2) * dt
-            means[sample, 1] += (vy + dy / 2) * dt
-            vx, vy = vx + dx, vy + dy
-        means[sample] /= end - times[sample]
+@jit
+def _mean_velocities(sent: np.ndarray, times: np.ndarray, model: VehicleModel) -> np.ndarray:
+    means = np.empty((len(times) - 1, 2))
+    velocity, acceleration = (sent[0, 1], sent[0, 2], sent[0, 3]), ZERO
+    for sample in range(len(means)):
+        start, end = times[sample], times[sample + 1]
+        moved, velocity, acceleration = follow((ZERO, velocity, acceleration), ZERO, sent, model, start, end)
+        means[sample, 0], means[sample, 1] = moved[0] / (end - start), moved[1] / (end - start)
     return means

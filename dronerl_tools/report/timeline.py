@@ -9,7 +9,8 @@ from typing import Iterator
 
 import numpy as np
 
-from dronerl_core.common.messages import Phase
+from dronerl_core.common.messages import Phase, Progress
+from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import State
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.report.analysis import Track
@@ -33,29 +34,54 @@ class Entry:
     end: float
     kind: Kind
     text: str
+    trouble: bool = False  # it needs the reader's attention
+
+    @property
+    def cause(self) -> str:
+        return _without_numbers(self.text)
+
+    @property
+    def routine(self) -> bool:
+        """A long flight has hundreds of these."""
+        return self.kind in (Kind.GUARD, Kind.ODOMETRY) and not self.trouble
 
 
 def timeline_of(flight: RecordedFlight, track: Track | None) -> list[Entry]:
     entries = [*_state_changes(flight), *_limits(flight), *_mission(flight)]
-    entries += [Entry(gap.start, gap.end, Kind.GAP, gap.text) for gap in flight.gaps]
-    if track:
-        for sample in np.flatnonzero(track.steps > NOTABLE_STEP):
-            time = track.times[sample]
-            entries.append(Entry(time, time, Kind.ODOMETRY, f"Odometry jumped {track.steps[sample]:.2f} m"))
+    entries += [Entry(gap.start, gap.end, Kind.GAP, gap.text, trouble=True) for gap in flight.gaps]
+    entries += _jumps(track) if track else []
     return sorted(entries, key=lambda entry: entry.start)
+
+
+def place_of(progress: Progress) -> str:
+    return "the goal" if progress.waypoints == 1 else f"waypoint {progress.waypoint + 1} of {progress.waypoints}"
+
+
+def _without_numbers(text: str) -> str:
+    """The same for one cause, whatever distance it quotes."""
+    return re.sub(r"[\d.]+", "", text)
+
+
+def _jumps(track: Track) -> Iterator[Entry]:
+    resets = np.diff(track.resets, prepend=track.resets[0]) > 0
+    for sample in np.flatnonzero(resets | (track.steps > NOTABLE_STEP)):
+        time, reset = track.times[sample], bool(resets[sample])
+        text = f"Odometry {'was reset, by' if reset else 'jumped'} {track.steps[sample]:.2f} m"
+        yield Entry(time, time, Kind.ODOMETRY, text, trouble=reset)
 
 
 def _state_changes(flight: RecordedFlight) -> list[Entry]:
     entries: list[Entry] = []
-    state = State.IDLE
+    state, alarm, orderly = State.IDLE, False, Event.OPERATOR_RELEASED.words
     for status in flight.statuses:
         if state is State.HOLD:
             entries[-1].end = status.time
-        if status.state != state:
-            state = status.state
-            entries.append(
-                Entry(status.time, status.time, Kind.HOLD if state is State.HOLD else Kind.AUTHORITY, status.summary)
-            )
+        # An alarm hides the cause of the release, which is told once it is over.
+        if (status.state, status.alarm) != (state, alarm):
+            state, alarm = status.state, status.alarm
+            stopped = state in (State.HOLD, State.RELEASED) and orderly not in status.summary
+            kind = Kind.HOLD if state is State.HOLD and stopped else Kind.AUTHORITY
+            entries.append(Entry(status.time, status.time, kind, status.summary, trouble=stopped or alarm))
     return entries
 
 
@@ -64,7 +90,7 @@ def _limits(flight: RecordedFlight) -> list[Entry]:
     latest: dict[str, Entry] = {}
     for command in flight.safe_commands:
         if command.limit and command.state is State.ACTIVE:
-            reason = re.sub(r"[\d.]+", "", command.limit)  # the same cause, whatever distance it quotes
+            reason = _without_numbers(command.limit)
             if reason not in latest or command.time - latest[reason].end > SAME_EPISODE:
                 latest[reason] = Entry(command.time, command.time, Kind.GUARD, command.limit)
                 entries.append(latest[reason])
@@ -78,15 +104,14 @@ def _mission(flight: RecordedFlight) -> Iterator[Entry]:
         time, progress = status.time, status.progress
         now = (progress.phase, progress.waypoint, progress.waypoints)
         if now != before and (before or progress.phase is not Phase.IDLE):
-            place = (
-                "the goal" if progress.waypoints == 1 else f"waypoint {progress.waypoint + 1} of {progress.waypoints}"
-            )
+            place = place_of(progress)
             text = {
                 Phase.IDLE: "No goal",
                 Phase.FLYING: f"Flying to {place}, {progress.distance_left:.0f} m left",
                 Phase.PAUSED: f"Paused on the way to {place}",
-                Phase.BLOCKED: f"No way seen to {place}",
+                Phase.BLOCKED: f"No way to {place}",
                 Phase.ARRIVED: f"Arrived at {place}",
             }
-            yield Entry(time, time, Kind.MISSION, text[progress.phase])
+            reason = f": {progress.reason}" if progress.reason else ""
+            yield Entry(time, time, Kind.MISSION, text[progress.phase] + reason, progress.phase is Phase.BLOCKED)
             before = now

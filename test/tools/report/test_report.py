@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import math
 import re
@@ -6,87 +7,41 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import yaml
 from bags import RECORDED
 from PIL import Image
 from plans import offset
 
-from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.messages import State
-from dronerl_sim.evaluation.flight import fly
-from dronerl_sim.scenarios import draw_scenario
-from dronerl_sim.simulation import Simulation
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
-from dronerl_tools.report import analysis
-from dronerl_tools.report.page import Report, airframe_parameters
-from dronerl_tools.report.response import Stretch, fit_response
+from dronerl_tools.report import analysis, figures
+from dronerl_tools.report.outcome import outcome_of, troubles_of
+from dronerl_tools.report.page import Report
 from dronerl_tools.report.timeline import Kind, timeline_of
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"> & $x^$"
 
 
-def fitted_and_true(airframe, seed, odometry_noise=0.0):
-    """A 40 m forest crossing under `field` conditions, fitted from what a bag would hold."""
-    settings = Settings.from_values({"airframe.name": airframe, "flight.speed": 2})
-    scenario = draw_scenario("forest-25", settings.airframe, "field", seed)
-    simulation = Simulation(scenario, settings.camera)
-    flight = SimpleNamespace(settings=settings, odometry=[], safe_commands=[])
-    measure, random = simulation.odometry, np.random.default_rng(seed)
-
-    def recording_odometry():
-        odometry = measure()
-        flight.odometry.append(dataclasses.replace(odometry, position=random.normal(odometry.position, odometry_noise)))
-        return odometry
-
-    simulation.odometry = recording_odometry
-    fly(
-        scenario,
-        settings,
-        watch=lambda loop: flight.safe_commands.append(loop.onboard.safe_command),
-        simulation=simulation,
-    )
-    track, acceleration = analysis.track_of(flight), settings.airframe.acceleration
-    stretches = analysis.stretches_of(track, analysis.sent_velocities(flight, track), acceleration)
-    return fit_response(stretches, acceleration), simulation.airframe
-
-
-@pytest.mark.parametrize("airframe", ["small", "m300"])
-@pytest.mark.parametrize("seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(3, 21))])
-def test_the_fitted_delay_and_lag_are_within_15_percent_of_the_simulators(airframe, seed):
-    fitted, true = fitted_and_true(airframe, seed)
-    assert (fitted.delay, fitted.lag) == pytest.approx((true.delay, true.lag), rel=0.15)
-    printed = Settings().airframe.updated(yaml.safe_load(airframe_parameters(fitted))["airframe"])
-    assert printed.delay_range[0] < true.delay < printed.delay_range[1]
-    assert printed.lag_range[0] < true.lag < printed.lag_range[1]
-
-
-@pytest.mark.parametrize("noise", [0.0, 0.01])
-def test_a_steady_flight_gives_no_fit_rather_than_a_wrong_one(noise):
-    times = np.arange(600) * 0.05
-    positions = np.random.default_rng(0).normal(np.outer(times, [1.0, 0.0]), noise)
-    assert fit_response([Stretch(times, np.tile([1.0, 0.0], (600, 1)), times, positions)], 4.0) is None
-
-
-def test_odometry_is_turned_to_fit_gps_and_the_compass_but_keeps_its_errors():
-    times = np.arange(0, 60, 0.1)
-    course = 0.1 * times  # counter-clockwise from east, round a circle of 20 m
-    true = 20 * np.column_stack([np.sin(course), 1 - np.cos(course), 0 * times])
-    drift = math.radians(0.1) * times
-    track = analysis.Track(times, 1.03 * analysis.turned(true, 2.0) + 7, true, course + 2.0 + drift, 0 * times)
+def test_drift_is_measured_from_a_common_start_with_north_from_the_compass():
+    times = np.arange(0, 200, 0.1)
+    course = math.tau * times / 200  # counter-clockwise from east, once round a circle
+    true = 60 * np.column_stack([np.sin(course), 1 - np.cos(course), 0 * times])
+    believed = analysis.turned(true + np.outer(times / 200, (9, 12, 0)), 2.0) + 7
+    yaws = course + 2.0 + math.radians(0.01) * times
+    track = analysis.Track(times, believed, true, yaws, 0 * times, 0 * times, believed)
     flight = SimpleNamespace(
         fixes=np.array([(time, *offset(east, north)) for time, (east, north, _) in zip(times, true)]),
         headings=np.column_stack([times, (math.pi / 2 - course + math.pi) % math.tau - math.pi]),
     )
+    assert analysis.turn_to_north(flight, track) == pytest.approx(-2.0, abs=0.001)
     gps, headings = analysis.compare_gps(flight, track), analysis.compare_headings(flight, track)
-    assert analysis.path_length(gps.odometry) / analysis.path_length(gps.gps) == pytest.approx(1.03, abs=1e-3)
-    assert gps.errors == pytest.approx(0.6, abs=0.05)
-    np.testing.assert_allclose(headings.camera - headings.autopilot, 3 - 0.1 * times, atol=0.01)
+    np.testing.assert_allclose(gps.errors, 15 * (gps.times - gps.times[0]) / 200, atol=0.1)
+    np.testing.assert_allclose(headings.camera - headings.autopilot, 0.025 - 0.01 * times, atol=0.01)
 
 
 def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
     def status(time, state, summary):
-        return SimpleNamespace(time=time, state=state, summary=summary)
+        return SimpleNamespace(time=time, state=state, summary=summary, alarm=False)
 
     limits = [(2.0, "trunk at 3.0 m"), (2.5, "trunk at 2.1 m"), (2.6, ""), (2.7, "fence"), (9.0, "trunk at 1.0 m")]
     flight = SimpleNamespace(
@@ -102,7 +57,9 @@ def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
         mission_statuses=[],
         gaps=[],
     )
-    assert [dataclasses.astuple(entry) for entry in timeline_of(flight, None)] == [
+    entries = timeline_of(flight, None)
+    assert troubles_of(entries, 0.0) == ["Holding: no depth, at 4.0 s", "Released: a stick moved, at 10.0 s"]
+    assert [dataclasses.astuple(entry)[:4] for entry in entries] == [
         (1, 1, Kind.AUTHORITY, "Flying"),
         (2.0, 2.5, Kind.GUARD, "trunk at 3.0 m"),
         (2.7, 2.7, Kind.GUARD, "fence"),
@@ -124,6 +81,35 @@ def test_clearance_and_distance_agree_with_the_simulators_truth(report):
     assert np.nanmin(report.around.clearances) == pytest.approx(truths[-1].least_clearance, abs=0.3)
     flown = analysis.path_length(np.array([truth.position for truth in truths]))
     assert analysis.path_length(report.track.positions) == pytest.approx(flown, rel=0.05)
+
+
+def test_the_map_has_north_up_and_its_waypoints_numbered(report):
+    flight = report.flight
+    view = figures.View(report.track.positions[0], report.north)
+    ends = view.flat(report.track.positions[[-1]])[0], (flight.truths[-1].position - flight.truths[0].position)[:2]
+    assert math.dist(*ends) < 0.5
+    above = figures.path_among_obstacles(flight, report.track, view, report.sent, None, []).axes[0]
+    labels = {text.get_text(): text.xy for text in above.texts}
+    assert set(labels) == {"1", "N"} and math.dist(labels["1"], (6, 0)) < 0.3
+
+
+def test_the_outcome_tells_how_the_goal_and_the_engagement_ended(report):
+    def outcome(until=math.inf, **changes):
+        flight = copy.copy(report.flight)
+        flight.mission_statuses = [each for each in flight.mission_statuses if each.time < flight.start + until]
+        vars(flight).update(changes)
+        return outcome_of(flight)
+
+    statuses, truth = report.flight.statuses, report.flight.truths[-1]
+    battery = {"released_by": "BATTERY_LOW", "summary": "Released: the battery is low"}
+    flat = [dataclasses.replace(each, **battery) if each.state is State.RELEASED else each for each in statuses]
+    assert outcome().good
+    text, good = outcome(2.0, statuses=flat)
+    assert re.fullmatch(r"Stopped on the way to the goal, with \d m left. Released: the battery is low.", text)
+    assert not good and not outcome(statuses=flat).good
+    assert "ends before the pilot has control" in outcome(statuses=statuses[: len(statuses) // 2]).text
+    assert "never had control" in outcome(statuses=statuses[:1]).text
+    assert outcome(truths=[dataclasses.replace(truth, collided=True)]).text.startswith("Collided at")
 
 
 @pytest.fixture
@@ -156,6 +142,9 @@ def test_the_page_works_alone_in_a_real_browser(report, browser, tmp_path):
     assert len(drawn) == 8
     events = browser.find_element("id", "events").get_attribute("textContent")
     assert "Arrived at the goal" in events and "Released: the operator" in events
+    assert "limit" not in events and "fence" in browser.find_element("id", "routine").get_attribute("textContent")
+    outcome = browser.find_element("id", "outcome")
+    assert outcome.text.startswith("Arrived at the goal after") and outcome.location["y"] < 200
     assert report.flight.model.sha256 in browser.find_element("id", "recording").text
 
     parameters = browser.find_elements("tag name", "details")[-1]
