@@ -157,6 +157,8 @@ def _points(moves: Sequence[Move], frame: _Frame, home: np.ndarray) -> list[Rout
         point = RoutePoint(there, move.number, move.speed)
         if isinstance(move, items.WaypointItem):
             points.append(dataclasses.replace(point, hold=move.hold, curved=move.curved))
+        elif isinstance(move, items.Loiter) and _is_action(move, points):
+            points[-1] = dataclasses.replace(points[-1], hold=points[-1].hold + move.seconds)
         elif isinstance(move, items.Loiter):  # An endless one is the last, where the aircraft hovers anyway.
             points.append(dataclasses.replace(point, hold=move.seconds if move.seconds < math.inf else 0.0))
         elif isinstance(move, items.Orbit):
@@ -177,6 +179,12 @@ def _points(moves: Sequence[Move], frame: _Frame, home: np.ndarray) -> list[Rout
         here = points[-1].position
         _refuse_too_many(len(points))
     return points
+
+
+def _is_action(hover: items.Loiter, points: Sequence[RoutePoint]) -> bool:
+    """Whether a hover is one of the last waypoint's own actions, as DJI and Litchi write them."""
+    in_place = hover.position.place is None and hover.position.altitude is None
+    return in_place and bool(points) and points[-1].number == hover.number
 
 
 def _refuse_far(number: int, reach: float, on_globe: bool) -> None:

@@ -155,7 +155,7 @@ def test_dji_s_and_litchi_s_speeds_are_of_the_leg_that_leaves_and_their_holds_ar
     litchi = LITCHI + each("{lat},{lon},{ft},0,0,0,2000,0,{n}\n")
     for content, first in ((wpml(more=action("hover")), 7), (litchi, 0)):
         flown = route(tmp_path, content).points
-        assert [point.speed for point in flown if not point.hold] == [first, 1, 2]
+        assert [point.speed for point in flown] == [first, 1, 2]
         assert [(point.number, point.hold) for point in flown if point.hold] == [(1, 2), (2, 2), (3, 2)]
 
 
