@@ -34,6 +34,7 @@ from dronerl_tools.sitl.truth import TrackedAirframe
 RESTING_HEIGHT = 0.2  # m, of the airframe's centre on its legs
 LAUNCH_WAIT = 300.0  # s; a first start compiles the kernels
 READY_WAIT = 30.0
+SETTLING = 2.0  # s for the slower processes of a launch to finish loading
 RUN_UP = 6.0  # s at most, to reach speed before a fault
 WATCH = {"gps": 16.0, "pipeline": 7.0}  # s after a fault, where the usual is too short to see the end
 USUAL_WATCH = 5.0
@@ -254,6 +255,7 @@ class Rehearsal:
         self._pilot.wait(lambda: (client.status and client.mission) or not launch.running, seconds=LAUNCH_WAIT)
         if not (client.status and client.mission):
             raise InputError(f"flight.launch.py did not start: see {log}")
+        self._pilot.pause(SETTLING)
 
     def _clocks(self) -> tuple[float, float]:
         message = self._aircraft.heard["SYSTEM_TIME"]

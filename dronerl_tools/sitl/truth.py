@@ -58,7 +58,7 @@ class Track:
         after = samples[index + 1]
         after = after._replace(attitude=after.attitude * math.copysign(1.0, after.attitude @ before.attitude))
         share = (time - before.time) / (after.time - before.time)
-        return Sample._make(first + (second - first) * share for first, second in zip(before, after))
+        return Sample(time, *(first + (second - first) * share for first, second in zip(before[1:], after[1:])))
 
 
 def rotation_in(sample: Sample) -> np.ndarray:
