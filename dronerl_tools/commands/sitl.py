@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dronerl_tools.sitl.rehearsal import Plan, Rehearsal
 
 SPEED = 2.0
-FAULTS = ("switch", "stick", "radio", "gps", "pipeline", "supervisor", "bridge", "link")
+FAULTS = ("switch", "stick", "radio", "gps", "tracking", "reset", "pipeline", "supervisor", "bridge", "link")
 SLOWEST_PACE = 0.95
 
 

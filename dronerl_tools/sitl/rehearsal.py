@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.frames import length
+from dronerl_core.common.frames import length, turned
 from dronerl_core.common.messages import Phase, Waypoint
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.operator.client import Client, Goal
@@ -36,7 +36,7 @@ LAUNCH_WAIT = 300.0  # s; a first start compiles the kernels
 READY_WAIT = 30.0
 SETTLING = 2.0  # s for the slower processes of a launch to finish loading
 RUN_UP = 6.0  # s at most, to reach speed before a fault
-WATCH = {"gps": 16.0, "pipeline": 7.0}  # s after a fault, where the usual is too short to see the end
+WATCH = {"gps": 16.0, "tracking": 12.0, "pipeline": 7.0}  # s after a fault, where the usual is too short to see the end
 USUAL_WATCH = 5.0
 FLICK = 0.5  # s for which the pilot holds a stick or the switch over
 
@@ -197,7 +197,9 @@ class Rehearsal:
             pilot.switch_radio(on=True)
         elif fault == "gps":
             pilot.switch_gps(on=True)
-            pilot.wait_for_position()
+        elif fault == "tracking":
+            self._simulation.change_camera(tracking_lost=False)
+        pilot.wait_for_position()
         pilot.take_over()
         pilot.hover_at(self._plan.scenario.start[2])
         if fault in ("pipeline", "supervisor", "bridge"):
@@ -213,6 +215,10 @@ class Rehearsal:
             self._pilot.switch_radio(on=False)
         elif fault == "gps":
             self._pilot.switch_gps(on=False)
+        elif fault == "tracking":
+            self._simulation.change_camera(tracking_lost=True)
+        elif fault == "reset":
+            self._simulation.change_camera(odometry_resets=self._simulation.camera_faults.odometry_resets + 1)
         elif fault == "link":
             children = psutil.Process(self._launch.process.pid).children()
             next(child for child in children if "dronerl_nodes.links.mavlink" in child.cmdline()).kill()
@@ -224,7 +230,8 @@ class Rehearsal:
         self._pilot.wait(lambda: not client.status.refusals, seconds=READY_WAIT)
         if refusals := client.engage():
             raise InputError(f"the aircraft was not engaged: {'; '.join(refusals)}")
-        return client.fly_to([Waypoint(self._simulation.to_odometry(point))])
+        body, airframe = client.wait_for_mission().body, self._simulation.airframe
+        return client.fly_to([Waypoint(body.position + turned(point - airframe.position, body.yaw - airframe.yaw))])
 
     def _start_camera(self) -> None:
         self._epoch = time.time()

@@ -74,6 +74,13 @@ def test_a_joystick_pilot_flies_round_a_trunk_without_gps(rehearse):
     assert result["outcome"] == "arrived" and result["goal_distance"] < 1.5
 
 
+def test_without_gps_a_reset_does_not_move_the_aircraft_and_lost_tracking_reaches_the_failsafe(rehearse):
+    result, _ = rehearse([(20, 30, 0.3)], *OPEN_GROUND, "--no-gps", "--fault", "reset", "tracking")
+    reset, tracking = result["faults"]
+    assert reset["cause"] == "ODOMETRY_JUMPED" and reset["modes"][-1] in POSITION_MODES and reset["travelled"] < 4
+    assert tracking["cause"] == "NO_POSITION_HOLD" and tracking["modes"][-1] in ("LAND", "ALTCTL")
+
+
 def test_a_policy_that_flies_straight_at_a_wall_is_stopped(rehearse):
     wall = [(25, across / 2, 0.4) for across in range(-60, 61)]
     straight = ("--speed", "5", "--set", "flight.model=straight")

@@ -85,6 +85,7 @@ class Autopilot:
             if now - since >= delay and not (ignored or spared or self.failsafe in causes):
                 self.failsafe, self.mode = cause, mode
                 aircraft.hand_to_pilot()
+                self.send("HEARTBEAT")
 
     def on_set_position_target_local_ned(self, target):
         values = (target.vx, target.vy, target.vz, target.yaw_rate)
