@@ -44,7 +44,8 @@ class Vehicle:
         self.source_seen = {GPS: -math.inf, VISION: -math.inf}  # when each last gave the autopilot a position
         self._pilots_mode = 0
         self.failsafe = False
-        self._failsafe_began = self._radio_seen = self._position_seen = -math.inf
+        self._failsafe_began = -math.inf
+        self._radio_seen = self._position_seen = time.monotonic()
         self._throttle_centre = 0
         self._limits = firmware.limits_from({})
         self._last: tuple[float, Telemetry] | None = None

@@ -119,6 +119,8 @@ class Aircraft:
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         self._port.close()
+        for path in self.build.leftovers:
+            path.unlink(missing_ok=True)
 
     def _run(self) -> None:
         next_frame = next_second = 0.0

@@ -35,6 +35,7 @@ class Build(abc.ABC):
 
     def __init__(self, binary: Path, instance: int) -> None:
         self.binary, self.instance = binary, instance
+        self.leftovers: list[Path] = []  # outside its folder
 
     @abc.abstractmethod
     def commands(self, folder: Path, parameters: Mapping[str, float]) -> list[list[str]]:
@@ -112,6 +113,7 @@ class Px4(Build):
     def __init__(self, binary: Path, instance: int) -> None:
         """The instance number keeps its lock and socket in /tmp apart from any other PX4's."""
         super().__init__(binary, instance)
+        self.leftovers = [Path(f"/tmp/px4_lock-{instance}"), Path(f"/tmp/px4-sock-{instance}")]
         self._scripts = binary.parent.parent / "etc"
         if not (self._scripts / "init.d-posix" / "rcS").is_file():
             raise InputError(f"PX4 needs its start-up scripts in {self._scripts}: leave the binary in its build folder")
