@@ -17,17 +17,16 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_sim.changes import changed
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
-from dronerl_sim.sensors.depth import DepthNoise, mask_propellers
+from dronerl_sim.sensors.depth import HEIGHT, WIDTH, DepthNoise, mask_propellers
 from dronerl_sim.sensors.faults import CameraFaults, FaultyCamera
 from dronerl_sim.sensors.gps import SimulatedGps
-from dronerl_sim.sensors.odometry import OdometryNoise, PoseError
+from dronerl_sim.sensors.odometry import NO_ERROR, OdometryNoise, PoseError, true_mount
 from dronerl_sim.sensors.stereo import STEREO_SIZE, StereoCamera
 from dronerl_sim.vehicle.airframe import SimulatedAirframe, draw_response
 from dronerl_sim.vehicle.dji import SimulatedDji
 from dronerl_sim.vehicle.wind import Wind
 from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
 
-WIDTH, HEIGHT = 192, 108
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
 POSE_NOISE_STREAM, GPS_STREAM, CAMERA_FAULT_STREAM = range(21, 24)
@@ -78,9 +77,7 @@ class Simulation:
         self._to_odometry = euler2mat(0, 0, random.uniform(0.2, 1.37) + math.pi / 2 * random.integers(4))
         x, y = scenario.start[:2] + random.uniform(-2, 2, 2)
         self._odometry_origin = np.array([x, y, scenario.world.ground_height(x, y)])
-        declared, pitch_error = mount_of(self._camera), conditions.mount_pitch_error * random.uniform(-1, 1)
-        self._mount_position = declared.position
-        self._mount_rotation = declared.rotation @ euler2mat(conditions.injection.camera_roll, pitch_error, 0)
+        self._mount = true_mount(mount_of(self._camera), conditions, random)
         gps = SimulatedGps(conditions.gps[random.integers(len(conditions.gps))], scenario.random(GPS_STREAM))
         self.dji = SimulatedDji(self.airframe, scenario.seed[1], gps, scenario.take_off[2])
 
@@ -104,7 +101,7 @@ class Simulation:
         self._changes = deque(conditions.injection.changes)
         self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
         self._look_around()
-        first = self._stamped_pose(PoseError(np.zeros(3), np.zeros(3), np.eye(3)))
+        first = self._stamped_pose(NO_ERROR)
         self._history = deque(first._replace(time=-LONGEST_STEP * back) for back in range(6, -1, -1))
         self._inject()
 
@@ -133,7 +130,7 @@ class Simulation:
     def believed_position(self) -> np.ndarray:
         """The airframe's centre according to the latest odometry, without its white noise or any injected fault."""
         pose = self.pose_at_age(self.scenario.conditions.odometry_age)
-        lever = pose.rotation @ self._mount_rotation.T @ self._mount_position
+        lever = pose.rotation @ self._mount.rotation.T @ self._mount.position
         return self.to_odometry(pose.position - lever + pose.error.drift)
 
     def nearest_point(self) -> np.ndarray:
@@ -224,5 +221,5 @@ class Simulation:
 
     def _stamped_pose(self, error: PoseError) -> StampedPose:
         rotation = self.airframe.rotation
-        position = self.airframe.position + rotation @ self._mount_position
-        return StampedPose(self.time, position, rotation @ self._mount_rotation, error)
+        position = self.airframe.position + rotation @ self._mount.position
+        return StampedPose(self.time, position, rotation @ self._mount.rotation, error)

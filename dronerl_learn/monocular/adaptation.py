@@ -27,14 +27,14 @@ class Adaptation:
 
     LEARNING_RATE: float
 
-    def __init__(self, source: Dodger, lessons: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
+    def __init__(self, source: Dodger, dataset: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
         self.network = copy.deepcopy(source)
-        self._dataset, self._footage = lessons, Dataset(footage, np.zeros((len(footage), 1), np.float32))
+        self._dataset, self._footage = dataset, Dataset(footage, np.zeros((len(footage), 1), np.float32))
         self._random = np.random.default_rng([seed, 9, 9, 9])
-        self.discrepancies_before = self._discrepancies(lessons.batch(JUDGED, self._random)[0])
+        self.discrepancies_before = self._discrepancies(dataset.batch(JUDGED, self._random)[0])
 
     def discrepancies(self) -> dict[str, float]:
-        """MK-MMD squared in each dense layer, between the lessons as they are being learned and the footage."""
+        """MK-MMD squared in each dense layer, between the dataset as it is being learned and the footage."""
         return self._discrepancies(self._dataset.batch(JUDGED, self._random)[0])
 
     def run(self, steps: Iterable[int], count: int) -> Dodger:
@@ -85,13 +85,13 @@ class DeepAdaptation(Adaptation):
 
 
 class Restyling(Adaptation):
-    """Ours: every layer learns the lessons again, redrawn in the target's view and colours."""
+    """Ours: every layer learns the dataset again, redrawn in the target's view and colours."""
 
     LEARNING_RATE = 2e-3
 
-    def __init__(self, source: Dodger, lessons: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
-        super().__init__(source, lessons, footage, cameras, seed)
-        self._dataset = Dataset(reprojected(lessons.images, *cameras), lessons.shares)
+    def __init__(self, source: Dodger, dataset: Dataset, footage: np.ndarray, cameras: Cameras, seed: int) -> None:
+        super().__init__(source, dataset, footage, cameras, seed)
+        self._dataset = Dataset(reprojected(dataset.images, *cameras), dataset.shares)
         self._palettes = Palettes(self._dataset.images, footage, self._random)
         self._palettes.undo_in(self.network)
 

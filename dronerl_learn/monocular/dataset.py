@@ -1,4 +1,4 @@
-"""Images with what the pilot would have done, and how they are gathered and varied."""
+"""Images with what the expert would have done, and how they are gathered and varied."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class DatasetCollector:
         self.environment = MonocularVectorEnv(AIRCRAFT, self._new_leg)
 
     def gather(self, count: int, steer: Steer | None) -> Dataset:
-        """DAgger: `steer` flies, or the pilot if there is none, and the pilot labels wherever that leads."""
+        """DAgger: `steer` flies, or the expert if there is none, and the expert labels wherever that leads."""
         images, shares = [], []
         for _ in range(math.ceil(count / AIRCRAFT)):
             images.append(np.array([leg.image() for leg in self.environment.legs]))

@@ -1,4 +1,4 @@
-"""Lessons made to look as if the target's camera had taken them, in the target's place."""
+"""A dataset made to look as if the target's camera had taken it, in the target's place."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One round of DAgger: fly, have the pilot label what was seen, add it to all earlier lessons, and fit."""
+"""One round of DAgger: fly, have the expert label what was seen, add it to the dataset, and fit."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ BARE_SHARE = 0.25  # of a user's forests have no foliage, like the benchmark's
 class Recipe:
     scenery: str = "summer"
     piloted: Dataset | None = None  # from a human's flights; half of every batch
-    lessons: int = 1536  # gathered in a round
+    samples: int = 1536  # gathered in a round
     batches: int = 100
     batch_size: int = 128
     learning_rate: float = 2e-3
@@ -52,18 +52,18 @@ class Trainer:
         self.network = Dodger().to(device)
         self._optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05, fused=True)
         self._random = np.random.default_rng([seed, *TRAINING_STREAM])
-        self._school = DatasetCollector(domain, self._random, bare_share)
-        self.lessons = self._school.gather(2 * recipe.lessons, None)
+        self._collector = DatasetCollector(domain, self._random, bare_share)
+        self.dataset = self._collector.gather(2 * recipe.samples, None)
         self._crashes = 0
 
     def round(self, progress: float) -> dict[str, float]:
-        recipe, before = self.recipe, self._school.environment.finished
+        recipe, before = self.recipe, self._collector.environment.finished
         self._optimiser.param_groups[0]["lr"] = recipe.learning_rate * (0.02 + 0.98 * (1 - progress))
         loss = float(np.mean([self._fit() for _ in range(recipe.batches)]))
-        kept = Dataset(self.lessons.images[-MOST_SAMPLES:], self.lessons.shares[-MOST_SAMPLES:])
-        self.lessons = Dataset.joined([kept, self._school.gather(recipe.lessons, self.network.steer)])
+        kept = Dataset(self.dataset.images[-MOST_SAMPLES:], self.dataset.shares[-MOST_SAMPLES:])
+        self.dataset = Dataset.joined([kept, self._collector.gather(recipe.samples, self.network.steer)])
         self.rounds += 1
-        self._crashes = self._school.environment.finished.crashes - before.crashes
+        self._crashes = self._collector.environment.finished.crashes - before.crashes
         return {"loss": loss, "crashes": self._crashes}
 
     def headline(self) -> str:
@@ -74,11 +74,11 @@ class Trainer:
         spans = {**spans_of([domain.settings]), "flight.speed": [FORWARD, FORWARD]}
         metadata = Metadata(MonocularAdapter.INPUTS, spans, [RATE, RATE], lessons=described(domain))
         human = ", and from a piloted flight" * bool(self.recipe.piloted)
-        what = f"A monocular policy, learned from a simulated pilot in {domain.scenery} scenery{human}"
-        return Trained(self.network, samples_of(self.lessons.images), metadata, what, KEPT * len(self.lessons.images))
+        what = f"A monocular policy, learned from a simulated expert in {domain.scenery} scenery{human}"
+        return Trained(self.network, samples_of(self.dataset.images), metadata, what, KEPT * len(self.dataset.images))
 
     def _fit(self) -> float:
-        sources = [self.lessons, *filter(None, [self.recipe.piloted])]
+        sources = [self.dataset, *filter(None, [self.recipe.piloted])]
         batches = [source.batch(self.recipe.batch_size // len(sources), self._random) for source in sources]
         images, shares = (torch.cat(column).to(self.network.choices.device) for column in zip(*batches))
         loss = cross_entropy(self.network.dense(self.network.edges(relit(images, self._random)))[-1], shares)
@@ -93,16 +93,16 @@ def samples_of(images: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def dataset_like(description: Mapping[str, Any], count: int, seed: int) -> Dataset:
-    """Fresh ones from where a model learned. A pilot who wanders gets into as much trouble as DAgger's learner did."""
+    """A fresh one from where a model learned. Steering at random gets into as much trouble as DAgger's learner did."""
     domain = Domain(description["scenery"], Settings.from_values(description["parameters"]))
     random = np.random.default_rng([seed, *TRAINING_STREAM])
-    school = DatasetCollector(domain, random, BARE_SHARE)
-    wandering = school.gather(count // 2, lambda images: random.choice(CHOICES, len(images)))
-    return Dataset.joined([wandering, school.gather(count - count // 2, None)])
+    collector = DatasetCollector(domain, random, BARE_SHARE)
+    wandering = collector.gather(count // 2, lambda images: random.choice(CHOICES, len(images)))
+    return Dataset.joined([wandering, collector.gather(count - count // 2, None)])
 
 
 def described(domain: Domain) -> dict[str, Any]:
-    """Enough for `adapt` to gather lessons like these again."""
+    """Enough for `adapt` to gather such a dataset again."""
     values = domain.settings.values()
     kept = {name: value for name, value in values.items() if name.startswith(("airframe.", "camera."))}
     return {"scenery": domain.scenery, "parameters": {**kept, "camera.mask_file": ""}}

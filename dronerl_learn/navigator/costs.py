@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
 from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
-from dronerl_learn.navigator.environment import OUTCOME, STEP
 from dronerl_learn.navigator.state import Named, closing_speed
+from dronerl_sim.tasks.navigator.environment import OUTCOME, STEP
 
 BLAME_KEPT = 0.5  # a second later; a command is hardly to blame for what could not yet be seen
 
@@ -24,7 +24,7 @@ class Steps(NamedTuple):
     way: Tensor  # the wayfinder's, in the goal frame
     features: Tensor
     direct: Tensor
-    wish: Tensor  # goal frame, as a share of the speed cap, before that cap is applied
+    desired: Tensor  # goal frame, as a share of the speed cap, before that cap is applied
     state: Tensor
     bearing: Tensor  # of the goal
     outcome: Tensor
@@ -51,12 +51,12 @@ def turned(vector: Tensor, angle: Tensor) -> Tensor:
 
 
 def critique(steps: Steps, weights: Weights) -> tuple[Tensor, dict[str, float]]:
-    """The gradient of the total cost with respect to each wish, and each term's mean."""
+    """The gradient of the total cost with respect to each desired velocity, and each term's mean."""
     state = Named(steps.state)
-    nudge = torch.zeros_like(steps.wish, requires_grad=True)
-    wish = steps.wish / steps.wish.norm(dim=-1, keepdim=True).clamp(min=1.0) + nudge
+    nudge = torch.zeros_like(steps.desired, requires_grad=True)
+    desired = steps.desired / steps.desired.norm(dim=-1, keepdim=True).clamp(min=1.0) + nudge
     faster, farther = _consequences(turned(nudge, steps.bearing) * state.speed, steps)
-    terms = _terms(state, steps, turned(wish, steps.bearing), faster, farther)
+    terms = _terms(state, steps, turned(desired, steps.bearing), faster, farther)
     torch.autograd.backward([getattr(weights, name) * term.sum() for name, term in terms.items()])
     return nudge.grad, {name: float(term.detach().mean()) for name, term in terms.items()}
 
@@ -74,7 +74,7 @@ def _consequences(nudge: Tensor, steps: Steps) -> tuple[Tensor, Tensor]:
     return (faster * blame * (steps.episode == steps.episode.transpose(1, 2))) @ nudge, (farther * blame) @ nudge
 
 
-def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Tensor) -> dict[str, Tensor]:
+def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther: Tensor) -> dict[str, Tensor]:
     seen = {name: steps.outcome[..., columns] for name, columns in OUTCOME.items()}
     velocity = seen["velocity"] + faster
     speed = (velocity.square().sum(-1, keepdim=True) + 1e-6).sqrt()
@@ -88,12 +88,12 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
     arriving = (1 - state.goal_ahead / 2.5).relu()
 
     margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
-    clearance = seen["room"] + _dot(seen["room_grows"], farther)
+    clearance = seen["clearance"] + _dot(seen["clearance_grows"], farther)
     knee = torch.minimum(speed, state.acceleration * state.lag)
     stop = speed * SHORTEST_COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
     to_stop = velocity / speed * stop
     stop_moved = farther + seen["tightest_share"] * (to_stop - to_stop.detach())
-    path_room = seen["path_room"] + _dot(seen["path_room_grows"], stop_moved)
+    path_clearance = seen["path_clearance"] + _dot(seen["path_clearance_grows"], stop_moved)
     overrun = (seen["overrun"] > 0) * (
         seen["overrun"] + stop - stop.detach() + _dot(farther, (velocity / speed).detach())
     )
@@ -116,11 +116,11 @@ def _terms(state: Named, steps: Steps, wish: Tensor, faster: Tensor, farther: Te
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),
         "crowding": (state.clearance + 0.15 - clearance).relu().square() * exposure,
         "grazing": _barrier(margin + 0.05 - clearance) * exposure,
-        "tight_stop": _barrier(margin + 0.05 - path_room),
+        "tight_stop": _barrier(margin + 0.05 - path_clearance),
         "overrun": overrun,
         "blind": (_barrier(unseen_level, 0.15) + unseen_vertical.square()) / scale.sqrt(),
         "facing_away": _barrier(level_speed - 0.1, 0.3) * facing_away / scale.sqrt(),
-        "jerk": (wish[:, 1:] - wish[:, :-1]).square().sum(-1, keepdim=True) * same,
+        "jerk": (desired[:, 1:] - desired[:, :-1]).square().sum(-1, keepdim=True) * same,
     }
 
 

@@ -77,10 +77,10 @@ class Navigator(nn.Module):
         return torch.cat(features, -1), way * closing
 
     @staticmethod
-    def command(wish: Tensor, state: Named, way: Tensor) -> Tensor:
+    def command(desired: Tensor, state: Named, way: Tensor) -> Tensor:
         """From a goal-frame share of the cap to the body's axes, with the nose turning to look where it is going."""
-        size = ((wish * wish).sum(-1, keepdim=True) + 1e-8).sqrt().clamp(min=1.0)
-        velocity = wish * (state.speed / size)
+        size = ((desired * desired).sum(-1, keepdim=True) + 1e-8).sqrt().clamp(min=1.0)
+        velocity = desired * (state.speed / size)
         x, y, z = velocity.split(1, dim=-1)
         cos, sin = state.heading.cos(), state.heading.sin()
         forward, left = cos * x + sin * y, cos * y - sin * x

@@ -1,9 +1,8 @@
-"""One round: fly the fleet, work out how each command should have differed, and fit the network to the better ones."""
+"""One round: fly, work out how each command should have differed, and fit the network to the better ones."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,11 +15,11 @@ from dronerl_core.policy.model import Metadata
 from dronerl_learn.card import Trained
 from dronerl_learn.export import load_weights
 from dronerl_learn.navigator.costs import Steps, Weights, critique
-from dronerl_learn.navigator.curriculum import Curriculum
-from dronerl_learn.navigator.environment import OUTCOME, STEP, NavigatorVectorEnv
 from dronerl_learn.navigator.network import Navigator
 from dronerl_learn.navigator.state import Named
 from dronerl_learn.session import Request
+from dronerl_sim.tasks.navigator.curriculum import Curriculum
+from dronerl_sim.tasks.navigator.environment import OUTCOME, STEP, NavigatorVectorEnv
 
 RATES = [10.0, 30.0]  # Hz; the network keeps no state, so only the delay that a rate adds matters
 TRAINING_STREAM = (7, 7, 7)  # Evaluation's seeds have fewer numbers, so no seed reaches the benchmark's worlds.
@@ -38,10 +37,11 @@ class Recipe:
     learning_rate: float = 1.5e-3
     ranked: int = 64  # samples of a batch on which the wayfinder's regrets are trained; each holds one for every way
     wayfinder_haste: float = 3.0  # its learning rate, over the other
+    conditions: str | None = None  # of half the episodes
     weights: Weights = field(default_factory=Weights)
 
     def start(self, request: Request, rank: int) -> Trainer:
-        trainer = Trainer(self, Curriculum(request.own), request.seed, request.device, rank)
+        trainer = Trainer(self, Curriculum(request.own, self.conditions), request.seed, request.device, rank)
         if request.start_from:
             load_weights(trainer.network, request.start_from, migrated=trainer.network.migrated)
         return trainer
@@ -71,7 +71,7 @@ class Trainer:
         self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
         self._random = np.random.default_rng([seed, rank, *TRAINING_STREAM])
         self._environment = NavigatorVectorEnv(recipe.flights, curriculum, self._random)
-        self._dataset: deque[Samples] = deque(maxlen=recipe.remembered_rounds)
+        self._dataset: Samples | None = None  # the last rounds, each written over the oldest
         self._unjudged: Steps | None = None
 
     def round(self, progress: float) -> dict[str, float]:
@@ -79,15 +79,14 @@ class Trainer:
         self._unjudged = later
         gradient, figures = critique(Steps(*(torch.cat(pair, 1) for pair in zip(earlier, later))), self.recipe.weights)
         change = -self.recipe.improvement * gradient[:, : self.recipe.steps]
-        better = _at_most(earlier.wish + _at_most(change, self.recipe.largest_change), 1.6)
+        better = _at_most(earlier.desired + _at_most(change, self.recipe.largest_change), 1.6)
         samples = earlier.rays, earlier.state, earlier.advice, earlier.features, better - earlier.direct
-        self._dataset.append(Samples(*(column.flatten(0, 1) for column in samples)))
-        figures.update(self._fit(progress))
+        figures.update(self._fit(self._with(Samples(*(column.flatten(0, 1) for column in samples))), progress))
         if not math.isfinite(sum(figures.values())):
             raise FloatingPointError(f"training diverged in round {self.rounds}")
         self.rounds += 1
 
-        touching = later.outcome[..., OUTCOME["room"]] < 0
+        touching = later.outcome[..., OUTCOME["clearance"]] < 0
         flown = float(later.outcome[..., OUTCOME["velocity"]].norm(dim=-1).sum()) * STEP
         figures["collisions_per_km"] = 1000 * float((touching[:, 1:] & ~touching[:, :-1]).sum()) / max(flown, 1.0)
         self._collisions += (figures["collisions_per_km"] - self._collisions) / min(self.rounds, 100)
@@ -111,14 +110,25 @@ class Trainer:
             yaw = torch.from_numpy(self._environment.yaws()).to(self.device)[:, None]
             way = self.network.wayfinder(rays, named)
             features, direct = self.network.prepare(rays, named, way)
-            wish = direct + self.network.layers(features)
-            commands = self.network.command(wish, named, way).cpu().double().numpy()
+            desired = direct + self.network.layers(features)
+            commands = self.network.command(desired, named, way).cpu().double().numpy()
             outcome = torch.from_numpy(self._environment.fly(commands)).to(self.device)
-            steps.append(Steps(rays, advice, way, features, direct, wish, state, yaw - named.heading, outcome, episode))
+            steps.append(
+                Steps(rays, advice, way, features, direct, desired, state, yaw - named.heading, outcome, episode)
+            )
         return Steps(*(torch.stack(column, 1) for column in zip(*steps)))
 
-    def _fit(self, progress: float) -> dict[str, float]:
-        recipe, samples = self.recipe, Samples(*(torch.cat(column) for column in zip(*self._dataset)))
+    def _with(self, fresh: Samples) -> Samples:
+        """The dataset, once this round's samples are in it."""
+        size, rounds = len(fresh.rays), self.recipe.remembered_rounds
+        if self._dataset is None:
+            self._dataset = Samples(*(column.new_zeros((size * rounds, column.shape[1])) for column in fresh))
+        for kept, column in zip(self._dataset, fresh):
+            kept.narrow(0, self.rounds % rounds * size, size).copy_(column)
+        return Samples(*(column[: size * (self.rounds + 1)] for column in self._dataset))
+
+    def _fit(self, samples: Samples, progress: float) -> dict[str, float]:
+        recipe = self.recipe
         rate = recipe.learning_rate * min(1.0, (self.rounds + 1) / 20) * (0.02 + 0.98 * (1 - progress))
         for group, haste in zip(self._optimiser.param_groups, (1.0, recipe.wayfinder_haste)):
             group["lr"] = rate * haste

@@ -14,9 +14,8 @@ from torch import Tensor, nn
 
 from dronerl_core.policy.observation import BEARINGS, LONGEST_RAY, RAYS, RINGS
 from dronerl_learn.navigator.state import Named
+from dronerl_sim.tasks.navigator.teacher import CHORD, WAYS
 
-WAYS = BEARINGS[: RINGS[0, 1]]  # the bearings judged: those of the first level ring
-CHORD = (2.5, 0.7)  # m, and s at the speed cap: how far a bearing is followed to judge it
 CHANNELS, MIXINGS, CLIMB_WIDTH, CONTEXT = 24, 2, 64, 8
 NEIGHBOURS = ((0.1, 0.07), (-0.1, 0.07), (0.35, 0.2), (-0.35, 0.2))  # rad: each blur's offset and width, at first
 CHOOSING, LEARNING = 0.025, 0.15  # regret within which bearings are blended; wider in learning, to rank the runners-up
@@ -93,7 +92,7 @@ class Wayfinder(nn.Module):
         return way / (way * way + 1e-9).sum(-1, keepdim=True).sqrt()
 
     def loss(self, rays: Tensor, state: Tensor, advice: Tensor, ranked: int) -> tuple[Tensor, Tensor]:
-        """Against the guide's advice: the regret of its choices on the first `ranked` samples, and its slope's error.
+        """Against the teacher's advice: the regret of its choices on the first `ranked` samples, and its slope's error.
 
         With the entropy term, the first is least when every estimate is the mean of the true regret, less a constant.
         """

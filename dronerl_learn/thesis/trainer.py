@@ -40,11 +40,13 @@ class Recipe:
 class Trainer:
     def __init__(self, recipe: Recipe, request: Request) -> None:
         self.recipe, self.rounds, self._seed = recipe, 0, request.seed
-        fleet = [request.own] if request.own else [Settings.from_values({"airframe.name": name}) for name in AIRFRAMES]
+        flown = [request.own] if request.own else [Settings.from_values({"airframe.name": name}) for name in AIRFRAMES]
         # What lies past the network's sight need not be drawn.
-        self._fleet = [each.updated({"camera.max_range": min(DEPTH_CLIP + 1, each.camera.max_range)}) for each in fleet]
+        self._aircraft = [
+            each.updated({"camera.max_range": min(DEPTH_CLIP + 1, each.camera.max_range)}) for each in flown
+        ]
         task = {"speed": recipe.speed, "rate": recipe.rate, "follow_reference": recipe.follow_reference}
-        vector = ThesisVectorEnv(recipe.drones, world_seed=request.seed, fleet=self._fleet, **task)
+        vector = ThesisVectorEnv(recipe.drones, world_seed=request.seed, fleet=self._aircraft, **task)
         self._drones = Drones(vector, request.seed)
         self._curve: list[dict[str, float]] = []
         self._reseed()
@@ -75,7 +77,7 @@ class Trainer:
 
     def trained(self) -> Trained:
         recipe = self.recipe
-        spans = {**spans_of(self._fleet), "flight.speed": [recipe.speed, recipe.speed]}
+        spans = {**spans_of(self._aircraft), "flight.speed": [recipe.speed, recipe.speed]}
         metadata = Metadata(ThesisAdapter.INPUTS, spans, [recipe.rate, recipe.rate])
         without = "" if recipe.follow_reference else " without the reference term"
         what = f"The thesis's policy, trained by PPO{without} at {recipe.speed:g} m/s and {recipe.rate:g} Hz"

@@ -19,7 +19,7 @@ from dronerl_sim.world.scenery import SCENERIES
 
 STEP = 0.05
 REPORTS_PER_STEP = 2  # in real time, so that a takeover is seen between two frames
-LOCKSTEP_EPOCH = 100.0  # leaves room for the first stamps, which lie in the past
+LOCKSTEP_EPOCH = 100.0  # allows for the first stamps, which lie in the past
 LAST_RELEASE_WAIT = 1.0
 
 
@@ -31,7 +31,7 @@ class SimulatorNode(runtime.FlightNode):
         if self.settings.hardware.autopilot != "sim":
             raise InputError("the simulator runs only with autopilot:=sim")
         scenario, camera = _scenario(options, self.settings), self.settings.camera
-        _load_kernels(Simulation(scenario, camera))
+        _warm_up(Simulation(scenario, camera))
         yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
         self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
         self._goal = self._simulation.to_odometry(scenario.goal)
@@ -102,7 +102,7 @@ def _scenario(options: Simulator, settings: Settings) -> Scenario:
     return draw_faulty_scenario(options.fault, options.world, settings, *flight)
 
 
-def _load_kernels(spare: Simulation) -> None:
+def _warm_up(spare: Simulation) -> None:
     spare.advance(STEP)
     spare.depth()
 

@@ -12,6 +12,7 @@ from dronerl_core.common.messages import Intrinsics
 from dronerl_core.parameters.camera import Camera
 from dronerl_sim.sensors.conditions import FALSE_SKY, FAR_SKY, Conditions
 
+WIDTH, HEIGHT = 192, 108  # pixels, unless another size is asked for
 PATCH = 8  # pixels
 SKY_RANGE = 60.0  # m; whatever is farther is sky
 FALSE_SKY_RANGES, SPECK_RANGES = (4.0, 12.0), (0.5, 3.0)  # m
@@ -21,7 +22,8 @@ THIN = math.radians(1.0)
 # Drawing 20,000 normals a frame would cost more than rendering it, so each row reads this table from a random place.
 NORMALS = np.random.default_rng(0).standard_normal(1 << 17).astype(np.float32)
 # The least of a few such draws has half their spread, and lies about a sigma too near.
-LEAST_OF_NORMALS = np.float32(0.5) * NORMALS - np.float32(1.1)
+LEAST_OF_NORMALS = np.float32(0.5) * NORMALS[: 1 << 15] - np.float32(1.1)
+UNIFORMS = np.random.default_rng(1).random(1 << 15)
 
 
 class DepthModel(NamedTuple):
@@ -46,8 +48,8 @@ class DepthModel(NamedTuple):
 class DepthNoise:
     """Takes the conditions and a camera, keeps the kind of sky that it drew, and degrades true depth images in place.
 
-    With `binning`, one pixel stands for the nearest of that many rows and columns of the camera's own, as a cell of the
-    reduced depth does. Training renders such cells directly.
+    With `binning`, `model` suits `degrade_cells`: one pixel stands for the nearest of that many rows and columns of the
+    camera's own, as a cell of the reduced depth does. Training renders such cells directly.
     """
 
     def __init__(
@@ -61,7 +63,6 @@ class DepthNoise:
         self._conditions, self._random = conditions, random
         self.sky = conditions.sky[random.integers(len(conditions.sky))]
         self.reach = camera.max_range if self.sky == FAR_SKY else max(camera.max_range, SKY_RANGE)  # to render to
-        self.normals = NORMALS if binning == (1.0, 1.0) else LEAST_OF_NORMALS
         self.model = DepthModel(
             near=camera.min_range,
             far=camera.max_range,
@@ -82,7 +83,10 @@ class DepthNoise:
     def apply(self, depth: np.ndarray) -> None:
         """Afterwards NaN is unknown, and the infinities are out of range, as in REP 117."""
         conditions, random, model = self._conditions, self._random, self.model
-        degrade(depth, model, self.normals, NORMALS, random)
+        rows, columns = depth.shape
+        patches = random.random((-(-rows // model.patch_rows), -(-columns // model.patch_columns), 2))
+        starts = random.integers(len(NORMALS) - columns, size=rows)
+        _degrade(depth, model, NORMALS, NORMALS, patches, starts)
         pixels = depth.reshape(-1)
         if conditions.false_returns:
             where, ranges = random.random((2, random.binomial(depth.size, conditions.false_returns)))
@@ -101,19 +105,39 @@ def mask_propellers(depth: np.ndarray, share_of_height: float, share_of_width: f
 
 
 @strict_jit
-def degrade(
-    depth: np.ndarray, model: DepthModel, own: np.ndarray, shared: np.ndarray, random: np.random.Generator
+def degrade_cells(depth: np.ndarray, model: DepthModel, draw: int) -> None:
+    """`DepthNoise.apply` for compiled code that renders cells, in which a lone pixel leaves no trace.
+
+    `draw` is any random whole number. It picks places in the tables, since a Generator would cost more than the noise.
+    """
+    rows, columns = depth.shape
+    shape = (-(-rows // model.patch_rows), -(-columns // model.patch_columns), 2)
+    count = shape[0] * shape[1] * shape[2]
+    first, start = draw % (len(UNIFORMS) - count), draw % (len(LEAST_OF_NORMALS) - depth.size)
+    patches = UNIFORMS[first : first + count].copy().reshape(shape)
+    _degrade(depth, model, LEAST_OF_NORMALS, NORMALS[:1024], patches, start + columns * np.arange(rows))
+
+
+@strict_jit
+def _degrade(
+    depth: np.ndarray, model: DepthModel, own: np.ndarray, shared: np.ndarray, patches: np.ndarray, starts: np.ndarray
 ) -> None:
-    """Every fault that covers more than a lone pixel. `own` and `shared` are the normals of pixels and of patches."""
-    if model.thin_missed and random.random() < model.thin_missed:
+    """Every fault that covers more than a lone pixel.
+
+    `own` and `shared` are the normals of pixels and of patches. `patches` holds two uniform draws for each patch, and
+    `starts` where each row begins in `own`.
+    """
+    if model.thin_missed or model.flying_pixels or model.specks or model.sky_range < np.inf:
+        np.random.seed(int(patches[0, 0, 1] * 2**32))  # This is Numba's generator, which NumPy's does not notice.
+    if model.thin_missed and np.random.random() < model.thin_missed:
         _miss_thin_things(depth, model.fx, model.fy)
     if model.flying_pixels:
-        _smear_edges(depth, model.flying_pixels, random)
+        _smear_edges(depth, model.flying_pixels)
     if model.sky_range < np.inf:
-        _replace_sky(depth, model, random)
-    _add_noise(depth, model, own, shared, random)
+        _replace_sky(depth, model)
+    _add_noise(depth, model, own, shared, patches, starts)
     if model.specks:
-        _add_specks(depth, model.specks, random)
+        _add_specks(depth, model.specks)
 
 
 @strict_jit
@@ -146,7 +170,7 @@ def _fill_run(line: np.ndarray, first: int, borders: np.ndarray) -> None:
 
 
 @strict_jit
-def _smear_edges(depth: np.ndarray, share: float, random: np.random.Generator) -> None:
+def _smear_edges(depth: np.ndarray, share: float) -> None:
     rows, columns = depth.shape
     true, nearest, edge = depth.copy(), np.empty(columns, np.float32), np.float32(EDGE)
     for row in range(rows):
@@ -156,20 +180,20 @@ def _smear_edges(depth: np.ndarray, share: float, random: np.random.Generator) -
             nearest[column + 1] = min(above[column + 1], below[column + 1], pixels[column], pixels[column + 2])
         for column in range(columns):
             if nearest[column] * edge < pixels[column]:
-                between = random.random() / share
+                between = np.random.random() / share
                 if between < 1:
                     depth[row, column] = 1 / (between / nearest[column] + (1 - between) / pixels[column])
 
 
 @strict_jit
-def _replace_sky(depth: np.ndarray, model: DepthModel, random: np.random.Generator) -> None:
+def _replace_sky(depth: np.ndarray, model: DepthModel) -> None:
     rows, columns = depth.shape
     sky, sky_range = np.empty(columns, np.float32), np.float32(model.sky_range)
     for row in range(rows):
         if row % model.patch_rows == 0:
             for first in range(0, columns, model.patch_columns):
-                false = random.random() < model.false_sky
-                sky[first : first + model.patch_columns] = random.uniform(*FALSE_SKY_RANGES) if false else np.nan
+                false = np.random.random() < model.false_sky
+                sky[first : first + model.patch_columns] = np.random.uniform(*FALSE_SKY_RANGES) if false else np.nan
         pixels = depth[row]
         for column in range(columns):
             pixels[column] = sky[column] if pixels[column] > sky_range else pixels[column]
@@ -177,12 +201,15 @@ def _replace_sky(depth: np.ndarray, model: DepthModel, random: np.random.Generat
 
 @strict_jit
 def _add_noise(
-    depth: np.ndarray, model: DepthModel, own_normals: np.ndarray, normals: np.ndarray, random: np.random.Generator
+    depth: np.ndarray,
+    model: DepthModel,
+    own_normals: np.ndarray,
+    normals: np.ndarray,
+    patches: np.ndarray,
+    starts: np.ndarray,
 ) -> None:
     rows, columns = depth.shape
     high, wide = model.patch_rows, model.patch_columns
-    patches = random.random((-(-rows // high), -(-columns // wide), 2))
-    starts = random.integers(0, len(own_normals) - columns, rows)
     shared = np.empty(columns, np.float32)
     flat, growing = np.float32(model.depth_noise), np.float32(model.stereo_noise / math.sqrt(2))
     nearest, farthest, infinity = np.float32(model.near), np.float32(model.far), np.float32(np.inf)
@@ -202,9 +229,9 @@ def _add_noise(
 
 
 @strict_jit
-def _add_specks(depth: np.ndarray, mean: float, random: np.random.Generator) -> None:
+def _add_specks(depth: np.ndarray, mean: float) -> None:
     rows, columns = depth.shape
-    for _ in range(random.poisson(mean)):
-        upright = int(random.random() < 0.5)
-        row, column = int(random.random() * (rows - upright)), int(random.random() * (columns - 1 + upright))
-        depth[row, column] = depth[row + upright, column + 1 - upright] = random.uniform(*SPECK_RANGES)
+    for _ in range(np.random.poisson(mean)):
+        upright = int(np.random.random() < 0.5)
+        row, column = int(np.random.random() * (rows - upright)), int(np.random.random() * (columns - 1 + upright))
+        depth[row, column] = depth[row + upright, column + 1 - upright] = np.random.uniform(*SPECK_RANGES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import pymap3d
 from dronerl_sim.sensors.jumps import Jumps
 
 ORIGIN = (38.8935, -78.1454, 300.0)  # latitude, longitude and altitude of the world's x = y = 0, at take-off level
+GRID = 100.0  # m between the places at which degrees are worked out exactly
 STEP_SIZE, STEP_TIME = 10.0, 5.0  # m, and s until it is undone
 
 
@@ -44,5 +46,16 @@ class SimulatedGps:
         fresh = math.sqrt(1 - kept**2) * self.reception.sigma * self._random.standard_normal(3)
         self._time, self._wander = time, kept * self._wander + fresh
         east, north, up = (position + self._steps.added_to(self._wander, time)).tolist()
-        latitude, longitude, _ = pymap3d.enu2geodetic(east, north, up, *ORIGIN)
-        return float(latitude), float(longitude), ORIGIN[2] + up  # The simulated ground does not curve away.
+        near = GRID * round(east / GRID), GRID * round(north / GRID)
+        there, per_east, per_north = _degrees_about(*near)
+        latitude, longitude = (there + (east - near[0]) * per_east + (north - near[1]) * per_north).tolist()
+        return latitude, longitude, ORIGIN[2] + up  # The simulated ground does not curve away.
+
+
+@functools.lru_cache(maxsize=64)
+def _degrees_about(east: float, north: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Latitude and longitude, and their change with a metre east and north: good to a millimetre, and far quicker."""
+    there, to_east, to_north = (
+        np.array(pymap3d.enu2geodetic(east + x, north + y, 0.0, *ORIGIN)[:2]) for x, y in ((0, 0), (1, 0), (0, 1))
+    )
+    return there, to_east - there, to_north - there

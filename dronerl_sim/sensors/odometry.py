@@ -8,6 +8,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from dronerl_core.common.frames import length, turned
+from dronerl_core.common.messages import Pose
 from dronerl_sim.sensors.conditions import Conditions
 from dronerl_sim.sensors.jumps import Jumps, level_direction
 
@@ -20,6 +21,14 @@ class PoseError(NamedTuple):
     drift: np.ndarray  # m, jumps included
     noise: np.ndarray  # m, of this sample alone
     rotation: np.ndarray  # from the true orientation to the reported one
+
+
+NO_ERROR = PoseError(np.zeros(3), np.zeros(3), np.eye(3))
+
+
+def true_mount(declared: Pose, conditions: Conditions, random: np.random.Generator) -> Pose:
+    pitch_error = conditions.mount_pitch_error * random.uniform(-1, 1)
+    return Pose(declared.position, declared.rotation @ euler2mat(conditions.injection.camera_roll, pitch_error, 0))
 
 
 class OdometryNoise:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections import deque
+from typing import Iterable
 
 import numpy as np
 
@@ -127,7 +128,7 @@ class SimulatedAirframe:
     def rotation(self) -> np.ndarray:
         return attitude(self.motion)
 
-    def command(self, velocity: np.ndarray, yaw_rate: float) -> None:
+    def command(self, velocity: Iterable[float], yaw_rate: float) -> None:
         self._held, self._coasting = None, False
         self._on_the_way.append((self._time + self.delay, np.array([*velocity, yaw_rate], np.float64)))
 

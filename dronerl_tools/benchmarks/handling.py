@@ -15,7 +15,7 @@ from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.vehicle.airframe import GRAVITY
 from dronerl_sim.world.generators import barred
-from dronerl_sim.world.geometry import trunks, world_of
+from dronerl_sim.world.primitives import trunks, world_of
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS, SEED = 40, 200
@@ -60,7 +60,7 @@ class Handling(NamedTuple):
 
 def campaign_of(manoeuvre: str, airframe: str, options: Options) -> Campaign:
     world, speed = MANOEUVRES[manoeuvre]
-    route = (0.0, 0.0, HEIGHT), (LENGTH, 0.0, HEIGHT + world.slope[0] * LENGTH)
+    route = (0.0, 0.0, HEIGHT), (LENGTH, 0.0, HEIGHT + world.ground_height(LENGTH, 0.0))
     campaign = options.campaign(BenchmarkCase("thesis", airframe, speed, "field", 1.0, 0.0), SEED)
     return dataclasses.replace(campaign, world=world, conditions=STILL_AIR, routes=np.array([route]))
 

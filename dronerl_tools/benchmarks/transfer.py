@@ -63,11 +63,11 @@ def run(options: Options) -> dict[str, Any]:
 
 def _experiment(effort: Effort, seed: int, name: str) -> dict[tuple[str, int], Tally]:
     source, target = SHIFTS[name]
-    network, lessons = _trained(source, effort.rounds, seed)
+    network, dataset = _trained(source, effort.rounds, seed)
     footage = DatasetCollector(target, np.random.default_rng([seed, *FOOTAGE_STREAM])).gather(FOOTAGE, None).images
     cameras = source.settings.camera, target.settings.camera
     dan, adapted = (
-        METHODS[method](network, lessons, footage, cameras, seed).run(range(effort.steps), effort.steps)
+        METHODS[method](network, dataset, footage, cameras, seed).run(range(effort.steps), effort.steps)
         for method in ("dan", "restyle")
     )
     steers = ("random", network.steer, dan.steer, adapted.steer, _trained(target, effort.rounds, seed)[0].steer)
@@ -82,7 +82,7 @@ def _trained(domain: Domain, rounds: int, seed: int) -> tuple[Dodger, Dataset]:
     trainer = Trainer(Recipe(), domain, seed)
     for number in range(rounds):
         trainer.round(number / rounds)
-    return trainer.network, trainer.lessons
+    return trainer.network, trainer.dataset
 
 
 def _words(tally: Tally) -> str:

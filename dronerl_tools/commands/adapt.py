@@ -85,9 +85,9 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
 
     source = Dodger()
     load_weights(source, model.path)
-    lessons = dataset_like(model.metadata.lessons, max(SAMPLES_A_STEP * arguments.steps, 256), arguments.seed)
+    dataset = dataset_like(model.metadata.lessons, max(SAMPLES_A_STEP * arguments.steps, 256), arguments.seed)
     cameras = learned_with.camera, target.camera
-    adaptation = METHODS[arguments.method](source, lessons, footage.images, cameras, arguments.seed)
+    adaptation = METHODS[arguments.method](source, dataset, footage.images, cameras, arguments.seed)
     before = adaptation.discrepancies_before
     adapted = adaptation.run(trange(arguments.steps, unit="step", leave=False, disable=None), arguments.steps)
     after = adaptation.discrepancies()

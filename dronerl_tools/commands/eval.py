@@ -26,7 +26,8 @@ PICTURED, REASONS = 6, 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--world",
-        help="thesis, slalom, forest-N, clutter, canopy, walls, or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB file",
+        help="thesis, slalom, forest-N, clutter, canopy, boughs, walls, "
+        "or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB file",
     )
     parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (default: navigator)")
     parser.add_argument("--routes", type=Path, help="CSV of starts and goals, one flight a row (default: drawn)")
@@ -58,6 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--rate must be from 5 to 100 Hz, not {arguments.rate:g}")
     campaign = _campaign(arguments, routes)
     campaign.check(count)
+    if summary := campaign.scenario(0).world.summary:
+        print(summary)
     if arguments.out:
         with writing(arguments.out):
             arguments.out.mkdir(parents=True, exist_ok=True)
@@ -71,6 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
         + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else "")
     )
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
+    if pathless := sum(math.isnan(flight.shortest_path) for flight in flights):
+        print(f"No pace for {pathless} of the routes, which have no known path that fits the airframe")
     for reason, number in Counter(flight.reason for flight in flights if flight.reason).most_common(REASONS):
         print(f"{number} ended with: {reason}")
     if arguments.out:

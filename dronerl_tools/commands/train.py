@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import math
 import os
 import shlex
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
+from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_tools.common.outputs import check_new_model, command_line, writing
 from dronerl_tools.common.overrides import add_override_arguments, override_words, overrides
 
@@ -32,6 +34,9 @@ METHODS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     methods = parser.add_subparsers(dest="method", metavar="METHOD", required=True)
     own = {name: _add_method(methods, name) for name in METHODS}
+    own["navigator"].add_argument(
+        "--conditions", type=str.lower, choices=list(CONDITIONS), help="fly half the episodes under these"
+    )
     thesis, monocular = own["thesis"], own["monocular"]
     thesis.add_argument("--speed", type=float, default=1.0, help="m/s (default: %(default)g)")
     thesis.add_argument("--rate", type=float, default=10.0, help="Hz (default: %(default)g)")
@@ -93,7 +98,8 @@ def _recipe(arguments: argparse.Namespace) -> Any:
     if arguments.method == "navigator":
         from dronerl_learn.navigator import trainer as navigator
 
-        return navigator.FINE_TUNING if arguments.start_from else navigator.Recipe()
+        recipe = navigator.FINE_TUNING if arguments.start_from else navigator.Recipe()
+        return dataclasses.replace(recipe, conditions=arguments.conditions)
     if arguments.method == "thesis":
         from dronerl_learn.thesis import trainer as thesis
 

@@ -12,7 +12,7 @@ class Domain(NamedTuple):
     scenery: str
     settings: Settings
     traits: Traits = Traits()
-    coarse_labels: bool = False  # the pilot says only left, centre or right
+    coarse_labels: bool = False  # the expert says only left, centre or right
 
 
 class Shift(NamedTuple):

@@ -15,7 +15,7 @@ from dronerl_sim.simulation import Simulation
 from dronerl_sim.tasks.monocular.domains import Domain
 from dronerl_sim.tasks.monocular.expert import CHOICES, FORWARD, preferences
 from dronerl_sim.world import generators as worlds
-from dronerl_sim.world.geometry import spheres, world_of
+from dronerl_sim.world.primitives import spheres, world_of
 from dronerl_sim.world.scenery import HAZE_RANGE, scenery_named
 
 RATE = 15.0  # Hz
@@ -100,14 +100,14 @@ class MonocularVectorEnv:
 
 
 def score(domain: Domain, spacing: float, steer: Steer | str, metres: float, seed: int) -> Tally:
-    """At least this far, with every leg flown to its end. `steer` may also be "pilot" or "random"."""
+    """At least this far, with every leg flown to its end. `steer` may also be "expert" or "random"."""
     random, whim, total = np.random.default_rng([seed, 0]), np.random.default_rng([seed, 1]), Tally()
     while total.metres < metres:
         legs = [Leg(domain, spacing, random) for _ in range(min(math.ceil((metres - total.metres) / LEG), 16))]
         while legs:
             if callable(steer):
                 sideways = steer(np.array([leg.image() for leg in legs]))
-            elif steer == "pilot":
+            elif steer == "expert":
                 sideways = CHOICES[[leg.advice().argmax() for leg in legs]]
             else:
                 sideways = whim.choice(CHOICES, len(legs))

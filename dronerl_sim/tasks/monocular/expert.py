@@ -1,4 +1,4 @@
-"""The privileged pilot, who knows where every trunk in view stands. It stands in for the paper's human."""
+"""The privileged expert, which knows where every trunk in view stands. It stands in for the paper's human."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dronerl_core.common.jit import jit
 
 FORWARD = 1.5  # m/s
 CHOICES = np.linspace(-1.2, 1.2, 9)  # m/s to the left
-ROOM = 0.6  # m that it likes to leave beside the airframe
+CLEARANCE = 0.6  # m that it likes to leave beside the airframe
 INDIFFERENCE = 0.035  # a choice this much dearer than the best is picked 1/e as often
 
 
@@ -25,7 +25,7 @@ def preferences(trunks: np.ndarray, position: np.ndarray, radius: float) -> np.n
             speed = math.hypot(FORWARD, sideways)
             along, beside = (ahead * FORWARD + left * sideways) / speed, (left * FORWARD - ahead * sideways) / speed
             if along > 0:
-                squeeze = max(1 - (abs(beside) - size - radius) / ROOM, 0.0)
+                squeeze = max(1 - (abs(beside) - size - radius) / CLEARANCE, 0.0)
                 costs[choice] += min(squeeze**2, 0.5 + squeeze / 2) * math.exp(-along / (1.2 + 1.6 * radius))
     shares = np.exp((costs.min() - costs) / INDIFFERENCE)
     return (shares / shares.sum()).astype(np.float32)

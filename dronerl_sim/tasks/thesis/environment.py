@@ -16,7 +16,7 @@ from dronerl_core.common.frames import length
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
-from dronerl_sim.simulation import HEIGHT, WIDTH
+from dronerl_sim.sensors.depth import HEIGHT, WIDTH
 from dronerl_sim.tasks.thesis import rewards
 from dronerl_sim.tasks.thesis.drone import Drone, command_of
 from dronerl_sim.tasks.thesis.references import forest_of

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from dronerl_core.common.jit import jit
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_sim.world.generators import forest
-from dronerl_sim.world.geometry import World, clearance_along, world_of
+from dronerl_sim.world.primitives import PrimitiveWorld, world_of
 
 SIDE, TOP, RESOLUTION = 80.0, 6.0, 0.15  # m
 SQUARE_METRES_EACH = 30.0
@@ -56,7 +56,7 @@ class Forest:
             goal[2] = min(max(random.uniform(*HEIGHTS), start[2] - distance / 5), start[2] + distance / 5)
             if (
                 min(*goal[:2], *(SIDE - goal[:2])) > 0
-                and (may_be_open or clearance_along(self.world, start, goal) < airframe.radius)
+                and (may_be_open or self.world.clearance_along(start, goal) < airframe.radius)
                 and self._tree.query([start, goal])[0].min() >= 2 * airframe.radius
             ):
                 reference = self.trajectory(start, goal, airframe, speed)
@@ -83,11 +83,11 @@ class Forest:
 forest_of = functools.lru_cache(maxsize=2)(Forest)
 
 
-def point_cloud(world: World) -> np.ndarray:
+def point_cloud(world: PrimitiveWorld) -> np.ndarray:
     """Of level ground and upright cylinders, up to a little above where a trajectory may go."""
     across, heights = np.arange(0, SIDE, RESOLUTION), np.arange(0, TOP + 1, RESOLUTION)
     surfaces = [np.stack(np.meshgrid(across, across, [0.0]), -1).reshape(-1, 3)]
-    for x, y, *_, radius in world.capsules:
+    for x, y, radius in world.trunk_table():
         angle, z = np.meshgrid(np.linspace(0, math.tau, math.ceil(math.tau * radius / RESOLUTION), False), heights)
         surfaces.append(np.stack([x + radius * np.cos(angle), y + radius * np.sin(angle), z], -1).reshape(-1, 3))
     return np.concatenate(surfaces)

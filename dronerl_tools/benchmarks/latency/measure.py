@@ -24,7 +24,7 @@ from dronerl_tools.benchmarks.options import Options, print_header, print_row
 from dronerl_tools.flying.launched import STOP_TIME, Launched, private_domain
 
 SECONDS, LONGEST_BASELINE, SETTLING = 60.0, 60.0, 2.0
-TIMEOUT = 300.0  # s; a first start compiles the kernels
+TIMEOUT = 300.0  # s; a first start runs the jit compiler
 PLAIN_STAGES = ("depth", "policy", "supervisor", "bridge")
 STAGES = (
     "camera, hop and reduction",

@@ -18,7 +18,7 @@ from dronerl_core.perception.depth import COLUMNS, ROWS, decode
 from dronerl_core.policy.adapters import thesis_state
 from dronerl_core.policy.model import find_model
 from dronerl_nodes.ros import convert, runtime, spinning, topics
-from dronerl_sim.simulation import HEIGHT, WIDTH
+from dronerl_sim.sensors.depth import HEIGHT, WIDTH
 from dronerl_tools.benchmarks.latency.rig import PLAIN_SETPOINT
 
 SMALL = topics.DEPTH.named("plain/depth")

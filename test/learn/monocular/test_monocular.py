@@ -75,7 +75,7 @@ def test_a_wider_view_draws_a_trunk_nearer_the_middle():
 def test_training_ends_with_a_model_that_follows_a_piloted_flight(tmp_path):
     white = Dataset(np.full((4, 36, 64, 3), 255, np.uint8), shares_of(np.zeros(4)))
     white.images[:2, :, :32], white.shares[:2] = 0, shares_of(np.full(2, 1.2))  # This pilot makes for the dark.
-    recipe = Recipe(piloted=white, lessons=64, batches=30, batch_size=32)
+    recipe = Recipe(piloted=white, samples=64, batches=30, batch_size=32)
     assert train(Request(2, math.inf, 0, "cpu", None, None, recipe), tmp_path / "own.onnx", "")
     model = Policy(settings_for(model=str(tmp_path / "own.onnx"))).model
     forward, left, _, _ = model.run({"colour": white.images[1:3].reshape(2, -1).astype(np.float32)}).T

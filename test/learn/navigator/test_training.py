@@ -7,11 +7,11 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.policy.policy import Policy
 from dronerl_learn.export import load_weights
 from dronerl_learn.navigator import costs
-from dronerl_learn.navigator.curriculum import Curriculum
-from dronerl_learn.navigator.environment import OUTCOME, OUTCOME_SIZE, STEP
 from dronerl_learn.navigator.network import Navigator
 from dronerl_learn.navigator.trainer import Recipe, Trainer
 from dronerl_learn.session import Request, train
+from dronerl_sim.tasks.navigator.curriculum import Curriculum
+from dronerl_sim.tasks.navigator.environment import OUTCOME, OUTCOME_SIZE, STEP
 from dronerl_sim.vehicle.airframe import SimulatedAirframe
 
 TINY = Recipe(flights=4, steps=5, batches=2, batch_size=16)

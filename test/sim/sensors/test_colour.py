@@ -59,7 +59,7 @@ def test_the_pilot_steers_away_from_a_trunk_ahead(left, side):
 
 def test_a_random_policy_crashes_as_often_as_geometry_says_and_the_pilot_does_not():
     domain = Domain("winter", settings_for())
-    random, piloted = (score(domain, 9, steer, 500, 0) for steer in ("random", "pilot"))
+    random, expert = (score(domain, 9, steer, 500, 0) for steer in ("random", "expert"))
     assert random.between_crashes == pytest.approx(9 / (2 * (0.3 + 0.2)), rel=0.35)
-    assert piloted.between_crashes > 10 * random.between_crashes
-    assert piloted.trees == pytest.approx(piloted.metres * 4 / 9, rel=0.25)
+    assert expert.between_crashes > 10 * random.between_crashes
+    assert expert.trees == pytest.approx(expert.metres * 4 / 9, rel=0.25)

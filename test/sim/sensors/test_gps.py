@@ -16,7 +16,7 @@ from dronerl_sim.world.primitives import world_of
 
 
 def errors(kind, period, count):
-    gps, position = SimulatedGps(kind, np.random.default_rng(0)), np.array([300.0, -200.0, 5.0])
+    gps, position = SimulatedGps(kind, np.random.default_rng(0)), np.array([349.0, -249.0, 5.0])
     fixes = np.array([gps.fix(position, period * step) for step in range(count)])
     return np.column_stack(pymap3d.geodetic2enu(*fixes.T, *ORIGIN)) - position
 
@@ -26,6 +26,10 @@ def test_the_error_wanders(kind, sigma, correlation_time):
     up = errors(kind, correlation_time, 2000)[:, 2]
     assert up.std() == pytest.approx(sigma, rel=0.06)
     assert np.corrcoef(up[1:], up[:-1])[0, 1] == pytest.approx(1 / math.e, abs=0.06)
+
+
+def test_degrees_agree_with_geodesy_to_millimetres():
+    assert np.abs(errors("exact", 1.0, 1)[0, :2]).max() < 0.002
 
 
 def test_under_canopy_it_steps_ten_metres_for_five_seconds_about_once_a_minute():

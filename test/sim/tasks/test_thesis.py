@@ -14,7 +14,6 @@ from dronerl_core.policy.adapters import thesis_state
 from dronerl_sim.tasks.thesis import rewards
 from dronerl_sim.tasks.thesis.references import GOAL_REGION, RESOLUTION, forest_of
 from dronerl_sim.thesis import ENVIRONMENT
-from dronerl_sim.world.geometry import clearance_along, nearest_surface
 
 MIDWAY = rewards.Situation(10.0, 6.0, 0.25, 0.5, 0.4, 0.9, -0.5, -2.0)
 
@@ -96,8 +95,8 @@ def test_the_vector_starts_a_drone_afresh_in_the_step_that_ends_it():
 
 def test_the_cloud_lies_on_the_world_and_covers_it():
     forest, random = forest_of(0), np.random.default_rng(0)
-    assert np.median([abs(nearest_surface(forest.world, *point)[0]) for point in forest.cloud[-20000::100]]) < 1e-6
-    x, y, *_, radius = forest.world.capsules.T
+    assert np.median([abs(forest.world.nearest_surface(point).distance) for point in forest.cloud[-20000::100]]) < 1e-6
+    x, y, radius = forest.world.trunk_table().T
     on_bark = np.column_stack([x + radius * math.cos(1), y + radius * math.sin(1), random.uniform(0, 6, len(x))])
     assert KDTree(forest.cloud).query(on_bark)[0].max() < RESOLUTION
 
@@ -112,7 +111,7 @@ def test_every_reference_is_clear_of_the_true_world_and_can_be_flown(name, speed
         headings = np.unwrap(np.arctan2(velocity[:, 1], velocity[:, 0]))
         assert 5 <= math.dist(start[:2], goal[:2]) <= 20
         assert np.allclose(points[0], start) and math.dist(points[-1], goal) < (GOAL_REGION if speed <= 3 else 1.6)
-        assert min(clearance_along(forest.world, *pair) for pair in zip(points, points[1:])) > airframe.radius
+        assert min(forest.world.clearance_along(*pair) for pair in zip(points, points[1:])) > airframe.radius
         assert np.linalg.norm(velocity, axis=1).max() <= speed + 1e-6
         assert np.abs(velocity[:, 2]).max() <= airframe.vertical_speed + 1e-6
         assert np.linalg.norm(np.diff(velocity, axis=0), axis=1).max() / step <= airframe.acceleration + 1e-6

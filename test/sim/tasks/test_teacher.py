@@ -7,9 +7,9 @@ import pytest
 from scenes import settings_for, stand, walled
 
 from dronerl_core.policy.observation import vehicle_parameters
-from dronerl_learn.navigator.curriculum import Episode
-from dronerl_learn.navigator.teacher import ADVICE, PrivilegedTeacher
-from dronerl_learn.navigator.wayfinder import WAYS
+from dronerl_sim.sensors.conditions import Conditions
+from dronerl_sim.tasks.navigator.curriculum import Episode
+from dronerl_sim.tasks.navigator.teacher import ADVICE, WAYS, PrivilegedTeacher
 from dronerl_sim.world.generators import barred
 
 HERE, GOAL = np.array([10.0, 0.0, 3.0]), np.array([30.0, 0.0, 3.0])
@@ -18,7 +18,8 @@ M300 = settings_for("m300")
 
 def advice_in(world, goal=GOAL, here=HERE, barriers=0):
     """Each way's regret, and the slope."""
-    episode = Episode(world, vehicle_parameters(M300), M300.camera, 102.0, False, world.boxes[:barriers])
+    boxes = world.solids.boxes[:barriers]
+    episode = Episode(world, M300.airframe, vehicle_parameters(M300), M300.camera, Conditions(), False, boxes)
     advice = np.empty(ADVICE, np.float32)
     PrivilegedTeacher(episode, here, goal).advise(here, 2.0, advice)
     return advice[:-1], advice[-1]
@@ -56,7 +57,7 @@ def test_it_backs_out_of_a_dead_end():
 def test_it_flies_straight_at_a_barrier_and_aims_to_clear_it(bottom, top, wanted):
     regrets, slope = advice_in(barred(17, bottom, top), barriers=1)
     assert abs(WAYS[regrets.argmin()]) < 0.1
-    assert 3 + slope * (7 - 0.4 - 1.32) == pytest.approx(wanted, abs=0.02)  # Half its thickness, and the room kept.
+    assert 3 + slope * (7 - 0.4 - 1.32) == pytest.approx(wanted, abs=0.02)  # Half its thickness, and the clearance.
 
 
 def test_a_barrier_that_is_behind_or_past_the_goal_does_not_count():

@@ -7,60 +7,49 @@ import math
 import numpy as np
 
 from dronerl_core.common.jit import jit
+from dronerl_core.policy.observation import BEARINGS, RINGS
 from dronerl_core.safety.guard.guard import safety_margin
-from dronerl_learn.navigator.curriculum import AREA, Episode
-from dronerl_learn.navigator.wayfinder import CHORD, WAYS
-from dronerl_sim.world.geometry import World, from_box, from_capsule, ground_height
+from dronerl_sim.tasks.navigator.curriculum import AREA, Episode
+from dronerl_sim.world.sections import distance_map
 
+WAYS = BEARINGS[: RINGS[0, 1]]  # the bearings judged: those of the first level ring
+CHORD = (2.5, 0.7)  # m, and s at the speed cap: how far a bearing is followed to judge it
 ADVICE = len(WAYS) + 1  # a regret for each way, then the slope
 CELL = 0.3  # m
 SHAPE = (round((AREA[1] - AREA[0]) / CELL), round((AREA[3] - AREA[2]) / CELL))
 UNREACHED = 1e6
-CROWDED, BLOCKED = 0.5, 10.0  # what a metre costs extra, at the tightest room allowed and inside it
+CROWDED, BLOCKED = 0.5, 10.0  # what a metre costs extra, at the least clearance allowed and inside it
 CLIMB_FROM, STEEPEST = 9.0, 0.6  # m before a barrier; a slope that the camera still sees
 LOWEST, HIGHEST = 0.8, 6.5  # m of ground clearance under a barrier, and of height over one
 
 
 class PrivilegedTeacher:
-    """To one goal."""
+    """Takes an episode and one goal, keeps the cost to it from everywhere, and gives advice at any position."""
 
     def __init__(self, episode: Episode, position: np.ndarray, goal: np.ndarray) -> None:
         radius, clearance, delay, lag = episode.vehicle[:4].tolist()
         tight = radius + safety_margin(delay, lag) + 0.04
-        self._radius, self._roomy = radius, max(radius + clearance + 0.1, tight + 0.2)
+        self._radius, self._ample = radius, max(radius + clearance + 0.1, tight + 0.2)
         self._goal, self._barriers, world = goal, episode.barriers, episode.world
-        height = sum(z - ground_height(world, x, y) for x, y, z in (position, goal)) / 2
-        self._slowness = _slowness(world, len(self._barriers), height, tight, self._roomy)
+        height = sum(z - world.ground_height(x, y) for x, y, z in (position, goal)) / 2
+        # Branches and barriers are left out of the map, since they are passed over or under.
+        distances = distance_map(world.solids, len(self._barriers), height, AREA[::2], CELL, SHAPE, self._ample)
+        self._slowness = _slowness(distances, tight, self._ample)
         self._costs = _costs_to(goal, self._slowness)
 
     def advise(self, position: np.ndarray, speed: float, advice: np.ndarray) -> None:
         _regrets(self._costs, self._slowness, position, self._goal, CHORD[0] + CHORD[1] * speed, advice)
-        advice[-1] = _slope(self._barriers, position, self._goal, self._radius, self._roomy)
+        advice[-1] = _slope(self._barriers, position, self._goal, self._radius, self._ample)
 
 
 @jit
-def _slowness(world: World, barriers: int, height: float, tight: float, roomy: float) -> np.ndarray:
-    """The cost of a level metre in each cell, leaving out branches and barriers, which are passed over or under."""
-    slowness = np.ones(SHAPE, np.float32)
-    solids = np.concatenate((world.capsules, world.boxes[barriers:]))
-    for index in range(len(solids)):
-        solid, is_box = solids[index], index >= len(world.capsules)
-        x, y, rise = solid[0], solid[1], solid[5] - solid[2]
-        if not is_box and (solid[0] != solid[3] or solid[1] != solid[4]):
-            if rise < 1.0:
-                continue
-            share = (ground_height(world, x, y) + height - solid[2]) / rise
-            x, y = x + share * (solid[3] - x), y + share * (solid[4] - y)
-        z = ground_height(world, x, y) + height
-        reach = int((roomy + (math.hypot(solid[3], solid[4]) if is_box else solid[6])) / CELL) + 1
-        middle_i, middle_j = _cell(x, y)
-        for i in range(max(middle_i - reach, 0), min(middle_i + reach + 1, SHAPE[0])):
-            for j in range(max(middle_j - reach, 0), min(middle_j + reach + 1, SHAPE[1])):
-                x, y = AREA[0] + i * CELL, AREA[2] + j * CELL
-                away = (from_box(solid, x, y, z) if is_box else from_capsule(solid, x, y, z))[0]
-                squeeze = max(roomy - away, 0.0) / (roomy - tight)
-                extra = CROWDED * min(squeeze, 1.0) ** 2 + BLOCKED * min(max(squeeze - 1, 0.0) * 4, 1.0)
-                slowness[i, j] = max(slowness[i, j], 1 + extra)
+def _slowness(distances: np.ndarray, tight: float, ample: float) -> np.ndarray:
+    """The cost of a level metre in each cell, from its distance to the nearest obstacle."""
+    slowness = np.empty(SHAPE, np.float32)
+    for i in range(SHAPE[0]):
+        for j in range(SHAPE[1]):
+            squeeze = (ample - distances[i, j]) / (ample - tight)
+            slowness[i, j] = 1 + CROWDED * min(squeeze, 1.0) ** 2 + BLOCKED * min(max(squeeze - 1, 0.0) * 4, 1.0)
     return slowness
 
 
@@ -69,17 +58,17 @@ def _costs_to(goal: np.ndarray, slowness: np.ndarray) -> np.ndarray:
     """From every cell to the goal, by fast sweeping: unlike a grid search, it favours no direction."""
     costs = np.full(SHAPE, UNREACHED, np.float32)
     costs[_cell(goal[0], goal[1])] = 0.0
+    cell, half = np.float32(CELL), np.float32(0.5)
     for sweep in range(8):
-        for row in range(1, SHAPE[0] - 1):
-            i = row if sweep % 2 else SHAPE[0] - 1 - row
-            for column in range(1, SHAPE[1] - 1):
-                j = column if sweep // 2 % 2 else SHAPE[1] - 1 - column
+        # No cell of a diagonal waits for another's square root, which makes this five times quicker than going by rows.
+        for diagonal in range(2, SHAPE[0] + SHAPE[1] - 3):
+            for row in range(max(1, diagonal - SHAPE[1] + 2), min(diagonal, SHAPE[0] - 1)):
+                i = np.uint32(row if sweep % 2 else SHAPE[0] - 1 - row)
+                j = np.uint32(diagonal - row if sweep // 2 % 2 else SHAPE[1] - 1 - diagonal + row)
                 a, b = min(costs[i - 1, j], costs[i + 1, j]), min(costs[i, j - 1], costs[i, j + 1])
-                step = slowness[i, j] * CELL
-                if min(a, b) + 0.7 * step < costs[i, j]:
-                    gap = abs(a - b)
-                    cost = min(a, b) + step if gap >= step else (a + b + math.sqrt(2 * step * step - gap * gap)) / 2
-                    costs[i, j] = min(costs[i, j], cost)
+                step = slowness[i, j] * cell
+                gap = min(abs(a - b), step)
+                costs[i, j] = min(costs[i, j], min(a, b) + half * (gap + np.sqrt((step + step) * step - gap * gap)))
     return costs
 
 
@@ -105,7 +94,7 @@ def _regrets(
 
 @jit
 def _slope(barriers: np.ndarray, position: np.ndarray, goal: np.ndarray, radius: float, clearance: float) -> float:
-    """Beyond the straight line's, to clear the next barrier on the nearer side that has room."""
+    """Beyond the straight line's, to clear the next barrier on the nearer side that it fits through."""
     x, y, z = position[0], position[1], position[2]
     distance = max(math.hypot(goal[0] - x, goal[1] - y), 1e-6)
     ahead_x, ahead_y, straight = (goal[0] - x) / distance, (goal[1] - y) / distance, (goal[2] - z) / distance
@@ -141,8 +130,8 @@ def _at(grid: np.ndarray, x: float, y: float) -> float:
     """Between cells. Off the grid, the value at its rim."""
     u = min(max((x - AREA[0]) / CELL, 1.0), SHAPE[0] - 2.01)
     v = min(max((y - AREA[2]) / CELL, 1.0), SHAPE[1] - 2.01)
-    i, j = int(u), int(v)
+    i, j, one = np.uint32(u), np.uint32(v), np.uint32(1)  # Unsigned, since then no index is tested for being negative.
     u, v = u - i, v - j
-    return (grid[i, j] * (1 - v) + grid[i, j + 1] * v) * (1 - u) + (
-        grid[i + 1, j] * (1 - v) + grid[i + 1, j + 1] * v
-    ) * u
+    low, high = grid[i, j], grid[i + one, j]
+    low, high = low + v * (grid[i, j + one] - low), high + v * (grid[i + one, j + one] - high)
+    return low + u * (high - low)
