@@ -16,6 +16,8 @@ from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.world.drawing import View, draw_world
 
+ASPECT = 2.4  # of every panel
+
 
 def draw_flights(path: Path, flights: Sequence[tuple[Scenario, FlightResult, str]]) -> None:
     """One panel for each scenario, its flight and a caption. Each is turned so that the route runs to the right."""
@@ -39,12 +41,14 @@ def _draw(axes: Axes, scenario: Scenario, flight: FlightResult) -> LineCollectio
     distance, bearing = math.hypot(*ahead), math.atan2(ahead[1], ahead[0])
     turn = np.array([[math.cos(bearing), -math.sin(bearing)], [math.sin(bearing), math.cos(bearing)]])
     track = (flight.path[:, 1:3] - scenario.start[:2]) @ turn
-    low, high = min(track[:, 0].min(), 0) - 3, max(track[:, 0].max(), distance) + 3
-    half = max(np.abs(track[:, 1]).max() + 2, (high - low) / 5.5)
+    shown = np.vstack([track, (0, 0), (distance, 0)])
+    middle, (across, down) = (shown.min(axis=0) + shown.max(axis=0)) / 2, np.ptp(shown, axis=0) + (6, 4)
+    half = max(across / ASPECT, down) / 2 * np.array([ASPECT, 1])
+    (left, bottom), (right, top) = middle - half, middle + half
 
     radius = scenario.airframe.radius
     flown = np.column_stack([track, flight.path[:, 3]])
-    draw_world(axes, scenario.world, View(scenario.start[:2], turn, (low, high, -half, half)), flown, radius)
+    draw_world(axes, scenario.world, View(scenario.start[:2], turn, (left, right, bottom, top)), flown, radius)
     steps = np.diff(flight.path, axis=0)
     speeds = np.linalg.norm(steps[:, 1:], axis=1) / np.maximum(steps[:, 0], 1e-6)
     trace = LineCollection(
@@ -56,7 +60,7 @@ def _draw(axes: Axes, scenario: Scenario, flight: FlightResult) -> LineCollectio
     )
     axes.plot(0, 0, "o", color="black", markersize=5)
     axes.plot(distance, 0, "*", color="tab:orange", markersize=11)
-    axes.set(xlim=(low, high), ylim=(-half, half), aspect="equal", xlabel="m along the route")
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel="m along the route")
     axes.xaxis.label.set_fontsize(8)
     axes.tick_params(labelsize=8)
     return trace

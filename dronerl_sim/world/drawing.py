@@ -47,8 +47,11 @@ def _draw_section(axes: Axes, world: SurveyedWorld, view: View, flown: np.ndarra
     flown = flown[:: len(flown) // 100 + 1]
     points = np.column_stack([view.origin + places @ view.turn.T, flown[KDTree(flown[:, :2]).query(places)[1], 2]])
     shade, step = np.zeros(len(points)), max(pixel, 0.04)
-    for rise in np.arange(-int((radius + FAINT_BAND) / step), int((radius + FAINT_BAND) / step) + 1) * step:
-        shade = np.maximum(shade, world.within(points + (0, 0, rise), 0.6 * step) * (2 if abs(rise) <= radius else 1))
+    undecided = np.flatnonzero(world.within(points, radius + FAINT_BAND + step))
+    layers = int((radius + FAINT_BAND) / step)
+    for rise in sorted(np.arange(-layers, layers + 1) * step, key=abs):
+        solid = world.within(points[undecided] + (0, 0, rise), 0.6 * step)
+        shade[undecided[solid]], undecided = 2 if abs(rise) <= radius else 1, undecided[~solid]
     extent = (left, left + pixel * along.shape[1], bottom, bottom + pixel * along.shape[0])
     colours = ListedColormap(["white", FAINT, SOLID])
     axes.imshow(shade.reshape(along.shape), colours, vmin=0, vmax=2, origin="lower", extent=extent)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import re
 import struct
@@ -129,21 +130,37 @@ def _read_ply(path: Path) -> Contents:
     return Contents(np.array(vertices.T, np.float64, order="C"), triangulate_quads(faces) if polygons else None)
 
 
-def _read_mesh(path: Path, up: str = "z") -> Contents:
+def _whole(path: Path) -> bytes:
+    _check_count(path.stat().st_size, LARGEST_MESH_FILE, "bytes")
+    return path.read_bytes()
+
+
+def _mesh_in(data: bytes, kind: str, up: str = "z") -> Contents:
     import trimesh
 
-    _check_count(path.stat().st_size, LARGEST_MESH_FILE, "bytes")
-    scene = trimesh.load_scene(path, process=False, skip_materials=True)
+    scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
     placed = [(matrix, scene.geometry[name]) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     meshes = [(matrix, part) for matrix, part in placed if len(getattr(part, "faces", ()))]
     _check_count(sum(len(part.faces) for _, part in meshes), MOST_TRIANGLES, "triangles")
     if not meshes:
-        raise InputError("holds no triangles")
+        raise InputError("holds no triangles: it is truncated, or is not a mesh")
     firsts = itertools.accumulate((len(part.vertices) for _, part in meshes), initial=0)
     faces = np.concatenate([part.faces + first for (_, part), first in zip(meshes, firsts)])
     return Contents(
         np.hstack([matrix[:3, :3] @ part.vertices.T + matrix[:3, 3:] for matrix, part in meshes]), faces, up=up
     )
+
+
+def _read_obj(path: Path) -> Contents:
+    text = _whole(path).decode("utf-8-sig", "replace")
+    last = text[text.rfind("\n") + 1 :].split()
+    # OBJ states no counts. A file that was cut ends in mid-line, and has vertices that no face came to use.
+    if last and not last[0].startswith("#"):
+        used = {corner.split("/")[0] for face in re.findall(r"^f\s(.*)", text, re.M) for corner in face.split()}
+        unused = used and min(map(int, used)) > 0 and len(used) < len(re.findall(r"^v\s", text, re.M))
+        if unused or (last[0] == "f" and len(last) < 4):
+            raise InputError("is truncated: it ends in the middle of a line (if it is whole, add a line break)")
+    return _mesh_in(text.encode(), "obj")
 
 
 def _read_stl(path: Path) -> Contents:
@@ -153,7 +170,7 @@ def _read_stl(path: Path) -> Contents:
         declared = struct.unpack_from("<I", head, 80)[0]
         _check_complete((path.stat().st_size - 84) // 50, declared, "triangles")
         _check_count(declared, MOST_TRIANGLES, "triangles")
-    return _read_mesh(path)
+    return _mesh_in(_whole(path), "stl")
 
 
 def _read_glb(path: Path) -> Contents:
@@ -163,7 +180,7 @@ def _read_glb(path: Path) -> Contents:
             _check_complete(path.stat().st_size, size, "bytes")
             if re.search(rb"_draco_mesh_compression|_meshopt_compression", file.read(min(described, size))):
                 raise InputError("is compressed with Draco or meshopt: export it without compression")
-    return _read_mesh(path, "y")
+    return _mesh_in(_whole(path), "glb", "y")
 
 
 READERS: dict[str, Callable[[Path], Contents]] = {
@@ -171,7 +188,7 @@ READERS: dict[str, Callable[[Path], Contents]] = {
     ".laz": _read_las,
     ".ply": _read_ply,
     ".pcd": _read_pcd,
-    ".obj": _read_mesh,
+    ".obj": _read_obj,
     ".stl": _read_stl,
     ".glb": _read_glb,
 }

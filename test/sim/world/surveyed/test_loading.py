@@ -116,6 +116,13 @@ def test_every_mesh_format(tmp_path, name, hints, matrix):
     assert world.coordinates.to_file(point) == pytest.approx(saved, abs=1e-6)
 
 
+@pytest.mark.parametrize("head", [b"\xef\xbb\xbf", "# Größe\r\nmtllib gone.mtl\r\n".encode("cp1252")])
+def test_an_obj_from_windows(tmp_path, head):
+    (tmp_path / "roof.obj").write_bytes(head + b"v 0 0 0\r\nv 9 0 0\r\nv 9 9 3\r\nv 0 9 3\r\nf 1 2 3 4")
+    ranges = read_world(tmp_path / "roof.obj").cast_rays(np.array([1.0, 3.0, 5.0]), -np.eye(3), 20.0)
+    assert ranges[2] == pytest.approx(4.0, abs=1e-4)
+
+
 def refusal(name):
     with pytest.raises(InputError) as raised:
         read_world(name)
@@ -137,13 +144,13 @@ def test_empty_and_foreign_files_are_refused(tmp_path, suffix):
         ("cut.ply", lambda path: write_ply(path, HILL)),
         ("text.ply", lambda path: write_ply(path, HILL, "ascii")),
         *(("cut.pcd", lambda path, encoding=encoding: write_pcd(path, HILL, encoding)) for encoding in Encoding),
-        *((name, lambda path: room().export(path)) for name in ("cut.stl", "cut.glb", "mesh.ply")),
+        *((name, lambda path: room().export(path)) for name in ("cut.obj", "cut.stl", "cut.glb", "mesh.ply")),
     ],
 )
 def test_a_truncated_file_is_refused(tmp_path, name, write):
     write(tmp_path / name)
     whole = (tmp_path / name).read_bytes()
-    (tmp_path / name).write_bytes(whole[: len(whole) * 2 // 3])
+    (tmp_path / name).write_bytes(whole[: len(whole) * 4 // 5].rstrip(b"\n"))
     assert "truncated" in refusal(tmp_path / name)
 
 
