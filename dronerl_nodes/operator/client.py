@@ -163,7 +163,9 @@ class Client(GraphNode):
             telemetry = self._aircraft and self._aircraft.telemetry
             return bool(telemetry and telemetry.age < 1.0 and not telemetry.in_control)
 
-        return self.linger(confirmed, self.patience / 2)
+        if not self.linger(confirmed, self.patience / 2) and self.status and self.status.state is State.HOLD:
+            self.linger(confirmed, self.patience / 2)  # It is still braking.
+        return confirmed()
 
     def pause(self) -> bool:
         return bool(self.call(self._callers[topics.PAUSE], Trigger.Request()).success)
