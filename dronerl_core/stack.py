@@ -97,6 +97,7 @@ class Stack:
         now, rotation = self._time(now), rotation_of(_quaternion("attitude", attitude))
         east, north, up = _numbers("velocity", velocity, "east, north, up").tolist()
         fix = [math.nan] * 3 if gps is None else _numbers("gps", gps, "latitude, longitude, altitude").tolist()
+        accuracy = _number("gps_accuracy", gps_accuracy)
         if abs(fix[0]) > 90 or abs(fix[1]) > 180:
             raise InputError(f"gps must be latitude and longitude in degrees, then altitude, not {fix}")
         self._stand_in.report = (
@@ -109,7 +110,8 @@ class Stack:
                 pitch=math.atan2(rotation[2, 0], math.hypot(rotation[2, 1], rotation[2, 2])),
                 heading=wrap(math.pi / 2 - yaw_of(rotation)),
                 velocity_ned=np.array([north, east, -up]),
-                velocity_valid=_number("gps_accuracy", gps_accuracy) <= USABLE_GPS,
+                velocity_valid=accuracy <= USABLE_GPS,
+                gps_accuracy=accuracy,
                 can_hold_position=True,
                 sticks=np.zeros(4),
                 latitude=fix[0],

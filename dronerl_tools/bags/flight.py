@@ -23,7 +23,7 @@ from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
 from dronerl_nodes.recording import contents
-from dronerl_nodes.ros import convert
+from dronerl_nodes.ros import convert, topics
 from dronerl_tools.bags import foreign, upgrades
 from dronerl_tools.bags.reader import Bag, open_bag
 
@@ -59,15 +59,23 @@ class Gap:
 
 
 @contextlib.contextmanager
-def open_flight(path: str | Path, chosen_topics: Mapping[str, Any] | None = None) -> Iterator[RecordedFlight]:
+def open_flight(
+    path: str | Path, chosen_topics: Mapping[str, Any] | None = None, given: Mapping[str, Any] | None = None
+) -> Iterator[RecordedFlight]:
+    """`given` are the parameters to read it with if it holds none: its odometry's axes and its camera's mount."""
     with open_bag(path) as bag:
-        yield RecordedFlight(bag, chosen_topics)
+        yield RecordedFlight(bag, chosen_topics, given)
 
 
 class RecordedFlight:
-    """Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for."""
+    """Takes a bag, and gives its messages as lists of the core's dataclasses, with its `settings`, `gaps` and `notes`.
 
-    def __init__(self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None) -> None:
+    Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for.
+    """
+
+    def __init__(
+        self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None, given: Mapping[str, Any] | None = None
+    ) -> None:
         self.bag = bag
         self.notes = bag.notes
         self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
@@ -83,11 +91,10 @@ class RecordedFlight:
         self._headings: list[tuple[float, float]] = []
         gc.disable()  # An hour is millions of objects with no cycle among them, which it would walk again and again.
         try:
-            self._read()
+            self._read(given or {})
         finally:
             gc.enable()
 
-        self.settings = Settings.from_values(self.parameters)
         self.horizons: list[Horizon] = self._records[Horizon]
         self.commands: list[Command] = self._records[Command]
         self.mission_events: list[MissionEvent] = self._records[MissionEvent]
@@ -135,11 +142,12 @@ class RecordedFlight:
             if placed:
                 yield placed
 
-    def _read(self) -> None:
+    def _read(self, given: Mapping[str, Any]) -> None:
         roles = {topic: role for role, topic in self.topics.items() if role in ("odometry", "gps", "imu")}
         header = contents.stored_name(contents.HEADER)
         for _, _, message in itertools.islice(self.bag.messages([header]), 1):
             self._read_header(message.data)
+        self.settings = Settings.from_values(self.parameters or given)
         for topic, recorded, message in self.bag.messages([*self._own, *roles]):
             kind, role = self._own.get(topic), roles.get(topic)
             if kind is Frame:
@@ -148,6 +156,8 @@ class RecordedFlight:
                 )
             elif kind:
                 self._records[kind].append(self._converted(message, kind))
+            elif role == "odometry" and not (self._own and self.bag.topics[topic].type == topics.ODOMETRY.type):
+                self.odometry.append(foreign.odometry_of(message, recorded, self.settings))
             elif role == "odometry":
                 odometry = convert.odometry_from(message)
                 self.odometry.append(odometry if odometry.stamp else dataclasses.replace(odometry, stamp=recorded))

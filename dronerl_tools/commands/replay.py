@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--tolerance must be 0 or more")
     changes = {**overrides(arguments), **({"flight.model": arguments.model} if arguments.model else {})}
     began = time.perf_counter()
-    with open_flight(arguments.bag, vars(arguments)) as flight:
+    with open_flight(arguments.bag, vars(arguments), changes) as flight:
         reading = time.perf_counter() - began
         settings = flight.changed_settings({"flight.provider": "cpu", **changes})
         for note in flight.notes:

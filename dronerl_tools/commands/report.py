@@ -8,6 +8,7 @@ from pathlib import Path
 from dronerl_core.common.errors import InputError
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.bags.foreign import add_topic_arguments
+from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.report.animation import write_animation
 from dronerl_tools.report.page import Report, airframe_parameters, fitted_values
 
@@ -16,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("bag", help="a rosbag2 folder, or a .mcap, .db3 or .bag file")
     parser.add_argument("--out", type=Path, metavar="FILE", help="the page (default: NAME.html in this folder)")
     parser.add_argument("--animation", type=Path, metavar="FILE", help="also write the flight as a GIF")
+    add_override_arguments(parser, "for a bag from another stack: its airframe, camera and odometry axes")
     add_topic_arguments(parser)
 
 
@@ -24,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     for path, suffixes in ((arguments.out, (".html", ".htm")), (arguments.animation, (".gif",))):
         if path and path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {suffixes[0]}")
-    with open_flight(arguments.bag, vars(arguments)) as flight:
+    with open_flight(arguments.bag, vars(arguments), overrides(arguments)) as flight:
         report = Report(flight)
         if report.outcome:
             print(report.outcome.text)

@@ -18,7 +18,8 @@ from dronerl_tools.missions.geodesy import east_north
 from dronerl_tools.report.response import Stretch
 
 VOXEL = 0.25  # m; obstacles are drawn no finer
-GPS_PERIOD = 1.0  # s between the fixes that a distance is summed over; at a higher rate it would be mostly noise
+NEAR = 7.0  # m; stereo smears what is farther along its rays, so that is not drawn
+GPS_PERIOD = 1.0  # s over which fixes are averaged
 FIRST_HEADINGS = 5.0  # s over which north is found
 LONGEST_SILENCE = 0.5  # s between samples within one stretch
 
@@ -56,7 +57,7 @@ class Sent:
 
 @dataclass(frozen=True)
 class Surroundings:
-    obstacles: np.ndarray  # every point that the memory ever held
+    obstacles: np.ndarray  # every point that the memory held near the aircraft
     times: np.ndarray
     clearances: np.ndarray  # from the airframe's sphere to the nearest point remembered then; NaN with none
 
@@ -72,6 +73,15 @@ class GpsComparison:
     @property
     def errors(self) -> np.ndarray:
         return np.linalg.norm(self.gps - self.odometry, axis=1)
+
+    @property
+    def scale(self) -> float:
+        """Of odometry against GPS. NaN unless the flight is so much larger than GPS's wander as to give it to 5 %."""
+        gps, odometry = ((path - path.mean(axis=0)) @ [1, 1j] for path in (self.gps, self.odometry))
+        if np.std(gps) < 5.0:
+            return np.nan
+        fitted = np.vdot(gps, odometry) / np.vdot(gps, gps)
+        return float(abs(fitted)) if np.std(odometry - fitted * gps) < 0.05 * np.std(odometry) else np.nan
 
 
 @dataclass(frozen=True)
@@ -159,7 +169,7 @@ def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
         clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)
         if perception.time - last_kept >= 0.5:
             last_kept = perception.time
-            fresh.append(perception.obstacles.copy())
+            fresh.append(perception.obstacles[squares < NEAR**2])
         if len(fresh) == 50:
             points, fresh = _thinned([points, *fresh]), []
     return Surroundings(_thinned([points, *fresh]), np.array(times), np.array(clearances)) if times else None

@@ -103,17 +103,18 @@ class Report:
         flight, settings = self.flight, self.flight.settings
         lines = troubles_of(self.entries, flight.start)
         lines += [
-            f"The aircraft stops more slowly than declared: {stop.fitted:.1f} m from {stop.speed:g} m/s "
-            f"({stop.axes}), not {stop.declared:.1f} m. Declare the fitted response"
+            f"The aircraft stops more slowly than declared: {stop.fitted:.2f} m from {stop.speed:g} m/s "
+            f"({stop.axes}), not {stop.declared:.2f} m. Declare the fitted response"
             for stop in (self.response.stops(settings.airframe) if self.response else ())
             if stop.fitted > NOTABLY_FARTHER * stop.declared
         ]
         if self.around and np.any(self.around.clearances < CLOSE_CALL):
             least = np.nanargmin(self.around.clearances)
             gap, when = self.around.clearances[least], self.around.times[least] - flight.start
-            lines.append(f"The airframe came within {max(gap, 0):.2f} m of something that it had seen, at {when:.1f} s")
-        if self.gps and self.gps.errors.max() > NOTABLE_DRIFT:
-            lines.append(f"Odometry and GPS came to be {self.gps.errors.max():.0f} m apart")
+            how = f"came within {gap:.2f} m of" if gap > 0 else "overlapped"
+            lines.append(f"The airframe {how} a point that it had seen, at {when:.1f} s")
+        if self.gps and self.gps.errors[-1] > NOTABLE_DRIFT:
+            lines.append(f"Odometry and GPS end {self.gps.errors[-1]:.0f} m apart")
         return [*lines, *flight.notes, *(f"The bag lacks {lack}" for lack in flight.lacks())]
 
     def headline(self) -> dict[str, str]:
@@ -133,7 +134,7 @@ class Report:
         title = "Path among the obstacles seen"
         if not self.track:
             return Section(title, NO_ODOMETRY)
-        seen = "Dark points are what the camera saw at the aircraft's height, and pale ones the ground and the canopy."
+        seen = "Dark points were seen nearby at the aircraft's height; pale ones are the ground and the canopy."
         figure = figures.path_among_obstacles(
             self.flight, self.track, self._view(self.track), self.sent, self.around, self.entries
         )
@@ -197,8 +198,9 @@ class Report:
         facts = {
             "Apart at the end": f"{compared.errors[-1]:.1f} m",
             "At most": f"{compared.errors.max():.1f} m",
-            "Distance": _against(*map(analysis.path_length, (compared.odometry, compared.gps))),
         }
+        if math.isfinite(compared.scale):
+            facts["Odometry's scale"] = f"{100 * (compared.scale - 1):+.1f} %"
         turn = "to fit, since the bag has no compass" if self.north is None else "by the compass at the start"
         text = f"Both start at one point, and are averaged over each second. Odometry is turned {turn}."
         return Section(title, text, figures.odometry_and_gps(compared, self.flight.start), facts)
@@ -246,9 +248,3 @@ class Report:
 
 def _times(count: int) -> str:
     return {0: "never", 1: "once"}.get(count, f"{count} times")
-
-
-def _against(odometry: float, gps: float) -> str:
-    # Of a shorter way, the share would be GPS noise.
-    share = f" ({100 * (odometry / gps - 1):+.1f} %)" if min(odometry, gps) >= 30 else ""
-    return f"{odometry:.1f} m, by GPS {gps:.1f} m{share}"

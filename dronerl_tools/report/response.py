@@ -24,7 +24,7 @@ LEAST, MOST = np.array([0.0, 0.03, 0.2, 0.5]), np.array([1.2, 2.5, 40.0, 400.0])
 NO_LIMIT = 1e6
 NOISE_ORDER = 6
 UNEXPLAINED = 0.001  # the share of the misfit's variance that the cautious fit lets no noise model explain
-LEAST_CLIMB = 1.5  # m/s between the vertical commands
+LEAST_CLIMB = 0.8  # m/s
 LEAST_SAMPLES = 60
 PIECE, MOST_PIECES = 600, 8  # samples; of a long flight, only the liveliest pieces are fitted
 WORST_ERROR = 0.25  # a standard error above this share of the value is no measurement
@@ -124,9 +124,16 @@ def _declarable(values: dict[str, float]) -> dict[str, float]:
 def fit_response(stretches: Sequence[Stretch]) -> Response | None:
     """From stretches along x, y and z. None when the flight is too short or too steady to tell."""
     level = fit_axes([stretch.along(slice(0, 2)) for stretch in stretches])
+    if level is None:
+        return None
     # Small corrections of height mostly show how the autopilot shares its limits with the level axes.
-    climbs = [stretch.along(slice(2, 3)) for stretch in stretches if np.ptp(stretch.commands[:, 2]) >= LEAST_CLIMB]
-    return Response(level, fit_axes(climbs)) if level else None
+    climbs = [stretch.along(slice(2, 3)) for stretch in stretches]
+    return Response(level, fit_axes([climb for climb in climbs if _top_speed([climb]) >= LEAST_CLIMB]))
+
+
+def _top_speed(stretches: Sequence[Stretch]) -> float:
+    speeds = np.linalg.norm(np.concatenate([stretch.velocities for stretch in stretches]), axis=1)
+    return round(float(np.percentile(speeds, 98)), 1)
 
 
 def fit_axes(stretches: Sequence[Stretch]) -> Fit | None:
@@ -143,9 +150,7 @@ def fit_axes(stretches: Sequence[Stretch]) -> Fit | None:
     if np.any(errors[:2] > WORST_ERROR * np.maximum(best[:2], SHORTEST_DELAY)) or np.any(best[:2] > 0.99 * MOST[:2]):
         return None
     seconds = float(sum(stretch.times[-1] - stretch.times[0] for stretch in stretches))
-    speeds = np.linalg.norm(np.concatenate([stretch.velocities for stretch in stretches]), axis=1)
-    speed = round(float(np.percentile(speeds, 98)), 1)
-    return Fit(dict(zip(NAMES, best.tolist())), dict(zip(NAMES, errors.tolist())), seconds, speed)
+    return Fit(dict(zip(NAMES, best.tolist())), dict(zip(NAMES, errors.tolist())), seconds, _top_speed(stretches))
 
 
 def _best(misfit: _Misfit) -> np.ndarray:

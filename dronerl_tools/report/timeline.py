@@ -47,7 +47,7 @@ class Entry:
 
 
 def timeline_of(flight: RecordedFlight, track: Track | None) -> list[Entry]:
-    entries = [*_state_changes(flight), *_limits(flight), *_mission(flight)]
+    entries = [*_mission(flight), *_state_changes(flight), *_limits(flight)]
     entries += [Entry(gap.start, gap.end, Kind.GAP, gap.text, trouble=True) for gap in flight.gaps]
     entries += _jumps(track) if track else []
     return sorted(entries, key=lambda entry: entry.start)

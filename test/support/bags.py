@@ -4,17 +4,28 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from dronerl_core.common.frames import quaternion_of, rotation_of
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
 
 # A short flight of our own. docs/replay.md gives the command that makes it again.
 RECORDED = Path(__file__).parents[1] / "recorded" / "bag"
+
+# From forward-left-up to right-down-forward, and to forward-right-down; each pair is the world's and the child's.
+_OPTICAL, _DOWN = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]), np.diag([1.0, -1, -1])
+AXES = {
+    "ros": (np.eye(3),) * 2,
+    "ned": (_DOWN,) * 2,
+    "optical": (_OPTICAL,) * 2,
+    "optical_child": (np.eye(3), _OPTICAL),
+}
 
 
 def copied(target, storage="MCAP", compression=None, keep=lambda topic, seconds: True, edit=lambda topic, data: data):
@@ -53,9 +64,24 @@ def as_humble_leaves_it(target, source=RECORDED):
     return target
 
 
-def another_stacks(target, world, cameras=("front",), seconds=3.0, velocity=(1.5, 0.0, 0.0)):
-    """A ROS 1 bag of an aircraft that flies at a trunk, `world`'s first, at 1.5 m/s. It holds nothing of ours."""
+def another_stacks(
+    target,
+    world,
+    cameras=("front",),
+    seconds=3.0,
+    velocity=(1.5, 0.0, 0.0),
+    pose="Odometry",
+    axes="ros",
+    depth="16UC1",
+    scale=1.0,
+):
+    """A ROS 1 bag of an aircraft that flies at a trunk, `world`'s first, at 1.5 m/s. It holds nothing of ours.
+
+    `pose` and `depth` name the messages' types, and `scale` multiplies the depth, as a wrong unit does.
+    """
     store = get_typestore(Stores.ROS1_NOETIC)
+    px4 = "uint64 timestamp_sample\nuint8 pose_frame\nfloat32[3] position\nfloat32[4] q"
+    store.register(get_types_from_msg(px4, "px4_msgs/msg/VehicleOdometry"))
 
     def made(name, *fields, **named):
         package, kind = name.split("/")
@@ -67,27 +93,39 @@ def another_stacks(target, world, cameras=("front",), seconds=3.0, velocity=(1.5
         )
 
     def pose_message(odometry):
-        point, turn = (
-            made("geometry_msgs/Point", *odometry.position),
-            made("geometry_msgs/Quaternion", *odometry.orientation),
+        outer, inner = AXES[axes]
+        position, turn = outer @ odometry.position, quaternion_of(outer @ rotation_of(odometry.orientation) @ inner.T)
+        if pose == "VehicleOdometry":
+            microseconds = round((1e9 + odometry.stamp) * 1e6)
+            return made("px4_msgs/VehicleOdometry", microseconds, 1, np.float32(position), np.float32(np.roll(turn, 1)))
+        plain = made(
+            "geometry_msgs/Pose", made("geometry_msgs/Point", *position), made("geometry_msgs/Quaternion", *turn)
         )
-        pose = made("geometry_msgs/PoseWithCovariance", made("geometry_msgs/Pose", point, turn), np.zeros(36))
+        if pose == "PoseStamped":
+            return made("geometry_msgs/PoseStamped", header(odometry.stamp), plain)
+        doubted = made("geometry_msgs/PoseWithCovariance", plain, np.zeros(36))
         still = made("geometry_msgs/Twist", *[made("geometry_msgs/Vector3", 0, 0, 0)] * 2)
         twist = made("geometry_msgs/TwistWithCovariance", still, np.zeros(36))
-        return made("nav_msgs/Odometry", header(odometry.stamp), "", pose, twist)
+        return made("nav_msgs/Odometry", header(odometry.stamp), "", doubted, twist)
 
     def camera_messages(stamp, metres, intrinsics):
-        millimetres = (1000 * np.nan_to_num(metres, posinf=60)).astype("<u2").view(np.uint8).ravel()
+        millimetres = np.clip(1000 * scale * np.nan_to_num(metres, posinf=60), 0, 65535).astype("<u2")
+        pixels = (scale * metres).astype("<f4") if depth == "32FC1" else millimetres
         matrix = np.array([intrinsics.fx, 0, intrinsics.cx, 0, intrinsics.fy, intrinsics.cy, 0, 0, 1.0])
         size, whole = (
             (header(stamp), intrinsics.height, intrinsics.width),
             made("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
         )
+        if depth == "compressedDepth":
+            data = np.append(np.zeros(12, np.uint8), cv2.imencode(".png", millimetres)[1])
+            image = made("sensor_msgs/CompressedImage", header(stamp), "16UC1; compressedDepth png", data)
+        else:
+            image = made("sensor_msgs/Image", *size, depth, 0, pixels.strides[0], pixels.view(np.uint8).ravel())
         return {
             "depth/info": made(
                 "sensor_msgs/CameraInfo", *size, "", np.zeros(5), matrix, np.zeros(9), np.zeros(12), 0, 0, whole
             ),
-            "depth/image": made("sensor_msgs/Image", *size, "16UC1", 0, 2 * intrinsics.width, millimetres),
+            "depth/image": image,
             "colour/image": made("sensor_msgs/Image", header(stamp), 1, 1, "rgb8", 0, 3, np.zeros(3, np.uint8)),
             "colour/info": made(
                 "sensor_msgs/CameraInfo", *size, "", np.zeros(5), 0 * matrix, np.zeros(9), np.zeros(12), 0, 0, whole

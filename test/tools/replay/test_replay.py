@@ -145,6 +145,35 @@ def test_another_stacks_ros1_bag_is_flown_along_and_its_trunk_avoided(replay, tm
     assert float(rows[-1]["guarded_forward"]) < 0.5
 
 
+@pytest.fixture(scope="module")
+def grove(tmp_path_factory):
+    world = tmp_path_factory.mktemp("world") / "grove.csv"
+    world.write_text("x,y,radius\n7.5,0,0.5\n5,2.5,0.3\n6,-2.5,0.4\n9,3,0.4\n10,-2,0.3\n")
+    return world
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"pose": "PoseStamped", "depth": "compressedDepth", "axes": "optical"},
+        {"pose": "VehicleOdometry", "axes": "ned"},
+    ],
+    ids=lambda sent: sent["pose"],
+)
+def test_other_messages_and_declared_axes_give_the_same_commands(replay, grove, tmp_path, sent):
+    def commands(name, **options):
+        bag = bags.another_stacks(tmp_path / f"{name}.bag", grove, seconds=1.5, **options)
+        declared = f"hardware.odometry_axes={options.get('axes', 'ros')}", "hardware.odometry_of=camera"
+        code, text = replay(
+            bag, "--goal", 20, 0, 0, "--set", declared[0], "--set", declared[1], "--out", tmp_path / name
+        )
+        assert code == 0, text
+        return np.loadtxt(tmp_path / name / "commands.csv", delimiter=",", skiprows=1, usecols=range(4))
+
+    usual, other = commands("usual"), commands("other", **sent)
+    assert len(usual) >= 28 and np.median(np.abs(usual - other).max(axis=1)) < 0.05
+
+
 @pytest.mark.parametrize(
     ("bag", "lacks", "has"),
     [

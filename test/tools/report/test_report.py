@@ -37,6 +37,9 @@ def test_drift_is_measured_from_a_common_start_with_north_from_the_compass():
     gps, headings = analysis.compare_gps(flight, track), analysis.compare_headings(flight, track)
     np.testing.assert_allclose(gps.errors, 15 * (gps.times - gps.times[0]) / 200, atol=0.1)
     np.testing.assert_allclose(headings.camera - headings.autopilot, 0.025 - 0.01 * times, atol=0.01)
+    assert analysis.GpsComparison(gps.times, gps.gps, 1.03 * analysis.turned(gps.gps, 0.1)).scale == pytest.approx(1.03)
+    wandering = gps.gps / 10 + np.random.default_rng(0).normal(0, 3, gps.gps.shape)
+    assert math.isnan(analysis.GpsComparison(gps.times, wandering, gps.gps / 10).scale)
 
 
 def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
