@@ -31,7 +31,7 @@ class SimulatorNode(runtime.FlightNode):
         if self.settings.hardware.autopilot != "sim":
             raise InputError("the simulator runs only with autopilot:=sim")
         scenario, camera = _scenario(options, self.settings), self.settings.camera
-        _warm_up(Simulation(scenario, camera))
+        _warm_up(Simulation(scenario, camera), colour=not camera.depth)
         yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
         self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
         self._goal = self._simulation.to_odometry(scenario.goal)
@@ -102,9 +102,11 @@ def _scenario(options: Simulator, settings: Settings) -> Scenario:
     return draw_faulty_scenario(options.fault, options.world, settings, *flight)
 
 
-def _warm_up(spare: Simulation) -> None:
+def _warm_up(spare: Simulation, colour: bool) -> None:
     spare.advance(STEP)
     spare.depth()
+    if colour:  # A world that has no colours is then refused at once.
+        spare.colour()
 
 
 def main() -> int:

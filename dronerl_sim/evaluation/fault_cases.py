@@ -127,7 +127,7 @@ class FaultRow:
         cases = FAULT_ROWS[self.name]
         return cases[number % len(cases)]
 
-    def trial(self, number: int) -> Trial:
+    def settings(self, number: int) -> Settings:
         case, (turn, place) = self.case(number), divmod(number, len(FAULT_ROWS[self.name]))
         values = {
             "airframe.name": list(PRESETS)[(turn + place) % len(PRESETS)],
@@ -135,7 +135,10 @@ class FaultRow:
             "flight.model": self.model,
             "flight.beyond_training": True,
         }
-        settings = Settings.from_values(values)
+        return Settings.from_values(values)
+
+    def trial(self, number: int) -> Trial:
+        case, settings = self.case(number), self.settings(number)
         scenario = draw_faulty_scenario(case.fault, case.world, settings, self.conditions, self.seed, number)
         return Trial(scenario, settings, case.rate)
 

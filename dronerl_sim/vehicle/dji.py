@@ -43,6 +43,10 @@ class Circumstances:
     setpoints_ignored: bool = False
     axis_gains: Sequence[float] = (1.0, 1.0, 1.0, 1.0)  # on x, y, z and yaw; -1 is a flipped axis
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.gps_health <= 5:
+            raise InputError(f"gps_health must be from 0 to 5, not {self.gps_health}")
+
 
 class Received(NamedTuple):
     time: float

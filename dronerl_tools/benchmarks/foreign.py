@@ -1,4 +1,4 @@
-"""Row 6 in a simulator that we did not write and never trained in: RotorPy flies, MuJoCo sees and touches.
+"""Rows 5 and 6 in a simulator that we did not write and never trained in: RotorPy flies, MuJoCo sees and touches.
 
 Ours are only the sensor faults, and the autopilot's velocity loop, since RotorPy's own cannot turn the nose.
 """
@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import importlib
 import math
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
+from rotorpy.vehicles import crazyflie_params, hummingbird_params
 from rotorpy.vehicles.multirotor import Multirotor
 from rotorpy.wind.dryden_winds import DrydenGust
 
@@ -32,43 +32,82 @@ from dronerl_sim.vehicle.airframe import (
     SimulatedAirframe,
     attitude,
 )
+from dronerl_sim.world.primitives import PrimitiveWorld
 from dronerl_tools.benchmarks.mujoco_world import MujocoCamera, MujocoWorld
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
-ROW, FLIGHTS = 6, 250
-VEHICLES = ("hummingbird", "crazyflie")
+FLIGHTS = 250
 STEP = 0.0125  # s
-DELAY = 0.05  # s on the link to the autopilot
-# In 1/s and 1/s². Height needs the stiffer loop, as in real autopilots: rotors gain lift with airspeed.
-VELOCITY_GAINS, INTEGRAL_GAINS = np.array([3.5, 3.5, 7.0]), np.array([1.0, 1.0, 10.0])
 MEAN_WIND, TURBULENCE = 2.0, (30.0, 30.0, 15.0)  # m/s; and Dryden intensities as RotorPy takes them
 
 
-def run(options: Options) -> dict[str, Any]:
-    campaign, count = options.campaign(BENCHMARK_CASES[ROW], ROW), options.count(FLIGHTS)
-    jobs: dict[str, Callable[[int], FlightResult]] = {
-        "dronerl": campaign.fly,
-        **{f"RotorPy {name}": functools.partial(_fly, campaign, name) for name in VEHICLES},
+class Vehicle(NamedTuple):
+    """RotorPy's parameters, the row that they fly, and the tuning of our autopilot for them."""
+
+    parameters: dict[str, Any]
+    row: int = 6
+    delay: float = 0.05  # s on the link to the autopilot
+    # In 1/s and 1/s². Height needs the stiffer loop, as in real autopilots: rotors gain lift with airspeed.
+    velocity_gains: tuple[float, ...] = (3.5, 3.5, 7.0)
+    integral_gains: tuple[float, ...] = (1.0, 1.0, 10.0)
+    yaw_acceleration: float = math.inf  # rad/s² asked for, at most
+
+
+def _m300() -> dict[str, Any]:
+    """RotorPy has none, so this is its Hummingbird at an M300's mass and size, with slower motors and attitude."""
+    small = hummingbird_params.quad_params
+    mass, arm, rotor = 6.3 / small["mass"], 0.895 / 2 / hummingbird_params.d, 21 * 0.0254 / 2 / small["rotor_radius"]
+    factors = {
+        "mass": mass,
+        "rotor_radius": rotor,
+        "k_eta": rotor**4,
+        "k_m": rotor**5,
+        "k_h": rotor**2,
+        **dict.fromkeys(("k_d", "k_z"), rotor**3),
+        **dict.fromkeys(("Ixx", "Iyy", "Izz"), mass * arm**2),
+        **dict.fromkeys(("c_Dx", "c_Dy", "c_Dz"), arm**2),
     }
-    print_header("Simulator", "Flights", "Arrived, %", "Collided", "Pace", "Clearance, m")
+    return {
+        **small,
+        **{name: small[name] * factor for name, factor in factors.items()},
+        "rotor_pos": {name: position * arm for name, position in small["rotor_pos"].items()},
+        "rotor_speed_max": 350.0,
+        "tau_m": 0.05,
+        "kp_att": 60.0,
+        "kd_att": 13.0,
+    }
+
+
+VEHICLES = {
+    "m300": Vehicle(_m300(), 5, 0.1, (1.7, 1.7, 3.0), (0.7, 0.7, 2.0), yaw_acceleration=2.5),
+    "hummingbird": Vehicle(hummingbird_params.quad_params),
+    "crazyflie": Vehicle(crazyflie_params.quad_params),
+}
+
+
+def run(options: Options) -> dict[str, Any]:
+    count = options.count(FLIGHTS)
+    rows = options.chosen_rows(dict.fromkeys(vehicle.row for vehicle in VEHICLES.values()))
+    print_header("Row", "Simulator", "Flights", "Arrived, %", "Collided", "Pace", "Clearance, m")
     results = {}
-    for name, job in jobs.items():
-        score = Score.of(list(each_flight(job, count, name)))
-        print_row(
-            [
-                name,
-                count,
-                percent(score.arrived),
-                score.outcomes[COLLIDED],
-                f"{score.pace:.3f}",
-                f"{score.clearance:.2f}",
-            ]
-        )
-        results[name] = dataclasses.asdict(score)
+    for row in rows:
+        campaign = options.campaign(BENCHMARK_CASES[row], row)
+        airframe = campaign.settings.airframe.name
+        jobs: dict[str, Callable[[int], FlightResult]] = {
+            "dronerl" if row == 6 else f"dronerl {airframe}": campaign.fly
+        }
+        for name, vehicle in VEHICLES.items():
+            if vehicle.row == row:
+                jobs[f"RotorPy {name}"] = functools.partial(_fly, campaign, vehicle)
+        for name, job in jobs.items():
+            score = Score.of(list(each_flight(job, count, name)))
+            figures = [percent(score.arrived), score.outcomes[COLLIDED], f"{score.pace:.3f}", f"{score.clearance:.2f}"]
+            print_row([row, name, count, *figures])
+            results[name] = dataclasses.asdict(score)
     return results
 
 
-def _fly(campaign: Campaign, vehicle: str, number: int) -> FlightResult:
+def _fly(campaign: Campaign, vehicle: Vehicle, number: int) -> FlightResult:
     scenario = campaign.scenario(number)
     return fly(scenario, campaign.settings, simulation=ForeignSimulation(scenario, campaign.settings.camera, vehicle))
 
@@ -76,9 +115,9 @@ def _fly(campaign: Campaign, vehicle: str, number: int) -> FlightResult:
 class RotorPyAirframe(SimulatedAirframe):
     """Keeps our queue of delayed commands and our pilot, and replaces the physics."""
 
-    def __init__(self, scenario: Scenario, yaw: float, vehicle: str) -> None:
-        super().__init__(scenario.airframe, scenario.start, yaw, DELAY, 1 / VELOCITY_GAINS[0])
-        parameters = importlib.import_module(f"rotorpy.vehicles.{vehicle}_params").quad_params
+    def __init__(self, scenario: Scenario, yaw: float, vehicle: Vehicle) -> None:
+        super().__init__(scenario.airframe, scenario.start, yaw, vehicle.delay, 1 / vehicle.velocity_gains[0])
+        self._tuning, parameters = vehicle, vehicle.parameters
         hovering = math.sqrt(parameters["mass"] * GRAVITY / 4 / parameters["k_eta"])
         self._rotation = attitude(self.motion)
         self._state = {name: np.zeros(3) for name in ("v", "w", "wind")}
@@ -92,7 +131,7 @@ class RotorPyAirframe(SimulatedAirframe):
         self._air = DrydenGust(
             STEP, MEAN_WIND * np.array([math.cos(bearing), math.sin(bearing), 0.0]), np.array(TURBULENCE)
         )
-        self._integral, self._heading = np.zeros(3), yaw
+        self._integral, self._heading, self._turning = np.zeros(3), yaw, 0.0
 
     @property
     def rotation(self) -> np.ndarray:
@@ -109,10 +148,12 @@ class RotorPyAirframe(SimulatedAirframe):
 
     def _control(self) -> dict[str, Any]:
         error = self._acting[:3] - self._state["v"]
-        self._integral += INTEGRAL_GAINS * np.clip(error, -0.5, 0.5) * STEP
-        push = VELOCITY_GAINS * error + self._integral
+        self._integral += self._tuning.integral_gains * np.clip(error, -0.5, 0.5) * STEP
+        push = self._tuning.velocity_gains * error + self._integral
         push = at_most(push, self._acceleration)
-        self._heading = self.yaw + min(max(wrap(self._heading + self._acting[3] * STEP - self.yaw), -0.5), 0.5)
+        most = self._tuning.yaw_acceleration * STEP
+        self._turning += min(max(self._acting[3] - self._turning, -most), most)
+        self._heading = self.yaw + min(max(wrap(self._heading + self._turning * STEP - self.yaw), -0.5), 0.5)
         wanted = self.motion.copy()
         wanted[ACCELERATION], wanted[YAW] = push, self._heading
         thrust = self._vehicle.mass * float((push + (0, 0, GRAVITY)) @ self._rotation[:, 2])
@@ -120,14 +161,16 @@ class RotorPyAirframe(SimulatedAirframe):
 
 
 class ForeignSimulation(Simulation):
-    def __init__(self, scenario: Scenario, camera: Camera, vehicle: str) -> None:
+    def __init__(self, scenario: Scenario, camera: Camera, vehicle: Vehicle) -> None:
         yaw = Simulation(scenario, camera).airframe.yaw
         super().__init__(scenario, camera, airframe=RotorPyAirframe(scenario, yaw, vehicle))
-        self._mujoco = MujocoWorld(scenario.world.capsules, scenario.airframe.radius)
+        assert isinstance(scenario.world, PrimitiveWorld)
+        self._trunks = scenario.world.trunk_table()
+        self._mujoco = MujocoWorld(self._trunks, scenario.airframe.radius)
         self._eye = MujocoCamera(self.intrinsics, camera.max_range)
 
     def _true_depth(self, pose: StampedPose) -> np.ndarray:
-        scene = MujocoWorld(self._eye.in_view(self.scenario.world.capsules, pose.position, pose.rotation))
+        scene = MujocoWorld(self._eye.in_view(self._trunks, pose.position, pose.rotation))
         self._eye.cast(scene, pose.position, self._eye.aim(pose.rotation))
         return self._eye.depth()
 

@@ -101,7 +101,7 @@ def _rows(options: Options) -> dict[str, Any]:
     print(f"\nArrived, % / collided, % / pace, over {count} flights:\n")
     print_header("Row", *(f"`{model}`" for model in models))
     results: dict[str, Any] = {}
-    for number in options.rows or range(1, 7):
+    for number in options.chosen_rows(BENCHMARK_CASES) if options.rows else range(1, 7):
         scores = {model: options.campaign(BENCHMARK_CASES[number], number, model).score(count) for model in models}
         words = (
             f"{100 * score.arrived:.0f} / {100 * score.outcomes[COLLIDED] / count:.0f} / {score.pace:.2f}"

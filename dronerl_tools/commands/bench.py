@@ -16,7 +16,7 @@ BENCHMARKS = {
     "guard": "adversarial policies against the guard and the fence",
     "faults": "each named fault, on four airframes",
     "rival": "the navigator beside NavRL",
-    "foreign": "row 6 in RotorPy and MuJoCo",
+    "foreign": "rows 5 and 6 in RotorPy and MuJoCo",
     "handling": "smoothness, height and the stop; a slope, a hedge and a bridge",
     "thin": "the thinnest pole avoided at each speed",
     "simulator": "our depth camera beside MuJoCo's",
@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
     )
-    parser.add_argument("--rows", nargs="+", default=[], metavar="ROW", help="navigation and faults: only these")
+    parser.add_argument(
+        "--rows", nargs="+", default=[], metavar="ROW", help="navigation, thesis, foreign and faults: only these"
+    )
     parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")

@@ -16,7 +16,6 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.observation import VEHICLE_PARAMETERS, vehicle_parameters
 from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
 from dronerl_sim.world import generators as worlds
-from dronerl_sim.world.interface import World
 from dronerl_sim.world.primitives import PrimitiveWorld, spheres, world_of
 
 LENGTH = 40.0
@@ -94,7 +93,7 @@ class Curriculum:
 
 
 def clear_spot(
-    world: World, random: np.random.Generator, clearance: float, near: np.ndarray | None = None
+    world: PrimitiveWorld, random: np.random.Generator, clearance: float, near: np.ndarray | None = None
 ) -> np.ndarray:
     """Somewhere to start from or fly to; within 8 m of `near`, if that is given."""
     while True:
