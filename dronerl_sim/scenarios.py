@@ -17,7 +17,6 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
 from dronerl_sim.world.files import read_world
 from dronerl_sim.world.generators import BORDER, generator
-from dronerl_sim.world.geometry import Solids
 from dronerl_sim.world.interface import World
 from dronerl_sim.world.primitives import PrimitiveWorld
 from dronerl_sim.world.routes import END_CLEARANCE, draw_generated, draw_route
@@ -43,10 +42,6 @@ class Scenario:
     conditions: Conditions
     seed: tuple[int, int]
     path: np.ndarray | None = None  # the points of that shortest path
-
-    def __post_init__(self) -> None:
-        if type(self.world) is Solids:
-            object.__setattr__(self, "world", PrimitiveWorld(*self.world))
 
     @property
     def take_off(self) -> np.ndarray:
@@ -77,8 +72,6 @@ def draw_scenario(
     route: Sequence[Sequence[float]] | np.ndarray | None = None,
 ) -> Scenario:
     """`world` is a name, a file or a World. `route`, if given, is the start and the goal in the file's coordinates."""
-    if type(world) is Solids:
-        world = PrimitiveWorld(*world)
     if isinstance(airframe, str):
         airframe = Settings.from_values({"airframe.name": airframe}).airframe
     if isinstance(conditions, str):

@@ -61,7 +61,7 @@ class StereoCamera:
 
     def depth(self, position: np.ndarray, rotation: np.ndarray, time: float = 0.0) -> np.ndarray:
         """The first DISPARITIES columns are unknown, since their search would leave the right image."""
-        return self._metres.take(self._matcher.compute(*self.pair(position, rotation, time)))
+        return self._metres.take(np.asarray(self._matcher.compute(*self.pair(position, rotation, time)), np.int16))
 
     def _image(self, position: np.ndarray, rotation: np.ndarray, gain: float, time: float) -> np.ndarray:
         depth = np.empty((self._view.height, self._view.width), np.float32)

@@ -54,7 +54,9 @@ def _draw_section(axes: Axes, world: SurveyedWorld, view: View, flown: np.ndarra
         shade[undecided[solid]], undecided = 2 if abs(rise) <= radius else 1, undecided[~solid]
     extent = (left, left + pixel * along.shape[1], bottom, bottom + pixel * along.shape[0])
     colours = ListedColormap(["white", FAINT, SOLID])
-    axes.imshow(shade.reshape(along.shape), colours, vmin=0, vmax=2, origin="lower", extent=extent)
+    axes.imshow(
+        shade.reshape(along.shape), colours, vmin=0, vmax=2, origin="lower", extent=extent, interpolation="nearest"
+    )
 
 
 def _draw_solids(axes: Axes, world: Solids, view: View, heights: tuple[float, float]) -> None:

@@ -21,25 +21,6 @@ class Solids(NamedTuple):
     overhang: float  # how far in x any capsule reaches from its first end
 
 
-World = Solids
-
-
-def world_of(capsules: np.ndarray, boxes: np.ndarray | None = None, slope: tuple[float, float] = (0.0, 0.0)) -> Solids:
-    capsules = np.asarray(capsules, np.float64).reshape(-1, 7)
-    overhang = float((np.abs(capsules[:, 3] - capsules[:, 0]) + capsules[:, 6]).max(initial=0.0))
-    boxes = np.empty((0, 7)) if boxes is None else np.array(boxes, np.float64).reshape(-1, 7)
-    return Solids(capsules[np.argsort(capsules[:, 0])], boxes, (float(slope[0]), float(slope[1])), overhang)
-
-
-def trunks(x: np.ndarray, y: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    height = np.full(len(x), ENDLESS)
-    return np.column_stack([x, y, -height, x, y, height, radius])
-
-
-def spheres(centres: np.ndarray, radius: np.ndarray) -> np.ndarray:
-    return np.column_stack([centres, centres, radius])
-
-
 @jit
 def ground_height(world: Solids, x: float, y: float) -> float:
     return world.slope[0] * x + world.slope[1] * y

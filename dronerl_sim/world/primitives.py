@@ -7,21 +7,18 @@ import math
 import numpy as np
 
 from dronerl_sim.world import geometry, raycast
-from dronerl_sim.world.geometry import Solids
-from dronerl_sim.world.geometry import spheres as spheres
-from dronerl_sim.world.geometry import trunks as trunks
+from dronerl_sim.world.geometry import ENDLESS, Solids
 from dronerl_sim.world.interface import Nearest, Point, World
 from dronerl_sim.world.shortest_path import CEILING, shortest_path
 
 
-class PrimitiveWorld(Solids, World):
+class PrimitiveWorld(World):
     """Answers exactly. Compiled code passes `solids` to the functions of `geometry` and `raycast`, unopened."""
 
     ceiling = CEILING
 
-    @property
-    def solids(self) -> Solids:
-        return Solids(*self)
+    def __init__(self, solids: Solids) -> None:
+        self.solids = solids
 
     def render_depth(
         self,
@@ -63,7 +60,7 @@ class PrimitiveWorld(Solids, World):
         return shortest_path(self.solids, start, goal, radius)
 
     def near(self, point: Point, reach: float) -> PrimitiveWorld:
-        return PrimitiveWorld(*geometry.around(self.solids, float(point[0]), float(point[1]), reach))
+        return PrimitiveWorld(geometry.around(self.solids, float(point[0]), float(point[1]), reach))
 
     def laid_along(self, start: np.ndarray, goal: np.ndarray, clearing: float) -> PrimitiveWorld:
         """Moved from the +x axis onto a route, levelled, and with nothing within `clearing` of either end."""
@@ -93,4 +90,17 @@ def world_of(
     capsules: np.ndarray, boxes: np.ndarray | None = None, slope: tuple[float, float] = (0.0, 0.0)
 ) -> PrimitiveWorld:
     """Capsules are rows of two ends and a radius; boxes of centre, half sizes and yaw."""
-    return PrimitiveWorld(*geometry.world_of(capsules, boxes, slope))
+    capsules = np.asarray(capsules, np.float64).reshape(-1, 7)
+    overhang = float((np.abs(capsules[:, 3] - capsules[:, 0]) + capsules[:, 6]).max(initial=0.0))
+    boxes = np.empty((0, 7)) if boxes is None else np.array(boxes, np.float64).reshape(-1, 7)
+    in_order = capsules[np.argsort(capsules[:, 0])]
+    return PrimitiveWorld(Solids(in_order, boxes, (float(slope[0]), float(slope[1])), overhang))
+
+
+def trunks(x: np.ndarray, y: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    height = np.full(len(x), ENDLESS)
+    return np.column_stack([x, y, -height, x, y, height, radius])
+
+
+def spheres(centres: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    return np.column_stack([centres, centres, radius])

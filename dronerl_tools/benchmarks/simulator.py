@@ -13,7 +13,7 @@ from transforms3d.euler import euler2mat
 from dronerl_core.common.messages import Intrinsics, Pose
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.perception.obstacles import pack_intrinsics
-from dronerl_sim.simulation import HEIGHT, WIDTH
+from dronerl_sim.sensors.depth import HEIGHT, WIDTH
 from dronerl_sim.world.generators import forest
 from dronerl_sim.world.primitives import PrimitiveWorld, world_of
 from dronerl_tools.benchmarks import scan_depth
@@ -72,8 +72,8 @@ def _stand(random: np.random.Generator, side: float, count: int) -> tuple[Primit
 def _rate(draw: Callable[[int], None], count: int) -> float:
     best = math.inf
     for _ in range(ROUNDS):
-        began = time.perf_counter()
+        began = time.process_time()
         for index in range(count):
             draw(index)
-        best = min(best, time.perf_counter() - began)
+        best = min(best, time.process_time() - began)
     return count / best

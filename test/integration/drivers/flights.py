@@ -17,7 +17,7 @@ from dronerl_core.safety.messages import State
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.world.geometry import trunks, world_of
+from dronerl_sim.world.primitives import trunks, world_of
 
 REACH = 4.5  # from the trunk to either end of a pass
 HEIGHT = 3.0
