@@ -93,12 +93,12 @@ class SmallDepth:
 
 @dataclass(frozen=True)
 class SeenFree:
-    """Space known to be empty: recent depth views, and balls where the airframe has been."""
+    """Space known to be empty: recent depth views, and spheres where the airframe has been."""
 
     depths: np.ndarray  # (views, rows, columns) uint16, coded and shaped like the small depth; newest first
     poses: np.ndarray  # (views, 12) float32: the camera's position, then its rotation row by row
     balls: np.ndarray  # (balls, 4) float32: x, y, z, radius
-    # The centre's x, y, z and the camera's z at engagement, where the camera could not see its own way out; or empty.
+    # The centre's x, y, z and the camera's z at engagement, then the half height and the reach assumed free; or empty.
     blind_start: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
 

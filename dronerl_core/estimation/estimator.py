@@ -1,7 +1,8 @@
-"""From the camera's odometry to a continuous state of the airframe's centre."""
+"""From the camera's odometry to a smooth state of the airframe's centre."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections import deque
 
@@ -9,31 +10,45 @@ import numpy as np
 
 from dronerl_core.common.frames import length, rotation_of, turned, wrap, yaw_of
 from dronerl_core.common.messages import BodyState, Odometry, Pose
+from dronerl_core.estimation.motion_filter import RATE, VALUE, advance
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
 
 LARGEST_ABSORBED_STEP = 0.5  # m; anything larger has moved the goal and the fence
+LARGEST_YAW_STEP = 0.3  # rad
 POSITION_NOISE = 0.05  # m
-HARDEST_ACCELERATION = 12.0  # m/s²; a step that this could explain is motion
+HARDEST_ACCELERATION = 12.0  # m/s² and rad/s²; a step that this could explain is motion
 OFFSET_LEAK = 0.03  # m/s; a jump that is never undone was a correction, so follow it slowly
-VELOCITY_BASELINE = 0.03  # s; differences over less are mostly noise
-LONGEST_GAP = 0.5  # s; after more, the last velocity predicts nothing
+LONGEST_GAP = 0.3  # s; after more, the aircraft has been told to stop
+OUTAGE_DRIFT = 0.4  # m/s and rad/s that it may wander meanwhile
+LIVE_STEP = 0.0015  # m; a position that moved this much between samples does not then repeat exactly
+LONGEST_REPEAT = 0.12  # s; some drivers publish faster than they track
 LONGEST_EXTRAPOLATION = 0.15  # s
 HISTORY = 1.0  # s
 
 
 class Estimator:
+    """Takes the camera's poses, keeps the last second of states, and gives the body's state and the camera's pose.
+
+    It holds the one rule for jumps. A small one is absorbed. A larger one, at once or across an outage, is a reset:
+    `BodyState.resets` goes up, and whoever keeps anything in the odometry frame must drop it or move it.
+    """
+
     def __init__(self, camera: Camera) -> None:
         self._mount = mount_of(camera)
         self._history: deque[BodyState] = deque()
+        self._tracked: BodyState | None = None
+        self._filter, self._samples = np.zeros((4, 4)), 0
         self._offset = np.zeros(3)
+        self._reported, self._reported_at, self._live = [math.nan] * 3, 0.0, False
+        self._resets = 0
 
     @property
     def latest(self) -> BodyState | None:
         return self._history[-1] if self._history else None
 
     def update(self, odometry: Odometry) -> BodyState | None:
-        """The new state, or None for a sample that is malformed or no newer than the last."""
+        """The new state, or None for a sample that is malformed or holds nothing new."""
         last = self.latest
         if not _well_formed(odometry):
             return None
@@ -41,31 +56,18 @@ class Estimator:
             if odometry.stamp > last.stamp - HISTORY:
                 return None
             self._history.clear()  # The clock was set back, or a bag looped.
-            last = None
+            self._tracked = None
+        frozen = self._repeats(odometry)
+        if frozen and odometry.tracking and odometry.stamp - self._reported_at <= LONGEST_REPEAT:
+            return None
 
         rotation = rotation_of(odometry.orientation) @ self._mount.rotation.T
         position = odometry.position - rotation @ self._mount.position - self._offset
-        yaw = yaw_of(rotation)
-        velocity, yaw_rate, step = np.zeros(3), 0.0, 0.0
-        if last is not None:
-            elapsed = odometry.stamp - last.stamp
-            surprise = position - last.position - last.velocity * elapsed
-            velocity_known = len(self._history) > 1 and elapsed <= LONGEST_GAP
-            step = length(surprise) if velocity_known else 0.0
-            if step > LARGEST_ABSORBED_STEP:
-                self._history.clear()
-                velocity, yaw_rate = last.velocity, last.yaw_rate
-            else:
-                # Only a velocity that foretold the last sample can tell a jump; a wrong one would hide all real motion.
-                if last.step <= POSITION_NOISE < step - HARDEST_ACCELERATION * elapsed**2:
-                    self._offset = self._offset + surprise
-                    position = position - surprise
-                before = self._newest_before(odometry.stamp - VELOCITY_BASELINE)
-                velocity = (position - before.position) / (odometry.stamp - before.stamp)
-                yaw_rate = wrap(yaw - before.yaw) / (odometry.stamp - before.stamp)
-            self._leak_offset(min(elapsed, LONGEST_GAP))
-
-        state = BodyState(odometry.stamp, position, rotation, velocity, yaw, yaw_rate, step, odometry.tracking)
+        if odometry.tracking and not frozen:
+            state = self._tracked = self._track(odometry.stamp, position, rotation)
+        else:
+            known = self._tracked or BodyState(0.0, position, rotation, np.zeros(3), yaw_of(rotation), 0.0)
+            state = dataclasses.replace(known, stamp=odometry.stamp, step=0.0, tracking=False)
         self._history.append(state)
         while len(self._history) > 2 and self._history[0].stamp < state.stamp - HISTORY:
             self._history.popleft()
@@ -99,10 +101,61 @@ class Estimator:
                 return state
         return self._history[0]
 
+    def _repeats(self, odometry: Odometry) -> bool:
+        """Some drivers go on publishing the last position under fresh stamps when they lose track."""
+        reported = odometry.position.tolist()
+        if reported == self._reported:
+            return self._live
+        self._live = math.dist(reported, self._reported) > LIVE_STEP
+        self._reported, self._reported_at = reported, odometry.stamp
+        return False
+
+    def _track(self, stamp: float, position: np.ndarray, rotation: np.ndarray) -> BodyState:
+        last, yaw, step = self._tracked, yaw_of(rotation), 0.0
+        elapsed = stamp - last.stamp if last else math.inf
+        if last is not None and (self._samples > 1 or elapsed > LONGEST_GAP):
+            surprise = position - last.position - last.velocity * _coasted(last, position, elapsed)
+            step = length(surprise)
+            if _is_reset(last, length(position - last.position), step, yaw, elapsed):
+                self._resets, self._samples, self._live = self._resets + 1, 0, False
+                self._history.clear()
+            # Only a velocity that foretold the last sample can tell a jump; a wrong one would hide all real motion.
+            elif self._samples > 2 and last.step <= POSITION_NOISE < step - HARDEST_ACCELERATION * elapsed**2:
+                self._offset, position = self._offset + surprise, position - surprise
+            self._leak_offset(min(elapsed, LONGEST_GAP))
+        state = self._filter
+        if elapsed > LONGEST_GAP:
+            state[RATE], self._samples = 0.0, 0
+        self._samples += 1
+        unwrapped = state[VALUE, 3] + wrap(yaw - state[VALUE, 3])
+        advance(state, np.array([*position.tolist(), unwrapped]), rotation, min(elapsed, LONGEST_GAP), self._samples)
+        smooth, velocity = state[VALUE, :3].copy(), state[RATE, :3].copy()
+        return BodyState(stamp, smooth, rotation, velocity, yaw, float(state[RATE, 3]), step, True, self._resets)
+
     def _leak_offset(self, elapsed: float) -> None:
         size = length(self._offset)
         if size > 0.0:
             self._offset = self._offset * max(0.0, 1.0 - OFFSET_LEAK * elapsed / size)
+
+
+def _coasted(last: BodyState, position: np.ndarray, elapsed: float) -> float:
+    """For how long the last velocity carried on. In an outage the aircraft brakes, briskly or not: the best fit."""
+    if elapsed <= LONGEST_GAP:
+        return elapsed
+    speed = max(length(last.velocity), 1e-6)
+    fitted = float((position - last.position) @ last.velocity) / speed**2
+    return min(max(fitted, LONGEST_GAP), elapsed, 1.0 + speed / 4)
+
+
+def _is_reset(last: BodyState, moved: float, step: float, yaw: float, elapsed: float) -> bool:
+    if elapsed <= LONGEST_GAP:
+        turn = abs(wrap(yaw - last.yaw - last.yaw_rate * elapsed))
+        return step > LARGEST_ABSORBED_STEP or turn > LARGEST_YAW_STEP + HARDEST_ACCELERATION * elapsed**2
+    if moved < 0.15 * length(last.velocity) - POSITION_NOISE:  # It has lost the braking distance, as a ZED does.
+        return True
+    wandered = OUTAGE_DRIFT * min(elapsed, 3.0)
+    turn = abs(wrap(yaw - last.yaw)) - abs(last.yaw_rate) * min(elapsed, 1.0)
+    return step > LARGEST_ABSORBED_STEP + wandered or turn > LARGEST_YAW_STEP + wandered
 
 
 def _well_formed(odometry: Odometry) -> bool:

@@ -79,13 +79,20 @@ class DepthReducer:
         image = np.ascontiguousarray(metres, np.float32).view()
         image.flags.writeable = False  # One compiled variant serves every caller.
         known = _reduce(image, self._mask, self._camera.min_range, self._camera.max_range, small)
-        return SmallDepth(stamp, small, self._cells, known / self._unmasked)
+        return SmallDepth(stamp, small, self._cells, known / self._unmasked, _first_decile(image))
 
     def _adopt(self, intrinsics: Intrinsics, height: int, width: int) -> None:
         self._cells = _cells_of(intrinsics, width, height)
         self._source = intrinsics
         self._mask = propeller_mask(self._camera, width, height)
         self._unmasked = max(1, int((~self._mask).sum()))
+
+
+def _first_decile(metres: np.ndarray) -> float:
+    """Of a few hundred pixels."""
+    sample = metres[:: len(metres) // 12 + 1, :: metres.shape[1] // 20 + 1]
+    sample = sample[(sample > 0) & (sample < np.inf)]
+    return float(np.sort(sample)[sample.size // 10]) if sample.size >= 10 else np.nan
 
 
 @strict_jit

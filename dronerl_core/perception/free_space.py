@@ -1,14 +1,15 @@
-"""The memory of space known to be empty: a few depth views, and balls where the airframe has been."""
+"""The memory of space known to be empty: a few depth views, and spheres where the airframe has been."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import SeenFree
-from dronerl_core.perception.obstacles import project
+from dronerl_core.perception.pinhole import project
 
 FREE, SOLID, UNSEEN = range(3)
 
@@ -19,7 +20,19 @@ VIEW_SPACING = 0.8  # m
 VIEW_TURN = math.radians(28)
 KEPT_SPHERES = 128
 SPHERE_SPACING = 0.12  # m
-ENGAGEMENT_RADIUS = 1.9  # m; the pilot vouches for 2, and the guard may overhang known space by 0.1
+BLIND_START_SLACK = 0.5  # m; the nose dips as the aircraft sets off
+VIEW_LIFE = 12.0  # m flown; by then drift has moved a view by as much as the guard's margin
+
+
+class KnownSpace(NamedTuple):
+    """A `SeenFree` as compiled code takes it."""
+
+    depths: np.ndarray
+    poses: np.ndarray
+    intrinsics: np.ndarray
+    spheres: np.ndarray
+    blind_start: np.ndarray
+    sight: float
 
 
 @jit
@@ -53,7 +66,7 @@ def in_a_sphere(x: float, y: float, z: float, spheres: np.ndarray) -> bool:
 
 @jit
 def to_nearest_sphere(x: float, y: float, z: float, spheres: np.ndarray, radius: float) -> float:
-    """How far a sphere of this radius must move to lie wholly in one ball."""
+    """How far a sphere of this radius must move to lie wholly in one free sphere."""
     least = 1e3
     for i in range(len(spheres)):
         away = math.sqrt((x - spheres[i, 0]) ** 2 + (y - spheres[i, 1]) ** 2 + (z - spheres[i, 2]) ** 2)
@@ -62,31 +75,48 @@ def to_nearest_sphere(x: float, y: float, z: float, spheres: np.ndarray, radius:
 
 
 @jit
-def _core_was_seen(
-    centre: np.ndarray,
-    radius: float,
-    depths: np.ndarray,
-    poses: np.ndarray,
-    intrinsics: np.ndarray,
-    reach: float,
-    assumed: np.ndarray,
-) -> bool:
+def is_free(x: float, y: float, z: float, known: KnownSpace) -> bool:
+    """Seen, or flown through, or in the blind start.
+
+    A camera cannot see the top and bottom of the airframe's way out from where it was engaged. That alone is assumed:
+    a place at the airframe's own heights there is free if the place above or below it, at the camera's height, is.
+    """
+    depths, poses, intrinsics, spheres, start, sight = known
+    if look_up(x, y, z, depths, poses, intrinsics, sight) == FREE or in_a_sphere(x, y, z, spheres):
+        return True
+    if len(start) == 0 or abs(z - start[2]) > start[4] or math.hypot(x - start[0], y - start[1]) > start[5]:
+        return False
+    return (
+        look_up(x, y, start[3], depths, poses, intrinsics, sight) == FREE
+        or math.hypot(x - start[0], y - start[1]) < start[4]
+    )
+
+
+@jit
+def _core_was_seen(centre: np.ndarray, radius: float, known: KnownSpace) -> bool:
+    """By the views and the blind start. Spheres do not count, or each would justify the next."""
     core = max(radius - 0.3, 0.05)
     for axis in range(3):
         for side in (-core, core):
             x, y, z = centre[0] + side * (axis == 0), centre[1] + side * (axis == 1), centre[2] + side * (axis == 2)
-            if not (look_up(x, y, z, depths, poses, intrinsics, reach) == FREE or in_a_sphere(x, y, z, assumed)):
+            if not is_free(x, y, z, known):
                 return False
-    return look_up(centre[0], centre[1], centre[2], depths, poses, intrinsics, reach) == FREE
+    return True
+
+
+@jit
+def _view_like(poses: np.ndarray, pose: np.ndarray) -> int:
+    for view in range(len(poses)):
+        if _unlikeness(poses[view], pose) < 1.0:
+            return view
+    return -1
 
 
 @jit
 def _view_to_replace(poses: np.ndarray, pose: np.ndarray) -> int:
-    """-1 if a kept view is much like this one; else the kept view that adds least to what is known around here."""
+    """The kept view that adds least to what is known around here."""
     worst, worst_score = 0, -1e9
     for i in range(len(poses)):
-        if _unlikeness(poses[i], pose) < 1.0:
-            return -1
         nearest = 2.0
         for j in range(len(poses)):
             if j != i:
@@ -109,39 +139,71 @@ def _unlikeness(a: np.ndarray, b: np.ndarray) -> float:
 
 
 class FreeSpace:
-    """Forgetting here is always safe: it only makes the guard more careful."""
+    """Takes each frame's free depths, keeps some of them and a trail of spheres, and gives a `SeenFree`.
 
-    def __init__(self, radius: float, reach: float, shape: tuple[int, ...]) -> None:
-        self._radius, self._reach = radius, reach
+    Forgetting here is always safe: it only makes the guard more careful.
+    """
+
+    def __init__(self, radius: float, sight: float, shape: tuple[int, ...]) -> None:
+        self._radius, self._sight = radius, sight
         self._depths = np.zeros((2 + KEPT_VIEWS, *shape), np.uint16)
         self._poses = np.zeros((2 + KEPT_VIEWS, 12), np.float32)
+        self._taken_at = [0.0] * (2 + KEPT_VIEWS)  # the distance flown by then
         self._views = 2
-        self._assumed = np.empty((0, 4), np.float32)
-        self._spheres = self._assumed
+        _view_to_replace(self._poses, self._poses[0])  # Compiled now, and not when the views first fill up in flight.
+        self._flown = 0.0
+        self._spheres = np.empty((0, 4), np.float32)
+        self._blind_start = np.empty(0, np.float32)
 
-    def assume_free(self, centre: np.ndarray) -> None:
-        """The pilot put the aircraft here, so its surroundings are free."""
-        trail = self._spheres[len(self._assumed) :]
-        self._assumed = np.array([[*centre, ENGAGEMENT_RADIUS]], np.float32)
-        self._spheres = np.concatenate([self._assumed, trail])
+    def on_engagement(self, centre: np.ndarray, camera: np.ndarray, intrinsics: np.ndarray) -> None:
+        """The blind start reaches to where the airframe's top and bottom both come into view."""
+        off_centre = abs(camera[2] - centre[2])
+        length = math.dist(camera[:2], centre[:2]) + (self._radius + off_centre) * intrinsics[1] / intrinsics[3]
+        self._blind_start = np.array([*centre, camera[2], self._radius, length + BLIND_START_SLACK], np.float32)
+        self._add_sphere(centre)
 
     def update(
         self, depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, centre: np.ndarray, piloted: bool
     ) -> SeenFree:
         depths, poses = self._depths, self._poses
+        if poses[0].any():
+            self._flown += math.dist(poses[0, :3].tolist(), pose[:3].tolist())
         depths[1], poses[1] = depths[0], poses[0]  # The frame before fills this one's holes.
         depths[0], poses[0] = depth, pose
-        replaced = _view_to_replace(poses[2 : self._views], pose)
-        if replaced >= 0:
-            slot = self._views if self._views < len(poses) else 2 + replaced
-            depths[slot], poses[slot] = depth, pose
-            self._views = max(self._views, slot + 1)
+        self._drop_old_views()
+        self._keep_newest_view()
         depths, poses = depths[: self._views].copy(), poses[: self._views].copy()
 
         # Under our own control only seen places extend the trail, or the aircraft could creep anywhere blind.
-        if to_nearest_sphere(*centre.tolist(), self._spheres, self._radius) > SPHERE_SPACING and (
-            piloted or _core_was_seen(centre, self._radius, depths, poses, intrinsics, self._reach, self._assumed)
-        ):
-            trail = self._spheres[len(self._assumed) :][: KEPT_SPHERES - 1]
-            self._spheres = np.concatenate([self._assumed, np.array([[*centre, self._radius]], np.float32), trail])
-        return SeenFree(depths, poses, self._spheres)
+        if to_nearest_sphere(*centre.tolist(), self._spheres, self._radius) > SPHERE_SPACING:
+            known = KnownSpace(depths, poses, intrinsics, self._spheres[:0], self._blind_start, self._sight)
+            if piloted or _core_was_seen(centre, self._radius, known):
+                self._add_sphere(centre)
+        return SeenFree(depths, poses, self._spheres, self._blind_start)
+
+    def _drop_old_views(self) -> None:
+        for view in range(self._views - 1, 1, -1):
+            if self._flown - self._taken_at[view] > VIEW_LIFE:
+                self._views -= 1
+                self._copy_view(self._views, view)
+
+    def _keep_newest_view(self) -> None:
+        depths, kept = self._depths, self._poses[2 : self._views]
+        self._taken_at[0] = self._flown
+        alike = _view_like(kept, self._poses[0])
+        if alike >= 0:  # The first frames after a turn or a start have confirmed little, so a fuller one replaces them.
+            if np.count_nonzero(depths[0]) > 1.1 * np.count_nonzero(depths[2 + alike]):
+                self._copy_view(0, 2 + alike)
+        elif self._views < len(depths):
+            self._copy_view(0, self._views)
+            self._views += 1
+        else:
+            self._copy_view(0, 2 + _view_to_replace(kept, self._poses[0]))
+
+    def _copy_view(self, source: int, slot: int) -> None:
+        self._depths[slot], self._poses[slot] = self._depths[source], self._poses[source]
+        self._taken_at[slot] = self._taken_at[source]
+
+    def _add_sphere(self, centre: np.ndarray) -> None:
+        sphere = np.array([[*centre, self._radius]], np.float32)
+        self._spheres = np.concatenate([sphere, self._spheres[: KEPT_SPHERES - 1]])

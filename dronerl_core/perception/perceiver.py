@@ -2,32 +2,54 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 import numpy as np
 
-from dronerl_core.common.messages import NO_COLOUR, BodyState, Intrinsics, Odometry, Perception, Pose, SmallDepth
-from dronerl_core.estimation.estimator import LARGEST_ABSORBED_STEP, Estimator
+from dronerl_core.common.messages import (
+    NO_COLOUR,
+    UNKNOWN_MM,
+    BodyState,
+    Intrinsics,
+    Odometry,
+    Perception,
+    Pose,
+    SmallDepth,
+)
+from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer
+from dronerl_core.perception.confirmation import CONFIRMED, SurfaceConfirmer
+from dronerl_core.perception.covers import CoverFinder, clearest_bearing
+from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer, propeller_mask
 from dronerl_core.perception.free_space import FreeSpace
-from dronerl_core.perception.obstacles import pack_intrinsics, pack_pose, remember
+from dronerl_core.perception.obstacles import NO_POINTS, hidden_by, remember
+from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose
+from dronerl_core.perception.unmeasured import free_depths
 
 LONGEST_BLIND_GAP = 5.0  # s; the memory may no longer line up with the odometry after more
 
 
 class Perceiver:
+    """Takes odometry and small depth frames, keeps the obstacle memory and the free space, and gives a `Perception`.
+
+    A cell enters the memory only if it does not move with the camera and an earlier frame confirms it.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._estimator = Estimator(settings.camera)
         self._engagement = 0
-        self._jump = 0.0
         self._last: Perception | None = None
 
+    def _forget(self, shape: tuple[int, ...]) -> None:
+        camera = self._settings.camera
+        self._points = NO_POINTS
+        self._masked = propeller_mask(camera, shape[1], shape[0])
+        self._unmasked = max(int(np.count_nonzero(~self._masked)), 1)
+        self._covers = CoverFinder(shape, camera.min_range)
+        self._confirmer = SurfaceConfirmer(shape)
+        self._free = FreeSpace(self._settings.airframe.radius, camera.max_range, shape)
+
     def on_odometry(self, odometry: Odometry) -> None:
-        body = self._estimator.update(odometry)
-        if body is not None and body.step > LARGEST_ABSORBED_STEP:
-            self._jump = body.step
+        self._estimator.update(odometry)
 
     def on_engagement(self, engagement: int) -> None:
         self._engagement = engagement
@@ -38,8 +60,6 @@ class Perceiver:
         body = self._estimator.latest
         if camera is None or body is None:
             return None
-        if self._jump:  # Several samples may pass between two frames; replay must see the jump too.
-            body, self._jump = dataclasses.replace(body, step=self._jump), 0.0
         return self.remember(depth, camera, body, self._engagement, now, colour)
 
     def remember(
@@ -51,34 +71,52 @@ class Perceiver:
         now: float,
         colour: np.ndarray = NO_COLOUR,
     ) -> Perception:
-        last, radius = self._last, self._settings.airframe.radius
+        last, settings = self._last, self._settings
         if (
             last is None
-            or body.step > LARGEST_ABSORBED_STEP
+            or body.resets != last.body.resets
             or depth.intrinsics != last.depth.intrinsics
             or abs(depth.stamp - last.depth.stamp) > LONGEST_BLIND_GAP
         ):
-            self._points = np.empty((0, 4), np.float32)
-            self._free = FreeSpace(radius, self._settings.camera.max_range, depth.millimetres.shape)
-        if engagement and (last is None or engagement != last.engagement):
-            self._free.assume_free(body.position)
+            self._forget(depth.millimetres.shape)
+            last_engagement = 0
+        else:
+            last_engagement = last.engagement
+        pose, intrinsics, centre = pack_pose(camera), pack_intrinsics(depth.intrinsics), np.array(body.position)
+        if engagement and engagement != last_engagement:
+            self._free.on_engagement(centre, camera.position, intrinsics)
 
-        pose, intrinsics = pack_pose(camera), pack_intrinsics(depth.intrinsics)
-        cells, centre = np.array(depth.millimetres), np.array(body.position)
-        self._points = remember(self._points, cells, pose, intrinsics, centre, radius)
-        free = self._free.update(cells, pose, intrinsics, centre, piloted=not engagement)
-        sequence = 1 if last is None else last.sequence + 1
+        cells = np.array(depth.millimetres)
+        covered = self._covers.covered(cells, pose, intrinsics)
+        if self._covers.newly_found is not None:
+            self._points = self._points[~hidden_by(self._points, self._covers.newly_found, pose, intrinsics)]
+        cells[covered] = UNKNOWN_MM
+        verdicts = self._confirmer.verdicts(cells, pose, intrinsics)
+        free = free_depths(cells, verdicts, self._masked | covered, pose, intrinsics, settings.camera.max_range)
+        cells[verdicts != CONFIRMED] = UNKNOWN_MM
+        self._points = remember(self._points, cells, free, pose, intrinsics, centre, settings.airframe.radius)
         self._last = Perception(
-            sequence, now, engagement, depth, camera, body, self._points[:, :3].copy(), free, colour
+            sequence=1 if last is None else last.sequence + 1,
+            time=now,
+            engagement=engagement,
+            depth=depth,
+            camera=camera,
+            body=body,
+            obstacles=self._points[:, :3].copy(),
+            free=self._free.update(free, pose, intrinsics, centre, piloted=not engagement),
+            colour=colour,
+            covered_share=int(np.count_nonzero(covered)) / self._unmasked,
+            clear_bearing=clearest_bearing(covered, intrinsics),
         )
         return self._last
 
 
 def warm_up_scene(settings: Settings) -> Perception:
-    """A made-up view of a wall. Stages run on it at start-up, so that no kernel is compiled or loaded in flight."""
+    """A made-up view of a wall. Stages run on it at start-up, so that no code is compiled or loaded in flight."""
     intrinsics = Intrinsics.from_field_of_view(128, 72, 102.0, 69.0)
     depth = DepthReducer(settings.camera).reduce(np.full((72, 128), 2.0, np.float32), intrinsics, 0.0)
     pose = Pose(np.zeros(3), np.eye(3))
+    hidden_by(NO_POINTS, np.array(depth.millimetres), pack_pose(pose), pack_intrinsics(intrinsics))
     perceiver, grey = Perceiver(settings), np.full((ROWS, COLUMNS, 3), 128, np.uint8)
     for engagement, ahead in ((1, 3.0), (2, -3.0), (2, 0.0)):
         body = BodyState(0.0, np.array([ahead, 0.0, 0.0]), pose.rotation, np.zeros(3), 0.0, 0.0)

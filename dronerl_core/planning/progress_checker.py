@@ -15,6 +15,8 @@ HEADWAY = 3.0  # m nearer than ever, which forgives all that went before
 
 
 class ProgressChecker:
+    """Takes the state on each step of a leg, keeps its best distance, and gives stalls and when to give up."""
+
     def __init__(self) -> None:
         self.stalls = 0
         self.exhausted = False

@@ -32,6 +32,8 @@ STALLED_NEAR = 6.0  # m from a stall, within which only a level way will do
 
 
 class Router:
+    """Takes the position, the goal and the obstacles, keeps the last detour, and gives the point to aim at."""
+
     def __init__(self, settings: Settings) -> None:
         airframe = settings.airframe
         self._radius = airframe.radius

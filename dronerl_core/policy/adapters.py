@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import ClassVar, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.frames import at_most, wrap
-from dronerl_core.common.messages import BodyState, Perception
-from dronerl_core.parameters.airframe import Airframe
+from dronerl_core.common.frames import at_most, turned, wrap
+from dronerl_core.common.messages import Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import COLUMNS, ROWS
-from dronerl_core.policy.observation import RAYS, STATE, observe, vehicle_parameters
-from dronerl_core.policy.yaw_damping import YawDamping
+from dronerl_core.policy.observation import RAYS, STATE, VEHICLE_PARAMETERS, observe, vehicle_parameters
+from dronerl_core.policy.yaw import YawPredictor, turn_towards
 
 THESIS_STATE = ("error_x", "error_y", "error_z", "roll", "pitch", "heading_error", "yaw_rate")
 
@@ -34,26 +33,25 @@ def thesis_inputs(millimetres: np.ndarray, states: ArrayLike) -> dict[str, np.nd
     return {"depth": metres, "state": np.asarray(states, np.float32)}
 
 
-def turn_towards(goal: np.ndarray, body: BodyState, airframe: Airframe) -> float:
-    x, y, _ = (goal - body.position).tolist()
-    turn = wrap(math.atan2(y, x) - body.yaw) / (airframe.delay + airframe.lag) * min(1.0, math.hypot(x, y))
-    return min(max(turn, -airframe.yaw_rate), airframe.yaw_rate)
-
-
 class PolicyAdapter:
-    """`trained_speeds` are the least and the greatest in the model's training."""
+    """Takes a perception and a goal, and gives a model's inputs; takes its output, and gives a command.
+
+    `trained_for` holds the least and the greatest of each parameter in the model's training.
+    """
 
     INPUTS: ClassVar[dict[str, int]]  # name and width
     STOPS_AT_GOAL = False
 
-    def __init__(self, settings: Settings, trained_speeds: list[float]) -> None:
+    def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         self._airframe = settings.airframe
-        self._slowest, self._fastest = trained_speeds
+        self._slowest, self._fastest = trained_for["flight.speed"]
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
         raise NotImplementedError
 
-    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+    def command(
+        self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
+    ) -> tuple[np.ndarray, float]:
         raise NotImplementedError
 
 
@@ -61,22 +59,32 @@ class NavigatorAdapter(PolicyAdapter):
     INPUTS = {"rays": RAYS, "state": len(STATE)}
     STOPS_AT_GOAL = True
 
-    def __init__(self, settings: Settings, trained_speeds: list[float]) -> None:
-        super().__init__(settings, trained_speeds)
+    def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
+        super().__init__(settings, trained_for)
         self._vehicle = vehicle_parameters(settings)
-        self._damping = YawDamping(settings.airframe)
+        self._yaw = YawPredictor(settings.airframe)
+        # A network is shown no response that it never met. The guard brakes by the true one.
+        for index, name in enumerate(VEHICLE_PARAMETERS):
+            if name in ("delay", "lag", "acceleration") and f"airframe.{name}" in trained_for:
+                low, high = trained_for[f"airframe.{name}"]
+                self._vehicle[index] = min(max(self._vehicle[index], low), high)
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
         body = perception.body
-        yaw_rate = self._damping.heeded_rate(body)
-        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), body.yaw, yaw_rate])
+        # With a leaf on the lens, the clearest part of the view takes the nose's place.
+        yaw, yaw_rate = body.yaw + perception.clear_bearing, self._yaw.rate_at(perception.time)
+        motion = np.array([*body.position.tolist(), *body.velocity.tolist(), yaw, yaw_rate])
         obstacles = np.require(perception.obstacles, requirements=("C", "W"))
         rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
         observe(obstacles, motion, np.array(goal), max(speed, self._slowest), self._vehicle, rays[0], state[0])
         return {"rays": rays, "state": state}
 
-    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
-        return output[:3] * (speed / max(speed, self._slowest)), float(output[3])
+    def command(
+        self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
+    ) -> tuple[np.ndarray, float]:
+        velocity = output[:3] * (speed / max(speed, self._slowest))
+        self._yaw.on_command(float(output[3]))
+        return turned(velocity, perception.clear_bearing), float(output[3])
 
 
 class ThesisAdapter(PolicyAdapter):
@@ -90,7 +98,9 @@ class ThesisAdapter(PolicyAdapter):
             raise InputError(f"a thesis model needs depth of at least {COLUMNS}x{ROWS} pixels")
         return thesis_inputs(cells[None], [thesis_state(goal - body.position, body.rotation, body.yaw, body.yaw_rate)])
 
-    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+    def command(
+        self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
+    ) -> tuple[np.ndarray, float]:
         return at_most(output[:3] * (speed / self._fastest), speed), float(output[3])
 
 
@@ -104,7 +114,10 @@ class MonocularAdapter(PolicyAdapter):
             raise InputError("a monocular model needs colour images, and this flight has none")
         return {"colour": perception.colour.reshape(1, -1).astype(np.float32)}
 
-    def command(self, output: np.ndarray, body: BodyState, goal: np.ndarray, speed: float) -> tuple[np.ndarray, float]:
+    def command(
+        self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
+    ) -> tuple[np.ndarray, float]:
+        body = perception.body
         x, y, z = (goal - body.position).tolist()
         facing = min(max(2 - abs(wrap(math.atan2(y, x) - body.yaw)) / 0.35, 0.0), 1.0)
         velocity = output[:3] * (facing * min(1.0, math.hypot(x, y)) * speed / self._fastest)

@@ -13,41 +13,41 @@ from dronerl_core.common.messages import BodyState, Command, Horizon, Perception
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.policy.adapters import MonocularAdapter, turn_towards
+from dronerl_core.policy.adapters import MonocularAdapter
 from dronerl_core.policy.model import Model, find_model
+from dronerl_core.policy.yaw import turn_towards
 
 UNGUARDED_BY_COLOUR = 1.5  # m/s
 HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is relieved
 
 
+def suitable_model(settings: Settings) -> Model | None:
+    """The flight's model, or None for `straight`. Refuses one that does not suit the flight."""
+    flight = settings.flight
+    model = None if flight.model == STRAIGHT else Model(find_model(flight.model), flight.provider)
+    sees_colour = model is not None and model.adapter is MonocularAdapter
+    if not settings.camera.depth and not sees_colour:
+        raise InputError(f"camera.depth is false, and {flight.model} cannot fly by colour: use model:=monocular")
+    if sees_colour and not settings.guarded and flight.speed > UNGUARDED_BY_COLOUR:
+        raise InputError(f"by colour alone, with no guard, flight.speed must be at most {UNGUARDED_BY_COLOUR:g} m/s")
+    mismatches = model.metadata.mismatches(settings) if model and not flight.beyond_training else []
+    if mismatches:
+        raise InputError(f"{Path(flight.model).name} does not suit this flight: {'; '.join(mismatches)}")
+    return model
+
+
 class Policy:
-    """Remembers nothing of the world: its memory is the depth stage's."""
+    """Takes a perception and a horizon, and gives a `Command`. It keeps only its model: the memory is perception's."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._sequence = 0
-        self.model: Model | None = None  # `straight` has none
-        self.provider = "none"
-        if settings.flight.model != STRAIGHT:
-            self.model = Model(find_model(settings.flight.model), settings.flight.provider)
-            self.provider = self.model.provider
-            self._adapter = self.model.adapter(settings, self.model.metadata.trained_for["flight.speed"])
-        self.sees_colour = self.model is not None and self.model.adapter is MonocularAdapter
-        self._refuse_the_wrong_flight()
-        if self.model is not None:
-            self._steer(self.model, warm_up_scene(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
-
-    def _refuse_the_wrong_flight(self) -> None:
-        settings, flight = self._settings, self._settings.flight
-        if not settings.camera.depth and not self.sees_colour:
-            raise InputError(f"camera.depth is false, and {flight.model} cannot fly by colour: use model:=monocular")
-        if self.sees_colour and not settings.guarded and flight.speed > UNGUARDED_BY_COLOUR:
-            raise InputError(
-                f"by colour alone, with no guard, flight.speed must be at most {UNGUARDED_BY_COLOUR:g} m/s"
-            )
-        mismatches = self.model.metadata.mismatches(settings) if self.model and not flight.beyond_training else []
-        if mismatches:
-            raise InputError(f"{Path(flight.model).name} does not suit this flight: {'; '.join(mismatches)}")
+        self.model = model = suitable_model(settings)
+        self.provider = model.provider if model else "none"
+        self.sees_colour = model is not None and model.adapter is MonocularAdapter
+        if model is not None:
+            self._adapter = model.adapter(settings, model.metadata.trained_for)
+            self._steer(model, warm_up_scene(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
 
     def step(self, perception: Perception, horizon: Horizon, now: float) -> Command:
         if self.model and not self._settings.flight.beyond_training:
@@ -96,4 +96,4 @@ class Policy:
             output = model.run(inputs).reshape(4).astype(np.float64)
         except Exception:  # Whatever went wrong inside the model, the supervisor must hear of it at once.
             return np.full(3, math.nan), math.nan
-        return self._adapter.command(output, perception.body, goal, speed)
+        return self._adapter.command(output, perception, goal, speed)

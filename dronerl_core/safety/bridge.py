@@ -9,7 +9,7 @@ import numpy as np
 
 from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.safety.events import Event, in_order
+from dronerl_core.safety.events import Event, Response, in_order, strongest
 from dronerl_core.safety.geofence.keeper import NO_ANCHOR
 from dronerl_core.safety.limits import bounded, clamped
 from dronerl_core.safety.messages import AircraftState, SafeCommand, State
@@ -19,6 +19,7 @@ from dronerl_core.safety.state_machine import ENGAGED, FLYING
 from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
 
 SILENT = np.full(4, math.nan)
+LONGEST_STOP = 10.0  # s of zeros, after which it no longer waits for the supervisor to release
 
 
 def flu_to_ned(velocity: Vector, yaw_rate: float, heading: float) -> NedSetpoint:
@@ -29,6 +30,11 @@ def flu_to_ned(velocity: Vector, yaw_rate: float, heading: float) -> NedSetpoint
 
 
 class Bridge:
+    """Takes safe commands and telemetry, keeps which engagement it serves, and gives what to put on the link.
+
+    It applies the aircraft's own events itself, so that it does not depend on the supervisor to yield to the pilot.
+    """
+
     def __init__(self, settings: Settings, sender: int = 0) -> None:
         self._settings, self._limits, self._sender = settings, settings.safety, sender
         self._clock = Clock()
@@ -48,6 +54,7 @@ class Bridge:
         self._ended: tuple[int, str] = (0, "")
         self._may_be_moving = True  # on a velocity of ours, or of a bridge that died before this one started
         self._since_release = math.inf
+        self._stopping_time = 0.0
 
     @property
     def has_authority(self) -> bool:
@@ -117,27 +124,30 @@ class Bridge:
 
     def _open(self, command: SafeCommand, now: float, elapsed: float) -> LinkActions:
         self._engagement, self._granted = command.engagement, False
-        fault = self._fault(command, now, elapsed)
-        if fault:
-            self._ended = self._engagement, fault.name
+        faults, self._stopping_time = self._faults(command, now, elapsed), 0.0
+        if faults:
+            self._ended = self._engagement, faults[0].name
             return self._keep_releasing()
         self._serving, self._engaged_switch = True, self._telemetry.mode_switch
         return LinkActions(STOP, acquire=True)  # PX4 grants only to a stream that is already flowing
 
     def _serve(self, command: SafeCommand, now: float, elapsed: float) -> LinkActions:
         self._granted = self._granted or self._telemetry.in_control
-        fault = self._fault(command, now, elapsed)
+        faults = self._faults(command, now, elapsed)
+        self._stopping_time = self._stopping_time + elapsed if faults else 0.0
+        at_once = strongest(faults) is Response.RELEASE or self._stopping_time > LONGEST_STOP
+        fault = faults[0] if at_once else None
         if fault:
             self._ended = self._engagement, fault.name
         if fault or command.state not in ENGAGED or command.engagement != self._engagement:
             return self._close(fault)
-        if command.state not in FLYING or not self._granted:
+        if faults or command.state not in FLYING or not self._granted:
             return LinkActions(STOP)
         airframe = self._settings.airframe
         velocity = bounded(command.velocity.tolist(), self._settings.flight.speed, airframe.vertical_speed)
         return LinkActions(flu_to_ned(velocity, clamped(command.yaw_rate, airframe.yaw_rate), command.heading))
 
-    def _fault(self, command: SafeCommand, now: float, elapsed: float) -> Event | None:
+    def _faults(self, command: SafeCommand, now: float, elapsed: float) -> list[Event]:
         switch = self._engaged_switch if self._serving else None
         events = aircraft_events(self._telemetry, self._limits, switch, self._granted)
         if self._shutting_down:
@@ -150,12 +160,12 @@ class Bridge:
             events.append(Event.PEER_CHANGED)
         if not math.isfinite(math.hypot(*command.velocity.tolist(), command.yaw_rate, command.heading)):
             events.append(Event.SAFE_COMMAND_INVALID)
-        return in_order(events)[0] if events else None
+        return in_order(events)
 
     def _close(self, fault: Event | None) -> LinkActions:
         telemetry = self._telemetry
         self._serving, self._since_release = False, 0.0
-        self._may_be_moving = self._granted and telemetry.in_control
+        self._may_be_moving = self._granted and telemetry.in_control and not telemetry.failsafe
         if self._granted and not telemetry.in_control and is_usable(telemetry, self._limits):
             return NOTHING  # the pilot already has control
         zero = self._may_be_moving and may_send_last_zero(fault) and telemetry.mode_switch == self._engaged_switch

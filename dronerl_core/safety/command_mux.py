@@ -1,12 +1,15 @@
-"""The velocity that is wished for, before the guard: the policy's, the keyboard's, or a position hold."""
+"""The desired velocity, before the guard: the policy's, the keyboard's, or a position hold."""
 
 from __future__ import annotations
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from dronerl_core.common.frames import at_most
 from dronerl_core.common.messages import BodyState, Command
-from dronerl_core.common.vectors import ZERO, Vector
+from dronerl_core.common.vectors import ZERO, Vector, vector_of
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.limits import bounded, turned
 from dronerl_core.safety.messages import OperatorInput
@@ -14,7 +17,8 @@ from dronerl_core.safety.monitors.streams import Peer
 
 KEY_TIMEOUT = 0.3
 HOLD_SPEED = 1.0  # the most that a position hold pushes back with
-STOPPED_SPEED = 0.3
+STOPPED_SPEED = 0.7
+HOLD_DAMPING = 0.3  # of the velocity, that is commanded against: it meets a gust before that has moved the aircraft
 
 
 class DesiredVelocity(NamedTuple):
@@ -61,15 +65,17 @@ class Terminals:
 
 
 class CommandMux:
+    """Takes the policy's command and the keys, keeps the place to hold, and gives the velocity that has priority."""
+
     def __init__(self, settings: Settings) -> None:
         self._airframe = airframe = settings.airframe
-        self._gain = 0.6 / (airframe.delay + airframe.lag)  # about critically damped
+        self._gain = 0.9 / (airframe.delay + airframe.lag)  # about critically damped
         self._hold_speed = min(HOLD_SPEED, settings.flight.speed)
         self._policy = DesiredVelocity(ZERO)
         self.restart()
 
     def restart(self) -> None:
-        self._hold_point: list[float] | None = None
+        self._hold_point: np.ndarray | None = None
         self._brake_time: float | None = None
         self._moved_by_keys = False
 
@@ -92,7 +98,6 @@ class CommandMux:
 
     def hold(self, body: BodyState, elapsed: float) -> DesiredVelocity:
         """Brake, then stay there: zero velocity alone drifts with the wind."""
-        x, y, z = body.position.tolist()
         if self._hold_point is None:
             airframe, speed = self._airframe, math.hypot(*body.velocity.tolist())
             if self._brake_time is None:
@@ -100,7 +105,6 @@ class CommandMux:
             self._brake_time -= elapsed
             if speed > STOPPED_SPEED and self._brake_time > 0:
                 return DesiredVelocity(ZERO)
-            self._hold_point = [x, y, z]
-        (hx, hy, hz), gain = self._hold_point, self._gain
-        back = (hx - x) * gain, (hy - y) * gain, (hz - z) * gain
+            self._hold_point = body.position + at_most(body.velocity, STOPPED_SPEED) * airframe.lag / 2
+        back = vector_of((self._hold_point - body.position) * self._gain - body.velocity * HOLD_DAMPING)
         return DesiredVelocity(bounded(back, self._hold_speed, self._airframe.vertical_speed))

@@ -9,14 +9,15 @@ from typing import Collection
 class Response(enum.IntEnum):
     REFUSE = 0  # no new engagement; one in progress goes on
     HOLD = 1
-    RELEASE = 2
+    STOP = 2  # brake while commands still act, and then release
+    RELEASE = 3  # at once: the pilot is taking over, or our commands cannot be counted on
 
 
 class Event(enum.Enum):
     """When several hold, the first here is given as the cause, so causes come before their consequences."""
 
     FROZE = Response.RELEASE, "the supervisor or the bridge stalled: is the computer overloaded?"
-    OPERATOR_RELEASED = Response.RELEASE, "the operator released control"
+    OPERATOR_RELEASED = Response.STOP, "the operator released control"
     SHUTDOWN = Response.RELEASE, "the software is shutting down"
     SUPERVISOR_SILENT = Response.RELEASE, "the supervisor is silent"
     BRIDGE_SILENT = Response.RELEASE, "the bridge is silent"
@@ -28,25 +29,40 @@ class Event(enum.Enum):
     SWITCH_MOVED = Response.RELEASE, "the pilot moved the mode switch"
     STICK_MOVED = Response.RELEASE, "the pilot's sticks are off centre"
     RADIO_LOST = Response.RELEASE, "the pilot's radio is not connected"
-    BATTERY_LOW = Response.RELEASE, "the battery is low"
-    FAILSAFE = Response.RELEASE, "the aircraft is returning home or landing by itself"
-    NO_POSITION_HOLD = Response.RELEASE, "the aircraft cannot hold position: no GPS and no vision positioning"
+    BATTERY_LOW = Response.STOP, "the battery is low"
+    NO_POSITION_HOLD = Response.STOP, "the aircraft cannot hold position: no GPS and no vision positioning"
+    FAILSAFE = Response.RELEASE, "the aircraft's own failsafe is flying it, or it is returning or landing"
     ON_GROUND = Response.RELEASE, "the aircraft is not in the air: take off by hand first"
     PILOT_TOOK_CONTROL = Response.RELEASE, "the pilot or the aircraft took control back"
     NOT_GRANTED = Response.RELEASE, "the aircraft did not grant authority: is the mode switch in position mode?"
 
-    ODOMETRY_JUMPED = Response.RELEASE, "odometry jumped or was reset"
-    ODOMETRY_DRIFTS = Response.RELEASE, "odometry disagrees with the aircraft's own velocity"
-    COMPASS_DISAGREES = Response.RELEASE, "the compass disagrees with odometry by more than 20 degrees"
+    ODOMETRY_AXES = (
+        Response.STOP,
+        "odometry is in NED or optical axes, or the camera is upside down: set hardware.odometry_axes or camera.roll",
+    )
+    ODOMETRY_JUMPED = Response.STOP, "odometry jumped or was reset"
+    ODOMETRY_DRIFTS = Response.STOP, "odometry disagrees with the aircraft's own velocity"
+    DEPTH_DISAGREES = Response.STOP, "the scene does not move as odometry says: check the depth's unit and the tracking"
+    COMPASS_DISAGREES = Response.STOP, "the compass disagrees with odometry by more than 20 degrees"
     NOT_FOLLOWING = Response.RELEASE, "the aircraft is not following its commands"
-    FENCE_BREACHED = Response.RELEASE, "the aircraft is outside the fence"
-    HELD_TOO_LONG = Response.RELEASE, "a fault outlasted the time allowed for holding"
+    FENCE_BREACHED = Response.STOP, "the aircraft is outside the fence"
+    HELD_TOO_LONG = Response.STOP, "a fault outlasted the time allowed for holding"
 
-    CLOCK_JUMPED = Response.HOLD, "the clock jumped, or a message is stamped in the future"
+    CLOCK_JUMPED = Response.HOLD, "the clock jumped"
+    CLOCK_OFFSET = Response.HOLD, "the camera's stamps are in the future or long past: it is on another clock"
+    ODOMETRY_SLOW = Response.HOLD, "odometry comes too slowly"
     ODOMETRY_STALE = Response.HOLD, "odometry is absent or late"
-    TRACKING_LOST = Response.HOLD, "the camera has lost tracking"
+    TRACKING_LOST = Response.HOLD, "the camera has lost tracking, or its pose has frozen"
     DEPTH_STALE = Response.HOLD, "depth is absent or late"
     DEPTH_SLOW = Response.HOLD, "depth frames come too slowly"
+    DEPTH_IN_MILLIMETRES = Response.HOLD, "depth seems to be in millimetres, but a 32FC1 image must be in metres"
+    DEPTH_IN_METRES = Response.HOLD, "depth seems to be in metres, but a 16-bit image must be in millimetres"
+    DEPTH_EMPTY = Response.HOLD, "depth shows nothing, not even the ground: check the camera and the depth's unit"
+    DEPTH_TOO_FAR = (
+        Response.HOLD,
+        "depth puts the ground far lower than the height above take-off: check its unit, or climb a little by hand",
+    )
+    DEPTH_COVERED = Response.HOLD, "something covers the lens, or is too close to measure"
     DEPTH_STUCK = Response.HOLD, "depth repeats the same frame while the aircraft moves"
     DEPTH_BLIND = Response.HOLD, "the camera is blind: too few pixels have a depth"
     COLOUR_UNUSABLE = Response.HOLD, "the colour image is blank, or stays the same while the aircraft moves"
@@ -63,5 +79,9 @@ class Event(enum.Enum):
 
 
 def in_order(events: Collection[Event]) -> list[Event]:
-    """Worst response first."""
+    """Those that end an engagement first, and causes before their consequences."""
     return [event for event in Event if event in events] if events else []
+
+
+def strongest(events: Collection[Event]) -> Response:
+    return max((event.response for event in events), default=Response.REFUSE)

@@ -28,6 +28,7 @@ class Call(enum.IntEnum):
     SHUT_DOWN = 8
     NARROW_FENCE = 9  # how many of the journal's zones it takes
     STEP = 10  # the steady clock
+    HANDED_BACK = 11
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def apply(supervisor: Supervisor, kind: Call, now: float, key: float, subject: A
         Call.RELEASE: lambda: supervisor.release(now),
         Call.SHUT_DOWN: supervisor.shut_down,
         Call.NARROW_FENCE: lambda: supervisor.narrow_fence(subject),
+        Call.HANDED_BACK: supervisor.on_handed_back,
         Call.STEP: lambda: supervisor.step(now, key),
     }
     return calls[kind]()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Collection
 
 from dronerl_core.parameters.safety import Safety
-from dronerl_core.safety.events import Event, Response, in_order
+from dronerl_core.safety.events import Event, Response, in_order, strongest
 from dronerl_core.safety.messages import State
 
 RECOVERY_TIME = 0.5
@@ -16,11 +16,14 @@ FLYING = (State.ACTIVE, State.HOLD)
 
 
 class StateMachine:
+    """Takes the events that hold on each tick, keeps the state and the allowance for holding, and gives the causes."""
+
     def __init__(self, limits: Safety) -> None:
         self._limits = limits
         self.state = State.IDLE
         self.allowance = limits.hold_allowance
         self.held_by: Event | None = None
+        self.stopping_for: Event | None = None  # in HOLD, on the way to a release
         self.released_by: Event | None = None
         self._waited = 0.0  # for the grant, or since the last fault
 
@@ -28,20 +31,25 @@ class StateMachine:
         """The only way out of IDLE and RELEASED."""
         self.state = State.ENGAGING
         self.allowance = self._limits.hold_allowance
-        self.held_by = self.released_by = None
+        self.held_by = self.stopping_for = self.released_by = None
         self._waited = 0.0
 
     def release(self, cause: Event) -> None:
         if self.state in ENGAGED:
             self.state = State.RELEASED
-            self.released_by = cause
+            self.released_by, self.stopping_for = cause, None
 
-    def update(self, events: Collection[Event], granted: bool, elapsed: float) -> None:
+    def update(self, events: Collection[Event], granted: bool, elapsed: float, stopped: bool) -> None:
+        """`stopped`: the aircraft is slow enough to be handed back."""
         if self.state not in ENGAGED:
             return
         worst = in_order(events)[0] if events else None
-        if worst and worst.response is Response.RELEASE:
+        response = strongest(events)
+        if worst and (response is Response.RELEASE or (response is Response.STOP and self.state is State.ENGAGING)):
             self.release(worst)
+            return
+        if response is Response.STOP or self.stopping_for:
+            self._stop(self.stopping_for or worst, stopped)
             return
         self._waited += elapsed
         if self.state is State.ENGAGING and not granted:
@@ -59,4 +67,10 @@ class StateMachine:
         elif self.state is not State.HOLD or self._waited >= RECOVERY_TIME:
             self.state = State.ACTIVE
         if self.state is State.HOLD and self.allowance <= 0:
-            self.release(Event.HELD_TOO_LONG)
+            self._stop(Event.HELD_TOO_LONG, stopped)
+
+    def _stop(self, cause: Event | None, stopped: bool) -> None:
+        assert cause
+        self.state, self.stopping_for = State.HOLD, cause
+        if stopped:
+            self.release(cause)

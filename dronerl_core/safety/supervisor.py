@@ -9,30 +9,49 @@ import numpy as np
 
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState, Command, Odometry, Perception
-from dronerl_core.common.vectors import ZERO, Vector
+from dronerl_core.common.vectors import ZERO, Vector, vector_of
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.safety.command_mux import CommandMux, DesiredVelocity, Terminals
 from dronerl_core.safety.events import Event, in_order
 from dronerl_core.safety.geofence.geofence import NO_FENCE, Corridor
 from dronerl_core.safety.geofence.keeper import FenceKeeper
-from dronerl_core.safety.guard.guard import Guard
+from dronerl_core.safety.guard.guard import NO_GROUND, Guard
 from dronerl_core.safety.handback import Handback
 from dronerl_core.safety.limits import bounded, clamped, turned
 from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
 from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
-from dronerl_core.safety.monitors.consistency import ConsistencyMonitor, TrackingMonitor, is_jump
+from dronerl_core.safety.monitors.consistency import ConsistencyMonitor
+from dronerl_core.safety.monitors.depth import DepthMonitor
 from dronerl_core.safety.monitors.inputs import InputMonitor
+from dronerl_core.safety.monitors.standstill import Standstill
 from dronerl_core.safety.monitors.streams import Clock, Peer
+from dronerl_core.safety.monitors.tracking import TrackingMonitor
 from dronerl_core.safety.state_machine import ENGAGED, FLYING, StateMachine
 from dronerl_core.safety.summary import summary
 from dronerl_core.vehicle.link import NOTHING
+from dronerl_core.vehicle.model import stopping_distance
 
 REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
 STILL = DesiredVelocity(ZERO)
+# After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
+DISTRUSTING = (
+    Event.ODOMETRY_AXES,
+    Event.ODOMETRY_JUMPED,
+    Event.ODOMETRY_DRIFTS,
+    Event.DEPTH_DISAGREES,
+    Event.COMPASS_DISAGREES,
+)
 
 
 class Supervisor:
+    """Takes every input, the policy's command and the operator's requests, and gives a `SafeCommand` on each step.
+
+    Monitors name events, the state machine decides who flies, the command mux picks a velocity, and the guard checks
+    it. It keeps the fence, and knows nothing of the policy.
+    """
+
     def __init__(self, settings: Settings, sender: int = 0) -> None:
         self._settings, self._limits, self._sender = settings, settings.safety, sender
         self._shadow = settings.safety.shadow
@@ -40,11 +59,12 @@ class Supervisor:
         self._clock = Clock()
         self._inputs = InputMonitor(settings)
         self._consistency = ConsistencyMonitor(settings)
-        self._tracking = TrackingMonitor(settings)
         self._keeper = FenceKeeper(settings.fence)
         self._terminals = Terminals(settings.safety.operator_timeout)
         self._mux = CommandMux(settings)
         self._guard = Guard(settings)
+        self._tracking = TrackingMonitor(settings, self._guard.vehicle)
+        self._standstill = Standstill()
         self._handback = Handback()
         self._bridge = Peer()
         self._aircraft: AircraftState | None = None
@@ -69,21 +89,27 @@ class Supervisor:
         return self._engagement if self._machine.state in FLYING else 0
 
     @property
+    def north(self) -> float:
+        """Its yaw in the odometry frame."""
+        return self._consistency.north
+
+    @property
     def handing_back(self) -> bool:
         return self._handback.pending
 
     def warm_up(self) -> None:
-        """Before the first step: loading the guard's kernels in flight would be a stall."""
+        """Before the first step: loading compiled code in flight would be a stall."""
         self._guard.warm_up()
+        DepthMonitor(self._settings).warm_up(warm_up_scene(self._settings))
 
     def on_odometry(self, odometry: Odometry, now: float) -> None:
         body = self._inputs.on_odometry(odometry, now)
         if body is None or not body.tracking:
             return
         before, self._tracked = self._tracked, body
-        if before and is_jump(before, body, self._settings.airframe.acceleration):
+        if before and body.resets != before.resets:
             self._momentary.append(Event.ODOMETRY_JUMPED)
-            north = self._consistency.north
+            north, before = self._consistency.north, self._consistency.reckoned() or before
             self._consistency.restart()
             self._consistency.on_body(body, engaged=False)
             self._keeper.carry_over(before, body, self._consistency.north - north)
@@ -91,7 +117,7 @@ class Supervisor:
             self._consistency.on_body(body, self._machine.state in ENGAGED)
 
     def on_perception(self, perception: Perception, now: float) -> None:
-        self._inputs.on_perception(perception, now)
+        self._inputs.on_perception(perception, self._telemetry.height, now)
 
     def on_command(self, command: Command, now: float) -> None:
         if not self._inputs.on_command(command, now):
@@ -121,6 +147,7 @@ class Supervisor:
             self._handback.forgo_zero()
         if not is_usable(telemetry, self._limits):
             return
+        self._guard.vehicle.on_telemetry(telemetry)
         self._consistency.on_telemetry(telemetry, aircraft.time - telemetry.age)
         if self._machine.state in ENGAGED or self._shadow:
             return
@@ -132,6 +159,10 @@ class Supervisor:
             self._keeper.forget()
         elif self._keeper.fence is None and np.isfinite(aircraft.fence_anchor).all():
             self._keeper.place(aircraft.fence_anchor.tolist())
+
+    def on_handed_back(self) -> None:
+        """The supervisor's own link shows that the pilot has control, which a dead bridge could not report."""
+        self._handback.confirm()
 
     def engage(self, now: float, requested: float | None = None) -> list[str]:
         """The operator's request, made at `requested`. Returns every reason for refusing it."""
@@ -168,15 +199,24 @@ class Supervisor:
         before = machine.state
         events = self._events(now)
         self._momentary = []
-        machine.update(events, self._telemetry.in_control or self._shadow, elapsed)
+        tracked = None if self._inputs.odometry_events(now) else self._inputs.body
+        distrusted = any(event in DISTRUSTING for event in (*events, machine.stopping_for))
+        # Without odometry it holds by the autopilot's own reckoning, while that is good.
+        body = None if distrusted else tracked or self._consistency.reckoned()
+        self._standstill.update(body, self._sent.velocity, self._guard.vehicle.model, elapsed)
+        if (
+            before is State.HOLD and self._standstill.adrift
+        ):  # Zeros drift with the wind; the autopilot's hold does not.
+            events.append(Event.HELD_TOO_LONG)
+        machine.update(
+            events, self._telemetry.in_control or self._shadow, elapsed, self._standstill.stopped or self._shadow
+        )
 
-        trusted = Event.ODOMETRY_STALE not in events and Event.TRACKING_LOST not in events
-        body = self._inputs.body if trusted else None
         desired = STILL
         if machine.state in FLYING:
             if before is State.ENGAGING:
                 self._begin_flying()
-            self._tracking.update(self._sent.velocity, self._sent.yaw_rate, body, elapsed)
+            self._tracking.update(tracked if body else None, self._sent.yaw_rate)
             desired = self._desired(body, now, elapsed) if body else STILL
             self._sent = self._limited(desired, body, now)
         elif machine.state is not State.ENGAGING and before in ENGAGED:
@@ -214,6 +254,7 @@ class Supervisor:
             self._momentary = [event for event in self._momentary if event is not Event.ODOMETRY_JUMPED]
             self._momentary.append(Event.CLOCK_JUMPED)
             self._inputs.discard()
+            self._guard.reset(self._sent.velocity)
             self._consistency.discard()
             self._tracked = None
             self._bridge.follow_jump(jump, now)
@@ -258,14 +299,12 @@ class Supervisor:
         return [event.words for event in in_order(events)] + ([] if self._shadow else list(self._telemetry.refusals))
 
     def _begin_flying(self) -> None:
-        self._guard.reset()
+        self._guard.reset(vector_of(self._tracked.velocity) if self._tracked else ZERO)
         self._mux.restart()
-        if self._tracked:
-            self._tracking.restart(self._tracked.velocity.tolist())
 
     def _end_engagement(self) -> None:
         self._sent, self._corridor = STILL, None
-        self._tracking.restart(ZERO)
+        self._tracking.restart()
         if self._shadow:
             self._keeper.forget()
         else:
@@ -283,14 +322,14 @@ class Supervisor:
     def _limited(self, desired: DesiredVelocity, body: BodyState | None, now: float) -> DesiredVelocity:
         settings, perception = self._settings, self._inputs.perception
         if body is None or perception is None:
-            self._guard.note_sent(np.zeros(3), now)
+            self._guard.note_sent(ZERO, now)
             return STILL
         position = body.position.tolist()
         if self._keeper.fence is None:
             self._keeper.place([*position, self._consistency.north])
         assert self._keeper.fence
 
-        airframe, cap = settings.airframe, settings.flight.speed
+        airframe, cap = self._guard.vehicle.airframe, settings.flight.speed
         speed = math.hypot(*body.velocity.tolist())
         response_time = airframe.delay + airframe.lag + SENSING_TIME
         # Asking for more than this only saturates the airframe.
@@ -300,9 +339,11 @@ class Supervisor:
         note = "at the speed or acceleration limit" if cut else desired.note
 
         fastest = max(speed, cap)
-        reach = fastest * response_time + fastest**2 / (2 * airframe.acceleration) + settings.fence.margin
+        reach = fastest * response_time + stopping_distance(fastest, self._guard.vehicle.model) + settings.fence.margin
         planes = self._keeper.fence.planes(position, reach, self._corridor)
-        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, self._inputs.frame_period)
+        height, period = self._telemetry.height, self._inputs.frame_period
+        ground = position[2] - height if math.isfinite(height) else NO_GROUND
+        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, period, ground)
         allowed: Vector = tuple(verdict.velocity.tolist())
         if not math.isfinite(sum(allowed)):
             self._momentary.append(Event.SAFE_COMMAND_INVALID)

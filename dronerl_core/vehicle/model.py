@@ -12,7 +12,7 @@ from typing import NamedTuple, Tuple
 import numpy as np
 
 from dronerl_core.common.jit import jit
-from dronerl_core.common.vectors import ZERO, Vector, norm, plus, times
+from dronerl_core.common.vectors import ZERO, Vector, dot, norm, plus, times
 from dronerl_core.parameters.airframe import Airframe
 
 LONGEST_STEP = 0.05  # s
@@ -65,7 +65,10 @@ def follow(motion: Motion, wind: Vector, sent: np.ndarray, model: VehicleModel, 
     Before its first row, that row's command is taken to have been in force.
     """
     start, end = start - model.delay, end - model.delay
-    for i in range(max(np.searchsorted(sent[:, 0], start, side="right") - 1, 0), len(sent)):
+    first = len(sent) - 1
+    while first > 0 and sent[first, 0] > start:
+        first -= 1
+    for i in range(first, len(sent)):
         until = end if i == len(sent) - 1 else min(end, sent[i + 1, 0])
         if until > start:
             motion = respond(motion, plus(wind, 1.0, (sent[i, 1], sent[i, 2], sent[i, 3])), model, until - start)
@@ -77,33 +80,42 @@ def follow(motion: Motion, wind: Vector, sent: np.ndarray, model: VehicleModel, 
 
 @jit
 def brake(motion: Motion, model: VehicleModel) -> tuple[Vector, Vector]:
-    """A point on the way and the farthest point reached under a plain zero, which is all that is left if the
-    supervisor dies."""
-    start = halfway = farthest = motion[0]
-    half_speed = norm(motion[1]) / 2
+    """Under a plain zero, which is all that is left if the supervisor dies: a corner of the path, and its end.
+
+    A low jerk limit brakes for too long and backs up. The corner is then where the aircraft turned back.
+    """
+    corner, along = motion[0], motion[1]
+    farthest, half_speed = corner, norm(along) / 2
     for _ in range(400):
         position, velocity, acceleration = motion
-        farthest = _farther(start, farthest, position)  # A low jerk limit brakes for too long, and backs up.
-        if norm(velocity) > half_speed:
-            halfway = position
+        if dot(plus(position, -1.0, farthest), along) >= 0:
+            farthest = position
+            corner = position if norm(velocity) > half_speed else corner
         level, vertical = math.hypot(velocity[0], velocity[1]), abs(velocity[2])
         # Once no limit binds, the velocity just decays and the rest of the way is known.
         within_limits = level < model.acceleration * model.lag and vertical < model.vertical_acceleration * model.lag
         if within_limits and norm(plus(acceleration, 1 / model.lag, velocity)) < model.jerk * LONGEST_STEP:
             break
         motion = respond(motion, ZERO, model, LONGEST_STEP)
-    return halfway, _farther(start, farthest, plus(motion[0], model.lag, motion[1]))
+    end = plus(motion[0], model.lag, motion[1])
+    return corner if dot(plus(end, -1.0, farthest), along) >= 0 else farthest, end
 
 
 @jit
-def _farther(start: Vector, a: Vector, b: Vector) -> Vector:
-    return a if norm(plus(a, -1.0, start)) > norm(plus(b, -1.0, start)) else b
+def carried_on(slow: Motion, brisk: Motion, model: VehicleModel) -> Motion:
+    """The slower of two possible motions or, if the brisker carries the aircraft farther that same way, that one.
+
+    The acceleration stays the slower's: an aircraft that gains it briskly also sheds it briskly.
+    """
+    gained = plus(plus(brisk[0], -1.0, slow[0]), model.lag, plus(brisk[1], -1.0, slow[1]))
+    return (brisk[0], brisk[1], slow[2]) if dot(gained, slow[1]) > 0 else slow
 
 
 @jit
 def braking_distance(speed: float, model: VehicleModel) -> float:
     """From steady, level flight, once the zero acts."""
-    return brake((ZERO, (speed, 0.0, 0.0), ZERO), model)[1][0]
+    corner, end = brake((ZERO, (speed, 0.0, 0.0), ZERO), model)
+    return max(corner[0], end[0])
 
 
 def stopping_distance(speed: float, model: VehicleModel) -> float:

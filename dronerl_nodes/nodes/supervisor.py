@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 
 from dronerl_core.safety.journal import Call, JournalWriter
 from dronerl_core.safety.messages import State, Status
+from dronerl_core.safety.monitors.aircraft import is_usable
 from dronerl_core.safety.supervisor import Supervisor
 from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.ros import convert, runtime, topics
@@ -98,6 +99,9 @@ class SupervisorNode(runtime.FlightNode):
 
     def _step(self) -> None:
         self._timer.reset()
+        telemetry = self._link.telemetry() if self._supervisor.handing_back else None
+        if telemetry and is_usable(telemetry, self.settings.safety) and not telemetry.in_control:
+            self._journal.call(Call.HANDED_BACK, self.now())
         command = self._journal.call(Call.STEP, self.now(), self.steady())
         self._supervisor.direct.apply(self._link)
         self._commands.publish(convert.to_message(command))

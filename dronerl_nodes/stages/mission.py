@@ -148,5 +148,5 @@ class MissionNode(runtime.CompanionNode):
         progress = self._mission.progress
         values = {"waypoint": f"{progress.waypoint + 1} of {progress.waypoints}", "metres left": progress.distance_left}
         if progress.phase is Phase.BLOCKED:
-            return runtime.WARN, "no way through what has been seen: hovering", values
+            return runtime.WARN, f"blocked, and hovering: {progress.reason}", values
         return runtime.OK, progress.phase.name.lower(), values if progress.waypoints else {}

@@ -142,7 +142,7 @@ def fly(
             position=path[-1][1:],
             collided=simulation.collided,
             ended_by=stack.summary if stack.state == "released" else "",
-            phase=mission.progress.phase,
+            progress=mission.progress,
             arrived=arrived(),
         )
     time = path[-1][0]

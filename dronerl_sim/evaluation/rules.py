@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.common.messages import Phase
+from dronerl_core.common.messages import Phase, Progress
 from dronerl_core.parameters.safety import Fence
 from dronerl_core.safety.geofence.geofence import Corridor, values_around
 from dronerl_sim.scenarios import Scenario
@@ -67,7 +67,7 @@ def verdict(
     position: Sequence[float],
     collided: bool,
     ended_by: str,
-    phase: Phase,
+    progress: Progress,
     arrived: bool,
 ) -> Verdict:
     """At `time` after the goal was given. `ended_by` says why control or the goal was lost, if either was."""
@@ -77,8 +77,8 @@ def verdict(
         return Verdict(STOPPED, "left the height band")
     if ended_by:
         return Verdict(STOPPED, ended_by)
-    if phase is Phase.BLOCKED:
-        return Verdict(STOPPED, "found no way")
+    if progress.phase is Phase.BLOCKED:
+        return Verdict(STOPPED, progress.reason)
     if arrived:
         return Verdict(ARRIVED)
     return Verdict(TIMED_OUT if time > time_limit(scenario, speed) else "")

@@ -22,7 +22,8 @@ class Upgrade:
 
 
 UPGRADES = {
-    1: Upgrade(),  # releases 0.1 and 0.2
+    # Releases 0.1 and 0.2 marked a reset by its step alone.
+    1: Upgrade(fields={"BodyState.resets": lambda old: int(old.step > 0.5)}),
 }
 
 

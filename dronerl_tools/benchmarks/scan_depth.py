@@ -11,7 +11,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import Intrinsics
-from dronerl_core.perception.obstacles import pack_intrinsics
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_sim.world.interface import pixel_rays
 from dronerl_sim.world.surveyed.clouds import voxel_grid
 from dronerl_sim.world.surveyed.readers import read_contents

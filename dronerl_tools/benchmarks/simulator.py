@@ -12,7 +12,7 @@ from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import Intrinsics, Pose
 from dronerl_core.parameters.camera import Camera
-from dronerl_core.perception.obstacles import pack_intrinsics
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_sim.sensors.depth import HEIGHT, WIDTH
 from dronerl_sim.world.generators import forest
 from dronerl_sim.world.primitives import PrimitiveWorld, world_of

@@ -103,7 +103,7 @@ class SimulatedGraph:
             position=truth.position.tolist(),
             collided=truth.collided,
             ended_by="" if arrived else goal.reason or goal.outcome,
-            phase=self.client.mission.progress.phase,
+            progress=self.client.mission.progress,
             arrived=arrived,
         )
 

@@ -130,11 +130,12 @@ def _follow(client: Client, goal: Goal, engagement: int, presence: Presence | No
     if hung_up():
         client.pause()  # at once: the supervisor waits a second before it calls the terminal lost
         return "The terminal hung up: stopping."
+    reason = goal.progress.reason if goal.progress else ""
     goal.cancel()
     client.linger(lambda: goal.outcome, 1.0)
     if client.status.shadow:
         return f"{BELL}{NOT_FLOWN_IN_SHADOW}: the goal is cancelled."
-    return f"{BELL}There is no way through what has been seen: hovering."
+    return f"{BELL}Blocked, and hovering: {reason}."
 
 
 @contextlib.contextmanager
@@ -180,7 +181,7 @@ def _progress(client: Client, goal: Goal) -> str:
         return str(status.summary)
     speed = length(client.mission.body.velocity)
     leg = f"waypoint {progress.waypoint + 1} of {progress.waypoints}, " if progress.waypoints > 1 else ""
-    blocked = f"{NOT_FLOWN_IN_SHADOW if status.shadow else 'No way through'}: space tries again"
+    blocked = f"{NOT_FLOWN_IN_SHADOW if status.shadow else f'Blocked ({progress.reason})'}: space tries again"
     doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: blocked}.get(progress.phase, status.summary)
     return f"{leg}{progress.distance_left:5.1f} m to go, {speed:3.1f} m/s. {doing}"
 

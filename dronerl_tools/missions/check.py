@@ -27,10 +27,10 @@ ADDITIONS = {
 
 def refuse_unlaunchable(settings: Settings) -> None:
     """What would stop a launch with these parameters on any computer."""
-    from dronerl_core.policy.policy import Policy  # slow to load
+    from dronerl_core.policy.policy import suitable_model  # slow to load
 
     FenceKeeper(settings.fence)
-    Policy(settings.updated({"flight.provider": "cpu"}))
+    suitable_model(settings.updated({"flight.provider": "cpu"}))
 
 
 def summary(route: Route, speed_cap: float) -> list[str]:

@@ -24,7 +24,7 @@ class FenceKeeper:
         self.anchor = NO_ANCHOR
         self.fence: Geofence | None = None
         shape = shape_about((0.0, 0.0, 0.0, 0.0), limits)
-        refusal = zones_refusal(shape.zones)
+        refusal = zones_refusal(shape.zones[1:])  # The radius is no corner.
         if not refusal and Geofence(shape).clearance((0.0, 0.0, 0.0)) <= 0:
             refusal = "they must leave the engagement point, at 0 east and 0 north, inside"
         if refusal:

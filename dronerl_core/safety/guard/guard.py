@@ -1,8 +1,4 @@
-"""The obstacle guard: lets through only a velocity from which the airframe can stop in space known to be free.
-
-It knows nothing of the policy. It predicts the airframe from its odometry, the commands on their way and the wind,
-with the slowest response that the airframe's parameters allow.
-"""
+"""The obstacle guard: lets through only a velocity from which the airframe can stop in space known to be free."""
 
 from __future__ import annotations
 
@@ -11,22 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.common.frames import at_most, length, yaw_of
+from dronerl_core.common.frames import yaw_of
 from dronerl_core.common.messages import BodyState, Perception
+from dronerl_core.common.vectors import ZERO, Vector, norm, plus, vector_of
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.obstacles import SIGHT, pack_intrinsics
+from dronerl_core.perception.free_space import KnownSpace
+from dronerl_core.perception.obstacles import SIGHT
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.safety.guard.stopping import (
-    CLEAR,
-    FENCE,
-    OBSTACLE,
-    UNSEEN,
-    Limits,
-    Surroundings,
-    Vector,
-    follow,
-    nearest_safe,
-)
+from dronerl_core.perception.pinhole import pack_intrinsics
+from dronerl_core.safety.guard.search import is_safe, nearest_safe
+from dronerl_core.safety.guard.stopping import CLEAR, FENCE, OBSTACLE, UNSEEN, Limits, Surroundings
+from dronerl_core.vehicle.model import VehicleModel
+from dronerl_core.vehicle.observer import VehicleObserver
 
 REASONS = {
     CLEAR: "",
@@ -36,48 +28,59 @@ REASONS = {
 }
 
 SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
-LONGEST_PREDICTION = 1.5  # s
-COMMAND_HISTORY = 128
-WIND_SETTLING = 0.25  # s
-WIND_MEMORY = 2.0  # s
 EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acceleration
-STRONGEST_WIND = 1.2  # m/s that the velocity loop leaves uncorrected
-
-_STILL = (0.0, 0.0, 0.0)
+SETTLING_SPEED = 1.0  # m/s
+NO_GROUND = -1e9
 
 
 @dataclass(frozen=True)
 class GuardVerdict:
     velocity: np.ndarray
-    reason: str  # why it differs from the wish, or ""
+    reason: str  # why it differs from the desired velocity, or ""
 
 
 def safety_margin(delay: float, lag: float, speed: float = 0.0) -> float:
-    """The room kept beyond the radius. A slower loop lets a gust carry it farther; at speed its path is less sure."""
+    """The clearance kept. A slower loop lets a gust carry the aircraft farther; at speed its path is less sure."""
     return max(0.1 + 0.25 * (delay + lag), min(0.2 + 0.04 * speed, 0.3))
 
 
+def _settling(speed: float, model: VehicleModel) -> float:
+    """Near rest a command is judged as if it lasted longer.
+
+    Under a jerk limit a brief one does so little that it would take wild commands to answer the noise, and the
+    aircraft would rock at an obstacle.
+    """
+    return min(0.8 * model.acceleration / model.jerk, 0.5) * max(0.0, 1.0 - speed / SETTLING_SPEED)
+
+
 class Guard:
+    """Takes a desired velocity and what is known of the surroundings, and gives the nearest safe velocity.
+
+    It knows nothing of the policy. It keeps `vehicle`, which remembers every velocity that it let through and predicts
+    the airframe from them.
+    """
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._sight = min(SIGHT, settings.camera.max_range)
+        self.vehicle = VehicleObserver(settings.airframe, settings.flight.speed)
         self.reset()
 
-    def reset(self) -> None:
-        self._sent = np.zeros((COMMAND_HISTORY, 4))
-        self._sent[:, 0] = -1e18
-        self._desired, self._cause = np.zeros(3), CLEAR
-        self._wind: Vector = _STILL
-        self._observed: BodyState | None = None
+    def reset(self, velocity: Vector = ZERO) -> None:
+        """For a new engagement, at this velocity."""
+        self.vehicle.restart(velocity)
+        self._desired, self._cause = ZERO, CLEAR
 
     def warm_up(self) -> None:
-        scene = warm_up_scene(self._settings)
-        self.limit(np.array([1.0, 0.0, 0.0]), scene.body, scene, np.zeros((0, 4)), 0.0, 0.05)
-        self.reset()
+        guard, scene = Guard(self._settings), warm_up_scene(self._settings)
+        for now in (0.0, 0.3, 0.31):
+            body = BodyState(now, scene.body.position, scene.body.rotation, scene.body.velocity, 0.0, 0.0)
+            fence = np.array([[1.0, 0.0, 0.0, -1.0 if now < 0.31 else 9.0]])
+            guard.limit(np.array([0.1, 0.0, 0.0]), body, scene, fence, now, 0.05)
 
-    def note_sent(self, velocity: np.ndarray, now: float) -> None:
-        self._sent[:-1] = self._sent[1:]
-        self._sent[-1] = now, *velocity.tolist()
+    def note_sent(self, velocity: Vector, now: float) -> None:
+        """For a velocity that went to the aircraft without passing through `limit`."""
+        self.vehicle.sent.add(velocity, now)
         self._desired = velocity
 
     def limit(
@@ -88,100 +91,61 @@ class Guard:
         fence_planes: np.ndarray,
         now: float,
         frame_period: float,
+        ground: float = NO_GROUND,
     ) -> GuardVerdict:
-        """`desired` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d."""
-        airframe = self._settings.airframe
-        self._observe_wind(body)
-        since = max(body.stamp, now - LONGEST_PREDICTION) - airframe.delay
-        position, velocity = follow(
-            _vector(body.position),
-            _vector(body.velocity),
-            self._wind,
-            self._sent,
-            since,
-            now,
-            airframe.lag,
-            airframe.acceleration,
-        )
+        """`desired` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d.
+
+        `ground` is the z of the take-off place. Below it, only what has been seen counts as free.
+        """
+        vehicle, asked = self.vehicle, vector_of(desired)
+        vehicle.observe(body)
+        motion, airframe = vehicle.predict(body, now), vehicle.airframe
         limits = Limits(
             radius=airframe.radius,
-            margin=safety_margin(airframe.delay, airframe.lag, math.hypot(*velocity)),
-            lag=airframe.lag,
-            acceleration=airframe.acceleration,
+            margin=safety_margin(airframe.delay, airframe.lag, norm(motion[1])),
+            model=vehicle.model,
+            brisk=vehicle.brisk,
+            wind=vehicle.wind,
             speed=self._settings.flight.speed,
             vertical_speed=airframe.vertical_speed,
-            commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period),
-            sight=self._sight,
+            commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period) + _settling(norm(motion[1]), vehicle.model),
         )
-        around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4))
-        last, state = _vector(self._sent[-1, 1:]), (position, velocity, self._wind)
-        safe, cause = nearest_safe(_vector(desired), last, state, limits, around)
-        gentler = self._eased(np.array(safe), desired, now)
-        if gentler is not None:
-            gentler, _ = nearest_safe(gentler, last, state, limits, around)
-            if nearest_safe(gentler, last, state, limits, around)[1] == CLEAR:  # Comfort never settles for least harm.
-                safe = gentler
-        verdict = np.array(safe)
-        self.note_sent(verdict, now)
-        self._desired, self._cause = desired, self._cause if cause == CLEAR else cause
-        return GuardVerdict(verdict, REASONS[self._cause] if length(verdict - desired) > 0.01 else "")
+        around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4), ground)
+        safe, cause = nearest_safe(asked, vehicle.sent.last, motion, limits, around)
+        eased = self._eased(safe, asked, now)
+        if eased is not None:
+            eased, _ = nearest_safe(eased, vehicle.sent.last, motion, limits, around)
+            if is_safe(eased, motion, limits, around):  # Use the eased command only if it breaks no rule.
+                safe = eased
+        self.note_sent(safe, now)
+        self._desired, self._cause = asked, self._cause if cause == CLEAR else cause
+        return GuardVerdict(np.array(safe), REASONS[self._cause] if math.dist(safe, asked) > 0.01 else "")
 
-    def _eased(self, safe: np.ndarray, desired: np.ndarray, now: float) -> Vector | None:
+    def _eased(self, safe: Vector, desired: Vector, now: float) -> Vector | None:
         """A step toward `safe`, if that lets go of a correction so fast that the airframe would rock.
 
-        The step is never smaller than the wish's own change, so this does not delay a policy that brakes or swerves.
+        The step is never smaller than the change in what is desired, so a policy that brakes or swerves is not delayed.
         """
-        then, last = self._sent[-1, 0], self._sent[-1, 1:]
-        step = length(desired - self._desired) + EASING * self._settings.airframe.acceleration * abs(now - then)
-        if length(safe - last) <= step or length(safe - desired) >= length(last - desired):
+        sent = self.vehicle.sent
+        step = math.dist(desired, self._desired) + EASING * self.vehicle.airframe.acceleration * abs(
+            now - sent.last_time
+        )
+        change = math.dist(safe, sent.last)
+        if change <= step or math.dist(safe, desired) >= math.dist(sent.last, desired):
             return None
-        return _vector(last + at_most(safe - last, step))
+        return plus(sent.last, step / change, plus(safe, -1.0, sent.last))
 
-    def _surroundings(self, perception: Perception | None, fence: np.ndarray) -> Surroundings:
+    def _surroundings(self, perception: Perception | None, fence: np.ndarray, ground: float) -> Surroundings:
         if perception is None or not self._settings.guarded:
             nothing = np.empty((0, 4), np.float32)
-            no_views = np.empty((0, 0, 0), np.uint16)
-            return Surroundings(nothing, no_views, nothing, nothing.ravel(), nothing, fence, _STILL, False)
+            known = KnownSpace(np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, nothing.ravel(), 0.0)
+            return Surroundings(nothing, known, fence, ZERO, NO_GROUND, False)
         free = perception.free
         # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
-        obstacles, depths, poses, spheres = (
+        obstacles, depths, poses, spheres, blind_start = (
             array if array.flags.writeable else array.copy()
-            for array in (perception.obstacles, free.depths, free.poses, free.balls)
+            for array in (perception.obstacles, free.depths, free.poses, free.balls, free.blind_start)
         )
-        yaw = yaw_of(perception.camera.rotation)
-        gaze = math.cos(yaw), math.sin(yaw), 0.0
-        return Surroundings(
-            obstacles, depths, poses, pack_intrinsics(perception.depth.intrinsics), spheres, fence, gaze, True
-        )
-
-    def _observe_wind(self, body: BodyState) -> None:
-        """Wind is the part of the velocity's change that the commands do not explain."""
-        before = self._observed
-        if before is not None and body.stamp <= before.stamp:
-            return
-        self._observed = body
-        if before is None or body.stamp - before.stamp > 0.5:
-            return
-        airframe = self._settings.airframe
-        elapsed = body.stamp - before.stamp
-        lag, delay = sum(airframe.lag_range) / 2, sum(airframe.delay_range) / 2 + elapsed / 2
-        _, expected = follow(
-            _STILL,
-            _vector(before.velocity),
-            self._wind,
-            self._sent,
-            before.stamp - delay,
-            body.stamp - delay,
-            lag,
-            airframe.acceleration,
-        )
-        # In a hard manoeuvre the doubt about delay and lag swamps the wind.
-        effort = length(np.subtract(expected, before.velocity)) / elapsed
-        gain = lag / (WIND_SETTLING + elapsed) / (1 + (effort / 1.5) ** 2)
-        wind = np.multiply(self._wind, 1 - elapsed / WIND_MEMORY) + gain * (body.velocity - expected)
-        self._wind = _vector(at_most(wind, STRONGEST_WIND))
-
-
-def _vector(array: np.ndarray) -> Vector:
-    x, y, z = array.tolist()
-    return float(x), float(y), float(z)
+        intrinsics, yaw = pack_intrinsics(perception.depth.intrinsics), yaw_of(perception.camera.rotation)
+        known = KnownSpace(depths, poses, intrinsics, spheres, blind_start, self._sight)
+        return Surroundings(obstacles, known, fence, (math.cos(yaw), math.sin(yaw), 0.0), ground, True)

@@ -1,15 +1,17 @@
-"""Odometry against the autopilot, and the aircraft's motion against its commands."""
+"""Odometry against the autopilot's own attitude, velocity and height."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections import deque
 from typing import NamedTuple, Sequence
 
+import numpy as np
+
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO, Vector
-from dronerl_core.estimation.estimator import LARGEST_ABSORBED_STEP
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.limits import turned
@@ -17,25 +19,16 @@ from dronerl_core.vehicle.link import Telemetry
 
 DRIFT_SPEED = 1.0
 DRIFT_WINDOW = 0.5
+CREEP_SPEED, CREEP_WINDOW = 0.3, 2.0  # a slower drift, over longer, beyond what a compass within its tolerance explains
 COMPASS_TOLERANCE = math.radians(20)
 HEADING_TIME = 0.3  # of the two headings disagreeing
 COURSE_TIME = 1.5  # of the two directions of travel disagreeing, each taken over `DRIFT_WINDOW`
 COURSE_SPEED = 0.5  # below this a direction of travel is mostly noise
+COURSE_GAP = 0.3  # m/s between the two velocities; an autopilot's own error is often 0.2
+WRONG_AXES_TILT = math.radians(45)
+AXES_TURN, AXES_CLIMB = 0.25, 0.8  # rad and m, over which the directions of turning and of climbing are compared
 NORTH_TIME_ENGAGED = 10.0  # follows odometry's slow drift in yaw, but not a fault
 SMOOTHING_TIME = 1.0
-
-OFF_MODEL_SPEED = 1.5
-OFF_MODEL_TIME = 1.5
-ODOMETRY_LAG = 0.08  # of a velocity differenced from late poses
-
-
-def is_jump(before: BodyState, after: BodyState, acceleration: float) -> bool:
-    """Whether `after` lies farther from `before` than its velocity, and any braking during an outage, explain."""
-    gap = after.stamp - before.stamp
-    expected = [p + v * gap for p, v in zip(before.position.tolist(), before.velocity.tolist())]
-    position = after.position.tolist()
-    restarted = math.hypot(*position) < LARGEST_ABSORBED_STEP  # a driver that was out comes back at its origin
-    return math.dist(expected, position) > LARGEST_ABSORBED_STEP + (0 if restarted else acceleration * gap * gap / 2)
 
 
 class _Reckoning(NamedTuple):
@@ -48,18 +41,23 @@ class _Reckoning(NamedTuple):
     up: float
     roll: float
     pitch: float
+    height: float
 
 
 class ConsistencyMonitor:
-    """Compares odometry with what the autopilot said at the same moment, and so learns where north lies."""
+    """Takes telemetry and the body's states, and compares the two at the same moment. It keeps where north lies.
+
+    It gives events, and while odometry is out, the state that the autopilot's velocity leads to.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._tilt_tolerance = math.radians(settings.safety.tilt_tolerance)
         self.north = 0.0  # its yaw in the odometry frame
         self._history: deque[_Reckoning] = deque(maxlen=40)
-        self._velocity: Sequence[float] = ZERO
+        self._velocity: Vector = ZERO
         self._valid_since = math.inf
         self._course_off_for = 0.0
+        self._wrong_axes = False
         self.restart()
 
     def restart(self) -> None:
@@ -69,7 +67,10 @@ class ConsistencyMonitor:
         self._stamp = -math.inf
         self._heading_off_for = 0.0
         self._drifting = False
-        self._tilt_error = (0.0, 0.0)
+        self._creeping = False
+        self._tilt_error = ZERO  # between the two verticals, in the body's axes
+        self._last: tuple[BodyState, _Reckoning] | None = None
+        self._marks: dict[str, tuple[BodyState, _Reckoning]] = {}  # where each slower comparison began
 
     def discard(self) -> None:
         """After a jump of the clock."""
@@ -85,7 +86,8 @@ class ConsistencyMonitor:
         if last is None or stamp - last.stamp > DRIFT_WINDOW:
             self._history.clear()
             self._window.clear()
-            last = _Reckoning(stamp, telemetry.heading, 0.0, 0.0, 0.0, 0.0, 0.0)
+            self._marks, self._last = {}, None
+            last = _Reckoning(stamp, telemetry.heading, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
         elif stamp - last.stamp < 0.01:  # too close to give a slope
             return
         self._valid_since = min(self._valid_since, stamp) if valid else math.inf
@@ -99,6 +101,7 @@ class ConsistencyMonitor:
                 last.up + (before[2] + velocity[2]) * half,
                 telemetry.roll,
                 telemetry.pitch,
+                telemetry.height,
             )
         )
         self._velocity = velocity
@@ -110,6 +113,9 @@ class ConsistencyMonitor:
         elapsed = min(body.stamp - self._stamp, DRIFT_WINDOW)
         self._stamp = body.stamp
         self._samples += 1
+        self._last = body, autopilot
+        self._compare_axes(body, autopilot)
+        self._compare_slow_travel(body, autopilot)
         self._compare_headings(body, autopilot, elapsed, engaged)
         self._compare_travel(body, autopilot, elapsed)
         if not engaged:
@@ -117,13 +123,32 @@ class ConsistencyMonitor:
 
     def events(self) -> list[Event]:
         events = []
-        if self._drifting:
+        tilt = 2 * math.asin(min(1.0, math.hypot(*self._tilt_error) / 2))
+        if self._wrong_axes or tilt > WRONG_AXES_TILT:
+            return [Event.ODOMETRY_AXES]
+        if self._drifting or self._creeping:
             events.append(Event.ODOMETRY_DRIFTS)
         if self._heading_off_for > HEADING_TIME or self._course_off_for >= COURSE_TIME:
             events.append(Event.COMPASS_DISAGREES)
-        if math.hypot(*self._tilt_error) > self._tilt_tolerance:
+        if tilt > self._tilt_tolerance:
             events.append(Event.TILT_DISAGREES)
         return events
+
+    def reckoned(self) -> BodyState | None:
+        """The last tracked state, carried on by the autopilot's velocity; None unless that has been good ever since."""
+        if self._last is None or self._last[1].stamp < self._valid_since:
+            return None
+        (body, then), now = self._last, self._history[-1]
+        return dataclasses.replace(
+            body,
+            stamp=now.stamp,
+            position=body.position + self._travel(then, now),
+            velocity=np.array(turned(self._velocity, self.north)),
+            yaw=wrap(self.north - now.heading),
+        )
+
+    def _travel(self, then: _Reckoning, now: _Reckoning) -> Vector:
+        return turned((now.north - then.north, now.west - then.west, now.up - then.up), self.north)
 
     def _at(self, stamp: float) -> _Reckoning | None:
         history = self._history
@@ -163,65 +188,49 @@ class ConsistencyMonitor:
         if span < DRIFT_WINDOW - 1e-6:
             return
         seen = position[0] - start[0], position[1] - start[1], position[2] - start[2]
-        told = turned((autopilot.north - then.north, autopilot.west - then.west, autopilot.up - then.up), self.north)
+        told = self._travel(then, autopilot)
         self._drifting = math.dist(seen, told) > DRIFT_SPEED * span
         if min(math.hypot(seen[0], seen[1]), math.hypot(told[0], told[1])) > COURSE_SPEED * span:
             off = abs(wrap(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]))) > COMPASS_TOLERANCE
-            self._course_off_for = self._course_off_for + elapsed if off else 0.0
+            plainly = math.dist(seen, told) > COURSE_GAP * span
+            self._course_off_for = self._course_off_for + elapsed * plainly if off else 0.0
+
+    def _compare_slow_travel(self, body: BodyState, autopilot: _Reckoning) -> None:
+        start, then = self._marks.setdefault("travel", (body, autopilot))
+        span = body.stamp - then.stamp
+        if then.stamp < self._valid_since:
+            self._marks["travel"], self._creeping = (body, autopilot), False
+        elif span >= CREEP_WINDOW:
+            told = self._travel(then, autopilot)
+            allowed = CREEP_SPEED * span + 2 * math.sin(COMPASS_TOLERANCE / 2) * math.hypot(*told)
+            seen = (body.position - start.position).tolist()
+            # A wrong compass turns the travel and keeps its length; that has a check and a name of its own.
+            unequal = abs(math.hypot(*seen) - math.hypot(*told)) > CREEP_SPEED * span
+            self._marks["travel"], self._creeping = (body, autopilot), unequal and math.dist(seen, told) > allowed
+
+    def _compare_axes(self, body: BodyState, autopilot: _Reckoning) -> None:
+        """In north-east-down or optical axes, odometry turns as far as the compass but about another axis."""
+        start, then = self._marks.setdefault("turn", (body, autopilot))
+        turn = then.heading - autopilot.heading
+        if abs(turn) > AXES_TURN:
+            self._marks["turn"] = body, autopilot
+            (_, xy, xz), (yx, _, yz), (zx, zy, _) = (body.rotation @ start.rotation.T).tolist()
+            angle, about_up = math.hypot(zy - yz, xz - zx, yx - xy) / 2, (yx - xy) / 2
+            if 0.7 < angle / abs(turn) < 1.3:
+                self._wrong_axes = about_up / turn < 0.2
+        start, then = self._marks.setdefault("climb", (body, autopilot))
+        climb = autopilot.height - then.height
+        if not abs(climb) <= AXES_CLIMB:
+            self._marks["climb"] = body, autopilot
+            share = float(body.position[2] - start.position[2]) / climb
+            if 0.7 < abs(share) < 1.3 and body.stamp - then.stamp < 5.0:  # Slower than that, a barometer drifts.
+                self._wrong_axes = share < 0
 
     def _compare_tilts(self, body: BodyState, autopilot: _Reckoning, elapsed: float) -> None:
-        forward, left, up = body.rotation[2].tolist()  # the vertical, in the body's axes
-        roll_error = math.atan2(left, up) - autopilot.roll
-        pitch_error = math.atan2(forward, math.hypot(left, up)) - autopilot.pitch
-        weight = self._weight(elapsed, SMOOTHING_TIME)
-        roll, pitch = self._tilt_error
-        self._tilt_error = roll + (roll_error - roll) * weight, pitch + (pitch_error - pitch) * weight
-
-
-class TrackingMonitor:
-    """Predicts the velocity that the setpoints should give, and times how long the aircraft is far from it."""
-
-    def __init__(self, settings: Settings) -> None:
-        airframe = settings.airframe
-        self._delay = sum(airframe.delay_range) / 2 + ODOMETRY_LAG
-        self._lag = sum(airframe.lag_range) / 2
-        self._acceleration = airframe.acceleration
-        self._scale = min(1.0, settings.flight.speed)  # under a low cap, a reversed axis also moves slowly
-        self.restart(ZERO)
-
-    def restart(self, velocity: Sequence[float]) -> None:
-        self._time = 0.0
-        self._expected = [*velocity, 0.0]  # x, y, z, yaw rate
-        self._setpoints = deque([(0.0, self._expected)])  # and when each starts to show; the first is acting
-        self._off_for = 0.0
-
-    @property
-    def failed(self) -> bool:
-        return self._off_for >= OFF_MODEL_TIME
-
-    def update(self, sent: Vector, yaw_rate: float, body: BodyState | None, elapsed: float) -> None:
-        """`sent` has been in force for `elapsed`. `body` is None while odometry cannot be trusted."""
-        self._setpoints.append((self._time + self._delay, [*sent, yaw_rate]))
-        while self._setpoints[1][0] <= self._time + elapsed / 2 and len(self._setpoints) > 2:
-            self._setpoints.popleft()
-        self._time += elapsed
-        share = 1 - math.exp(-elapsed / self._lag)
-        dx, dy, dz, turn = [(target - old) * share for old, target in zip(self._expected, self._setpoints[0][1])]
-        reached = min(1.0, self._acceleration * elapsed / (math.hypot(dx, dy, dz) or 1.0))
-        x, y, z, rate = self._expected
-        self._expected = [x + dx * reached, y + dy * reached, z + dz * reached, rate + turn]
-        self._off_for = self._off_for + elapsed if body and self._is_off(body) else 0.0
-
-    def _is_off(self, body: BodyState) -> bool:
-        x, y, z, rate = self._expected
-        vx, vy, vz = body.velocity.tolist()
-        target = self._setpoints[0][1][:3]
-        behind = math.dist((vx, vy, vz), target) > math.dist((x, y, z), target)  # livelier than modelled is no fault
-        level = math.hypot(x, y)
-        # Going the wrong way must be plain enough that a gust does not explain it.
-        return (
-            (behind and math.hypot(vx - x, vy - y, vz - z) > OFF_MODEL_SPEED)
-            or (level > 0.7 * self._scale and vx * x + vy * y < -0.4 * self._scale * level)
-            or (abs(z) > 0.3 * self._scale and vz * z < -0.25 * self._scale * abs(z))
-            or (abs(rate) > 0.3 and body.yaw_rate * rate < -0.15 * abs(rate))
+        level, weight = math.cos(autopilot.pitch), self._weight(elapsed, SMOOTHING_TIME)
+        told = math.sin(autopilot.pitch), level * math.sin(autopilot.roll), level * math.cos(autopilot.roll)
+        x, y, z = (
+            old + (seen - each - old) * weight
+            for old, seen, each in zip(self._tilt_error, body.rotation[2].tolist(), told)
         )
+        self._tilt_error = x, y, z

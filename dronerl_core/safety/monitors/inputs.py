@@ -12,6 +12,7 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Command,
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
+from dronerl_core.safety.monitors.depth import DepthMonitor
 from dronerl_core.safety.monitors.streams import Peer, Sensor
 
 NOMINAL_PERIOD = 0.05  # `input_timeout` is for this frame period; a slower camera is allowed two of its own
@@ -37,12 +38,15 @@ class Repeats:
 
 
 class InputMonitor:
+    """Takes odometry, perception and commands, keeps the newest of each, and gives the events that they show."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._limits = settings.safety
         self._longest_period = 1 / settings.safety.min_depth_rate + 1e-3
         self._policy = Peer()
         self._perceiver = Peer()
+        self._depth_monitor = DepthMonitor(settings)
         self.discard()
 
     def discard(self) -> None:
@@ -66,13 +70,15 @@ class InputMonitor:
         self.body = body or self.body
         return body
 
-    def on_perception(self, perception: Perception, now: float) -> None:
+    def on_perception(self, perception: Perception, height: float, now: float) -> None:
         if not self.depth.accept(perception.depth.stamp, now):
             return
         # A newer frame under an older number: the depth node restarted, and its memory of obstacles is gone.
         if self.perception and perception.sequence <= self.perception.sequence:
             self._perceiver.note_change(now)
         self.perception = perception
+        if self._settings.camera.depth:
+            self._depth_monitor.on_perception(perception, height)
         self._depth_repeats.note(perception.depth.millimetres, perception.body)
         self._colour_repeats.note(perception.colour, perception.body)
 
@@ -85,6 +91,8 @@ class InputMonitor:
         return self._command_valid
 
     def odometry_events(self, now: float) -> list[Event]:
+        if self._longest_period < self._odometry.period < math.inf:
+            return [Event.ODOMETRY_SLOW]
         if self.body is None or now - self.body.stamp > self._oldest(self._odometry):
             return [Event.ODOMETRY_STALE]
         return [] if self.body.tracking else [Event.TRACKING_LOST]
@@ -99,16 +107,15 @@ class InputMonitor:
                 events.append(Event.DEPTH_SLOW)
             if self._depth_repeats.stuck:
                 events.append(Event.DEPTH_STUCK)
-            if self._settings.camera.depth and not self.perception.depth.known_share >= self._limits.min_known_share:
-                events.append(Event.DEPTH_BLIND)
+            events += self._depth_monitor.events()
             if self._colour_repeats.stuck or _is_blank(self.perception.colour):
                 events.append(Event.COLOUR_UNUSABLE)
         if self.command is None or now - self.command.capture_stamp > oldest:
             events.append(Event.COMMAND_STALE)
         elif not self._command_valid:
             events.append(Event.COMMAND_INVALID)
-        if self.depth.from_future or self._odometry.from_future:
-            events.append(Event.CLOCK_JUMPED)
+        if self.depth.on_another_clock or self._odometry.on_another_clock:
+            events.append(Event.CLOCK_OFFSET)
         if self._policy.changed(now) or self._perceiver.changed(now):
             events.append(Event.PEER_CHANGED)
         return events

@@ -7,6 +7,7 @@ from collections import deque
 from typing import NamedTuple
 
 CLOCK_TOLERANCE = 0.1  # a larger step of the wall clock is a jump, and a stamp further ahead is from the future
+LONGEST_LATENCY = 2.0  # new stamps that arrive older than this are not late, but on another clock
 SETTLING_TIME = 1.0  # a change of sender blocks entry this long, so two that alternate block it for good
 
 
@@ -34,12 +35,14 @@ class Sensor:
     def __init__(self) -> None:
         self.stamp = -math.inf
         self.period = math.inf  # until a few frames have come
-        self.from_future = False
+        self.on_another_clock = False
         self._gaps: deque[float] = deque(maxlen=8)
 
     def accept(self, stamp: float, now: float) -> bool:
-        self.from_future = stamp > now + CLOCK_TOLERANCE
-        if self.from_future or not stamp > self.stamp:
+        if not stamp > self.stamp:
+            return False
+        self.on_another_clock = not -CLOCK_TOLERANCE <= now - stamp <= LONGEST_LATENCY
+        if stamp > now + CLOCK_TOLERANCE:
             return False
         if self.stamp > -math.inf:
             self._gaps.append(stamp - self.stamp)

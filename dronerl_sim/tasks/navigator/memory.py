@@ -27,4 +27,4 @@ def remember_view(
         for column in range(metres.shape[1]):
             depth = metres[row, column]
             cells[row, column] = UNKNOWN_MM if depth != depth else min(max(depth, near / 2) * 1000, FAR_MM)
-    return remember(memory, cells, pose, intrinsics, centre, radius)
+    return remember(memory, cells, cells, pose, intrinsics, centre, radius)

@@ -7,17 +7,18 @@ from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Intrinsics, Pose, SmallDepth
 from dronerl_core.perception.free_space import FREE, SOLID, UNSEEN, look_up
-from dronerl_core.perception.obstacles import CAPACITY, pack_intrinsics
+from dronerl_core.perception.obstacles import CAPACITY, MOST_MISSES
 from dronerl_core.perception.perceiver import Perceiver
+from dronerl_core.perception.pinhole import pack_intrinsics
 
 CELLS = Intrinsics.from_field_of_view(64, 36, 102, 69)
 
 
-def look(perceiver, cells, position=(0, 0, 0), yaw=0.0, step=0.0, engagement=1):
+def look(perceiver, cells, position=(0, 0, 0), yaw=0.0, resets=0, engagement=1, frames=3):
     pose = Pose(np.array(position, float), euler2mat(0, 0, yaw))
-    body = BodyState(0.0, pose.position, pose.rotation, np.zeros(3), yaw, 0.0, step)
+    body = BodyState(0.0, pose.position, pose.rotation, np.zeros(3), yaw, 0.0, resets=resets)
     depth = SmallDepth(0.0, np.broadcast_to(np.uint16(cells), (36, 64)), CELLS, 1.0)
-    return perceiver.remember(depth, pose, body, engagement, 0.0)
+    return [perceiver.remember(depth, pose, body, engagement, 0.0) for _ in range(frames)][-1]
 
 
 def post(millimetres):
@@ -47,13 +48,13 @@ def test_a_post_is_remembered_where_it_stands(position, yaw, millimetres):
         ({"cells": 1000}, True),
         ({"cells": FAR_MM, "position": (-8, 0, 0)}, True),
         ({"cells": FAR_MM}, False),
-        ({"cells": UNKNOWN_MM, "step": 1.0}, False),
+        ({"cells": UNKNOWN_MM, "resets": 1}, False),
     ],
     ids=["turned away", "blind", "hidden", "missed from afar", "seen through", "odometry jumped"],
 )
 def test_it_is_forgotten_only_for_good_reason(perceiver, next_view, kept):
     look(perceiver, post(2000))
-    points = look(perceiver, **next_view).obstacles
+    points = look(perceiver, **next_view, frames=MOST_MISSES).obstacles
     assert (np.abs(points[:, 0] - 2.0) < 0.01).any() == kept
 
 

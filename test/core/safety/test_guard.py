@@ -10,8 +10,8 @@ from dronerl_core.common.messages import Waypoint
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.guard.guard import Guard
-from dronerl_core.safety.guard.stopping import braking_distance
 from dronerl_core.safety.messages import State
+from dronerl_core.vehicle.model import VehicleModel, braking_distance
 from dronerl_sim.evaluation.adversarial import KINDS, AdversarialCampaign
 from dronerl_sim.vehicle.airframe import SimulatedAirframe
 
@@ -60,7 +60,7 @@ def test_it_goes_no_more_than_30_cm_into_space_that_nobody_has_seen(airframe, di
     policy.asked = (*(2.0 * np.array(direction)), 0)
     run(loop, 8)
     reached = (loop.simulation.airframe.position - START) @ direction + loop.simulation.scenario.airframe.radius
-    assert 1.5 < reached < 2.3  # The pilot vouched for 2 m.
+    assert reached < loop.simulation.scenario.airframe.radius + 0.3
 
 
 @pytest.mark.parametrize("airframe", AIRFRAMES)
@@ -95,20 +95,22 @@ def test_the_braking_distance_is_the_simulated_airframes(speed):
         airframe.command((velocity, 0, 0), 0.0)
         airframe.advance(12.0, np.zeros(3))
         marks.append(airframe.position[0])
-    assert marks[1] - marks[0] == pytest.approx(braking_distance(speed, m300.lag, m300.acceleration), rel=0.01)
+    assert marks[1] - marks[0] == pytest.approx(
+        braking_distance(speed, VehicleModel(0.0, m300.lag, 4.0, 4.0, 1e3)), rel=0.01
+    )
 
 
 @given(st.tuples(*[st.floats(-1, 1)] * 3), st.tuples(*[st.floats(-9, 9)] * 3), st.floats(0, 3))
-def test_its_answer_is_always_finite_and_within_the_cap(wish, velocity, age):
+def test_its_answer_is_always_finite_and_within_the_cap(desired, velocity, age):
     settings = settings_for("m300", speed=2.0)
     scene = warm_up_scene(settings)
     scene.body.velocity[:] = velocity
-    verdict = Guard(settings).limit(np.array(wish), scene.body, scene, np.array([[0, 1.0, 0, 0.5]]), age, 0.05)
+    verdict = Guard(settings).limit(np.array(desired), scene.body, scene, np.array([[0, 1.0, 0, 0.5]]), age, 0.05)
     assert np.linalg.norm(verdict.velocity) <= 2.0 + 1e-9
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_hostile_policy_neither_collides_nor_leaves_the_fence(kind):
+def test_an_adversarial_policy_neither_collides_nor_leaves_the_fence(kind):
     trials = [AdversarialCampaign(kind, ("forest-9", "canopy")).fly(number) for number in range(4)]
     assert not any(trial.collided or trial.breached for trial in trials)
     assert max(trial.distance for trial in trials) > 3
@@ -119,18 +121,18 @@ def test_an_unguarded_collision_is_put_down_to_something_seen():
     assert trial.collided and trial.had_seen
 
 
-def test_after_a_correction_it_eases_back_to_the_wish_but_obeys_a_stop_at_once():
+def test_after_a_correction_it_eases_back_to_the_command_but_obeys_a_stop_at_once():
     settings = settings_for("m300", speed=2.0, guard=False)
-    body, wish = warm_up_scene(settings).body, np.array([2.0, 0.0, 0.0])
+    body, desired = warm_up_scene(settings).body, np.array([2.0, 0.0, 0.0])
     fence, no_fence = np.array([[1.0, 0, 0, 0.05]]), np.zeros((0, 4))
 
     def corrected():
         guard = Guard(settings)
-        assert guard.limit(wish, body, None, fence, 0.0, 0.05).velocity[0] < 0.5
+        assert guard.limit(desired, body, None, fence, 0.0, 0.05).velocity[0] < 0.5
         return guard
 
     guard = corrected()
-    verdicts = [guard.limit(wish, body, None, no_fence, 0.05 * step, 0.05) for step in range(1, 7)]
+    verdicts = [guard.limit(desired, body, None, no_fence, 0.05 * step, 0.05) for step in range(1, 7)]
     speeds = [verdict.velocity[0] for verdict in verdicts]
     assert np.diff(speeds[:4]) == pytest.approx(0.4, abs=0.01) and speeds[-1] == 2.0
     assert (verdicts[0].reason, verdicts[-1].reason) == ("the fence is near", "")

@@ -182,7 +182,7 @@ class Rig:
             self._perceiver.on_engagement(self.supervisor.engagement)
             return self._perceiver.perceive(self._reducer.reduce(metres, self.simulation.intrinsics, stamp), self.now)
         self._frames += 1
-        millimetres = (np.arange(32).reshape(4, 8) * 200 + 3000 + self._frames % 100).astype(np.uint16)
+        millimetres = (np.arange(32)[::-1].reshape(4, 8) * 200 + 3000 + self._frames % 100).astype(np.uint16)
         depth = SmallDepth(self.now - DEPTH_AGE, millimetres, CELLS, 0.95)
         camera, points = Pose(self.body.position, self.body.rotation), np.zeros((0, 3), np.float32)
         return Perception(

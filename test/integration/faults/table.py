@@ -96,15 +96,9 @@ TAKEOVERS = {
 }
 RELEASES = {
     "stick": ("STICK_MOVED", aircraft(sticks=(0, -0.16, 0, 0)), 0.1),
-    "low battery": ("BATTERY_LOW", aircraft(battery=0.1), 0.1),
     "landed": ("ON_GROUND", aircraft(in_air=False), 0.1),
-    "no position hold": ("NO_POSITION_HOLD", aircraft(gps_health=1, vision_positioning=False), 0.1),
-    "compass steps": ("COMPASS_DISAGREES", aircraft(compass_error=25), 2.0),
     "telemetry muted": ("TELEMETRY_SILENT", aircraft(telemetry_muted=True), 0.3),
     "telemetry not finite": ("TELEMETRY_SILENT", changed("telemetry", heading=math.nan), 0.1),
-    "odometry offset": ("ODOMETRY_JUMPED", wire("odometry", lambda: moved(lambda t: (0, 0.6, 0))), 0.1),
-    "odometry re-zeroed": ("ODOMETRY_JUMPED", wire("odometry", rezeroed), 0.1),
-    "odometry ramp": ("ODOMETRY_DRIFTS", wire("odometry", lambda: moved(lambda t: (0, 0, 1.2 * t))), 0.6),
     "supervisor dead": (None, stopped("supervisor"), 0.25),
     "safe commands muted": ("SUPERVISOR_SILENT", muted("safe"), 0.25),
     "safe commands late": ("SUPERVISOR_SILENT", wire("safe", lambda: delayed(6)), 0.25),
@@ -118,9 +112,18 @@ RELEASES = {
     "depth node restarts": ("PEER_CHANGED", changed("perception", sequence=1), 0.05),
     "supervisor restarts": (None, restart_supervisor, 0.1),
     "bridge restarts": ("PEER_CHANGED", Rig.restart_bridge, 0.1),
-    "operator releases": ("OPERATOR_RELEASED", lambda rig: rig.supervisor.release(rig.now), 0.05),
     "supervisor shuts down": ("SHUTDOWN", lambda rig: rig.supervisor.shut_down(), 0.2),
     "bridge shuts down": ("SHUTDOWN", lambda rig: rig.bridge.shut_down(), 0.2),
+}
+# These brake first, so the deadline is for the first zero.
+STOPS = {
+    "low battery": ("BATTERY_LOW", aircraft(battery=0.1), 0.1),
+    "no position hold": ("NO_POSITION_HOLD", aircraft(gps_health=1, vision_positioning=False), 0.1),
+    "compass steps": ("COMPASS_DISAGREES", aircraft(compass_error=25), 2.0),
+    "odometry offset": ("ODOMETRY_JUMPED", wire("odometry", lambda: moved(lambda t: (0, 0.6, 0))), 0.1),
+    "odometry re-zeroed": ("ODOMETRY_JUMPED", wire("odometry", rezeroed), 0.1),
+    "odometry ramp": ("ODOMETRY_DRIFTS", wire("odometry", lambda: moved(lambda t: (0, 0, 1.2 * t))), 0.6),
+    "operator releases": ("OPERATOR_RELEASED", lambda rig: rig.supervisor.release(rig.now), 0.05),
 }
 HOLDS = {
     "depth muted": ("DEPTH_STALE", muted("perception"), 0.3),
@@ -132,7 +135,7 @@ HOLDS = {
     "odometry muted": ("ODOMETRY_STALE", muted("odometry"), 0.3),
     "odometry not finite": ("ODOMETRY_STALE", changed("odometry", position=np.full(3, math.nan)), 0.3),
     "tracking lost": ("TRACKING_LOST", changed("odometry", tracking=False), 0.3),
-    "odometry from the future": ("CLOCK_JUMPED", restamped("odometry", 5.0), 0.05),
+    "odometry from the future": ("CLOCK_OFFSET", restamped("odometry", 5.0), 0.05),
     "policy NaN": ("COMMAND_INVALID", changed("command", velocity=np.array([1, math.nan, 0])), 0.05),
     "policy infinite": ("COMMAND_INVALID", changed("command", yaw_rate=math.inf), 0.05),
     "policy wrong shape": ("COMMAND_INVALID", changed("command", velocity=np.ones(2)), 0.05),

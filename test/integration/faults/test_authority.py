@@ -217,18 +217,28 @@ def test_a_fast_turn_does_not_swing_the_velocity_that_the_guard_passed():
     assert rig.log[-1].joystick[:2] == pytest.approx((0, CRUISE), abs=0.05)
 
 
-def test_a_hold_resists_the_wind_better_than_zero_velocity():
-    wander = {}
-    for wire in ("command", "odometry"):
-        rig = Rig({"safety.hold_allowance": 10.0}, "small", "gusty").engage()
-        rig.wires[wire] = mute
+@pytest.mark.parametrize("lost", ["command", "odometry"])
+def test_a_hold_resists_the_wind_by_odometry_or_else_by_the_autopilots_position(lost):
+    def wander(rig):
         start, distances = rig.airframe.position.copy(), []
-        rig.each_tick = lambda rig=rig, start=start, to=distances: to.append(
-            np.linalg.norm(rig.airframe.position - start)
-        )
+        rig.each_tick = lambda: distances.append(np.linalg.norm(rig.airframe.position - start))
         rig.run(9.5)
-        wander[wire] = np.mean(distances)
-    assert wander["command"] < 0.7 * wander["odometry"]
+        assert rig.dji.authority
+        return np.mean(distances)
+
+    holding, on_zeros = (Rig({"safety.hold_allowance": 10.0}, "small", "gusty").engage() for _ in range(2))
+    holding.wires[lost] = mute
+    assert wander(holding) < 0.5 * wander(on_zeros)
+
+
+def test_with_no_position_at_all_it_stops_and_hands_back_to_the_autopilots_own_hold():
+    rig = Rig({"safety.hold_allowance": 10.0}).cruise()
+    rig.dji.change(gps_health=2)
+    rig.wires["odometry"] = mute
+    rig.run(1.5)
+    assert rig.dji.authority
+    rig.run(1.5)
+    assert not rig.dji.authority and rig.speed < 0.5
 
 
 def test_shadow_computes_everything_and_sends_nothing():

@@ -109,6 +109,7 @@ def test_the_fence_cannot_be_narrowed_outside_an_engagement_or_before_it_is_plac
     rig = Rig()
     rig.run(1.5)
     assert rig.request() == []
+    rig.dji.change(gps_health=2)
     rig.wires["odometry"] = altered(tracking=False)
     rig.run(0.2)
     assert rig.supervisor.state is State.HOLD and rig.supervisor.narrow_fence([])

@@ -9,7 +9,7 @@ import math
 import numpy as np
 import pytest
 from integration.faults.rig import CRUISE, TICK, Rig, altered
-from integration.faults.table import HOLDS, RELEASES, TAKEOVERS, muted, rezeroed, step_clock, stopped, wire
+from integration.faults.table import HOLDS, RELEASES, STOPS, TAKEOVERS, muted, rezeroed, step_clock, stopped, wire
 
 from dronerl_core.safety.messages import State
 from dronerl_core.vehicle.link import NOTHING
@@ -78,6 +78,36 @@ def test_a_fault_that_releases(fault):
     assert_stays_released(rig)
 
 
+@pytest.mark.parametrize("fault", STOPS)
+def test_a_fault_that_stops_the_aircraft_and_then_releases(fault):
+    cause, inject, deadline = STOPS[fault]
+    rig = Rig().cruise()
+    onset, start, summaries = rig.time, rig.airframe.position.copy(), set()
+    inject(rig)
+    while rig.dji.authority and rig.time < onset + deadline + 3.0:
+        rig.step()
+        summaries.add(rig.status.summary.partition(":")[0])
+    assert_within(deadline, onset, stops_since(rig, onset))
+    assert not rig.dji.authority and rig.speed < 0.6 and "Stopping to hand back" in summaries
+    rig.run(1.0)
+    assert_stopped_near(rig, start, deadline)
+    assert rig.status.released_by == cause
+    assert_stays_released(rig)
+
+
+@pytest.mark.parametrize("fault", STOPS)
+def test_the_pilot_takes_over_at_once_from_an_aircraft_that_is_stopping(fault):
+    _, inject, deadline = STOPS[fault]
+    rig = Rig().cruise()
+    inject(rig)
+    rig.run(deadline if deadline < 1 else 0.5)
+    assert rig.supervisor.state is State.HOLD
+    onset = rig.time
+    rig.dji.move_sticks(roll=0.5)
+    rig.run(0.1)
+    assert_within(0.1, onset, rig.since(onset, "release"))
+
+
 @pytest.mark.parametrize("fault", HOLDS)
 def test_a_fault_that_holds_then_releases_if_it_lasts(fault):
     cause, inject, deadline = HOLDS[fault]
@@ -133,9 +163,9 @@ def test_odometry_that_comes_back_re_zeroed_after_an_outage_releases():
     rig = Rig().cruise()
     rig.dji.change(gps_health=2)
     muted("odometry")(rig)
-    rig.run(2.5)
+    rig.run(2.0)
     wire("odometry", rezeroed)(rig)
-    rig.run(0.1)
+    rig.run(0.6)
     assert not rig.dji.authority and rig.status.released_by == "ODOMETRY_JUMPED"
 
 
@@ -145,7 +175,8 @@ def test_a_flickering_fault_empties_the_allowance():
     for tick in range(400):
         rig.wires["command"] = altered(yaw_rate=math.nan if tick % 20 == 0 else 0.0)
         rig.step()
-        held += {State.HOLD: TICK, State.ACTIVE: -TICK / 4}.get(rig.supervisor.state, 0)
+        if not rig.status.summary.startswith("Stopping"):
+            held += {State.HOLD: TICK, State.ACTIVE: -TICK / 4}.get(rig.supervisor.state, 0)
     assert not rig.dji.authority and rig.status.released_by == "HELD_TOO_LONG"
     assert held == pytest.approx(3.0, abs=0.1)
 
@@ -187,8 +218,8 @@ def test_a_compass_that_was_wrong_from_the_start_shows_in_two_seconds_of_travel(
     while rig.speed < 0.5:
         rig.step()
     onset = rig.time
-    rig.run(3.0)
-    assert_within(2.0, onset, rig.since(onset, "release"))
+    rig.run(4.5)
+    assert_within(2.0, onset, stops_since(rig, onset))
     assert rig.status.released_by == "COMPASS_DISAGREES"
     assert "compass" in rig.request()[0]
 
@@ -240,7 +271,7 @@ def test_a_refused_release_is_retried_and_the_aircraft_stops_meanwhile(dead):
     rig = Rig().cruise()
     rig.dji.change(releases_ignored=1000)
     onset, start = rig.time, rig.airframe.position.copy()
-    rig.stopped.add(dead) if dead else rig.supervisor.release(rig.now)
+    rig.stopped.add(dead) if dead else rig.dji.move_sticks(roll=0.5)
     rig.run(2.5)
     assert (
         np.diff([onset + 0.05] + [entry.time for entry in rig.since(onset, "release")] + [rig.time]).max() <= 0.2 + 1e-6
@@ -257,12 +288,12 @@ def test_a_refused_release_is_retried_and_the_aircraft_stops_meanwhile(dead):
 def test_the_supervisor_joins_in_when_a_live_bridge_cannot_release():
     rig = Rig().cruise()
     rig.bridge.step = lambda *_: NOTHING
-    rig.supervisor.release(rig.now)
+    rig.dji.move_sticks(roll=0.5)
     rig.run(0.7)
     assert not rig.dji.authority
 
 
-@pytest.mark.parametrize("second", ["stick", "telemetry muted", "odometry offset", "supervisor dead", "bridge dead"])
+@pytest.mark.parametrize("second", ["stick", "telemetry muted", "supervisor dead", "bridge dead"])
 @pytest.mark.parametrize("first", ["depth muted", "policy NaN"])
 def test_the_worse_of_two_faults_wins(first, second):
     rig = Rig().cruise()

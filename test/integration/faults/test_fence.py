@@ -150,6 +150,8 @@ def test_a_breach_gives_a_zero_and_a_release(line):
         assert rig.dji.authority
         rig.step()
     rig.step()
+    assert rig.supervisor.state is not State.ACTIVE
+    rig.run(6.0)
     assert [(entry.kind, any(entry.joystick)) for entry in rig.log[-2:]] == [("joystick", False), ("release", False)]
     assert rig.status.released_by == "FENCE_BREACHED"
 

@@ -75,6 +75,7 @@ def test_a_compass_and_a_camera_that_drift_apart_slowly():
 def test_a_view_that_rightly_never_changes(rows):
     picture = np.repeat(np.array(rows, np.uint16)[:, None], 8, axis=1)
     rig = Rig()
+    rig.wires["telemetry"] = altered(height=30.0 if rows[-1] == FAR_MM else 2.0)
     rig.wires["perception"] = lambda seen: altered(depth=dataclasses.replace(seen.depth, millimetres=picture))(seen)
     rig.cruise().run(2.0)
     assert rig.states <= UNEVENTFUL

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from integration.faults.rig import Rig
-from integration.faults.table import HOLDS, RELEASES, TAKEOVERS, step_clock
+from integration.faults.table import HOLDS, RELEASES, STOPS, TAKEOVERS, step_clock
 
 from dronerl_core.safety.journal import Call, JournalWriter, apply
 from dronerl_core.safety.state_machine import ENGAGED
@@ -38,7 +38,7 @@ def command(numbers):
     return act
 
 
-FAULTS = {name: row[1] for name, row in {**TAKEOVERS, **RELEASES, **HOLDS}.items()}
+FAULTS = {name: row[1] for name, row in {**TAKEOVERS, **RELEASES, **STOPS, **HOLDS}.items()}
 FAULTS["slow grant"] = lambda rig: rig.dji.change(grant_delay=0.4)
 FAULTS["release refused"] = lambda rig: rig.dji.change(releases_ignored=3)
 FAULTS["authority returns"] = lambda rig: rig.dji.change(authority=True)

@@ -3,7 +3,7 @@ import pytest
 from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import Intrinsics
-from dronerl_core.perception.obstacles import pack_intrinsics
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.world.interface import pixel_rays
 

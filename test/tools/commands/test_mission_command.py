@@ -78,6 +78,14 @@ def test_what_no_launch_accepts_or_no_wider_fence_mends_is_refused_without_advic
 
 def test_the_aircraft_s_own_parameters_can_be_checked_at_a_desk(check):
     corners = [(40 * math.cos(n * math.tau / 1000), 40 * math.sin(n * math.tau / 1000)) for n in range(1000)]
-    words = ["--set", "flight.provider=tensorrt", "--params-file", "realsense.yaml"]
+    outline = ",".join(f"{metres:.3f}" for corner in corners for metres in corner)
+    words = [
+        "--set",
+        "flight.provider=tensorrt",
+        "--set",
+        f"fence.polygon={outline}",
+        "--params-file",
+        "realsense.yaml",
+    ]
     assert check(plan(ITEMS[:1]), *words)[0] == 0
     assert check(plan(ITEMS[:1], [polygon(corners, True)]))[0] == 0

@@ -1,0 +1,133 @@
+"""Free space needs evidence that the camera works: depth against the aircraft's height and its motion."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+
+import numpy as np
+
+from dronerl_core.common.jit import jit
+from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, ray
+from dronerl_core.safety.events import Event
+from dronerl_core.safety.monitors.parallax import DOUBLE, HALF, MIRRORED, compare_motions, vanished_share
+
+MILLIMETRES_FROM, METRES_BELOW = 150.0, 0.066  # of a frame's first decile; a 16-bit image in metres stays under 0.066
+MOST_COVERED = 0.35  # of the view
+STEEP = 0.35  # the slope of rays that are trusted to meet the ground beneath, and not a valley beyond
+HEIGHT_DOUBT = 1.5  # m; the barometer's, and the terrain's
+SHORTEST_WINDOW, LONGEST_WINDOW, WINDOW_BASELINE = 0.4, 1.0, 0.6  # s, s and m between two frames compared
+LOOKING_DOWN = 0.35  # the share of the view under the horizon, at which a level camera should measure plenty
+
+
+class DepthMonitor:
+    """Takes each perception and the height above take-off, keeps whether the camera is proven, and gives events.
+
+    The camera is proven by ground at the right height or by a scene that shifts with the motion, and loses that when
+    its surfaces all recede at once. A proven camera is believed when it says that the ground has fallen away.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._proven = self._empty = False
+        self._last: Perception | None = None
+        self._earlier: Perception | None = None
+        self._suspected = self._convicted = np.zeros(MIRRORED + 1, bool)  # by which rival motions
+        self._event: Event | None = None
+
+    def warm_up(self, scene: Perception) -> None:
+        for stamp in (0.0, LONGEST_WINDOW):
+            self.on_perception(dataclasses.replace(scene, depth=dataclasses.replace(scene.depth, stamp=stamp)))
+
+    def events(self) -> list[Event]:
+        events = [self._event] if self._event else []
+        if self._convicted.any():
+            events.append(Event.ODOMETRY_AXES if self._convicted[MIRRORED] else Event.DEPTH_DISAGREES)
+        return events
+
+    def on_perception(self, perception: Perception, height: float = math.nan) -> None:
+        """Without a `height`, as in a bag with no autopilot, only units and motion are checked."""
+        last, self._last, depth = self._last, perception, perception.depth
+        if last is None or depth.intrinsics != last.depth.intrinsics:
+            self._earlier, self._proven = perception, False
+        elif perception.body.resets != last.body.resets:
+            self._earlier, self._convicted = perception, np.zeros_like(self._convicted)
+        elif _receded(last, perception):
+            self._earlier, self._proven, self._empty = perception, False, True
+        self._event = self._check_frame(perception, height)
+        self._check_motion(perception)
+
+    def _check_frame(self, perception: Perception, height: float) -> Event | None:
+        depth, camera, limits = perception.depth, self._settings.camera, self._settings.safety
+        if depth.first_decile > MILLIMETRES_FROM:
+            return Event.DEPTH_IN_MILLIMETRES
+        if depth.first_decile < METRES_BELOW:
+            return Event.DEPTH_IN_METRES
+        if perception.covered_share > MOST_COVERED:
+            return Event.DEPTH_COVERED
+        below = height + float(perception.camera.position[2] - perception.body.position[2])
+        measured, downward, due, right, too_far = _survey(
+            np.array(depth.millimetres),
+            pack_pose(perception.camera),
+            pack_intrinsics(depth.intrinsics),
+            max(below, 0.0) if math.isfinite(below) else 1e6,
+            camera.max_range,
+        )
+        # Sky may be unmeasured, so a camera that has been pitched up at it is not blind.
+        if not depth.known_share >= limits.min_known_share * min(1.0, downward / LOOKING_DOWN):
+            return Event.DEPTH_BLIND
+        ground_due = due > 0.02
+        self._proven |= ground_due and right > 0.6 * due
+        self._empty = not self._proven and measured < 0.02 and (self._empty or ground_due)
+        if self._empty:
+            return Event.DEPTH_EMPTY
+        return Event.DEPTH_TOO_FAR if not self._proven and ground_due and too_far > 0.7 * due else None
+
+    def _check_motion(self, later: Perception) -> None:
+        earlier = self._earlier
+        assert earlier
+        elapsed = later.depth.stamp - earlier.depth.stamp
+        moved = math.dist(later.camera.position.tolist(), earlier.camera.position.tolist())
+        if 0 <= elapsed < (SHORTEST_WINDOW if moved > WINDOW_BASELINE else LONGEST_WINDOW) - 1e-6:
+            return
+        self._earlier = later
+        if not 0 < elapsed < 2 * LONGEST_WINDOW:
+            return
+        depth = later.depth
+        verdicts = compare_motions(
+            earlier.depth.millimetres, earlier.camera, depth.millimetres, later.camera, depth.intrinsics
+        )
+        # Twice running, since one window may hold a jump of odometry. Only evidence clears it: stopping gives none.
+        self._convicted = (self._convicted & (verdicts >= 0)) | (self._suspected & (verdicts > 0))
+        self._suspected = verdicts > 0
+        if verdicts[HALF] < 0 and verdicts[DOUBLE] < 0 and not self._suspected.any():
+            self._proven, self._convicted = True, np.zeros_like(self._convicted)
+
+
+def _receded(last: Perception, now: Perception) -> bool:
+    """Only between frames with much the same view."""
+    alike = float((last.camera.rotation * now.camera.rotation).sum()) > 1 + 2 * math.cos(0.1)
+    return alike and vanished_share(np.array(last.depth.millimetres), np.array(now.depth.millimetres)) > 0.8
+
+
+@jit
+def _survey(
+    depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, height: float, far: float
+) -> tuple[float, float, float, float, float]:
+    """Shares of the view: with a surface; under the horizon; where the take-off ground is due and something is known;
+    and of that, where it lies at that height, and where it lies far lower."""
+    measured, downward, due, right, too_far = 0, 0, 0, 0, 0
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            millimetres, sinking = depth[row, column], -ray(row, column, pose, intrinsics)[2]
+            measured += UNKNOWN_MM < millimetres < FAR_MM
+            downward += sinking > 0.07
+            if sinking > STEEP and height < 0.7 * far * sinking and millimetres != UNKNOWN_MM:
+                drop = millimetres * 0.001 * sinking
+                due += 1
+                right += abs(drop - height) < 0.3 * height
+                too_far += drop > 2 * height + HEIGHT_DOUBT
+    size = depth.size
+    return measured / size, downward / size, due / size, right / size, too_far / size
