@@ -22,6 +22,7 @@ from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.replay.comparison import Comparison
 from dronerl_tools.replay.rerun import VELOCITY, Rerun, fly_along
+from dronerl_tools.replay.sensor_check import SensorCheck
 
 MOST_LISTED = 5
 
@@ -76,8 +77,15 @@ def _compare(flight: RecordedFlight, settings: Settings, arguments: argparse.Nam
     differing = [_tell(stage, arguments.tolerance, flight.start) for stage in stages]
     if arguments.out:
         _save(stages, arguments.out, flight.start)
+    _refuse_bad_data(flight, rerun.sensors)
     print(f"The commands {'differ by more than' if any(differing) else 'match to'} {arguments.tolerance:g}.")
     return int(any(differing))
+
+
+def _refuse_bad_data(flight: RecordedFlight, sensors: SensorCheck) -> None:
+    refusal = sensors.refusal()
+    if refusal:
+        raise InputError(f"{flight.bag.path} holds data that a flight would refuse: {refusal}")
 
 
 def _what_changed(flight: RecordedFlight, settings: Settings, rerun: Rerun) -> list[str]:
@@ -138,12 +146,14 @@ def _try_on_foreign(flight: RecordedFlight, settings: Settings, arguments: argpa
     goal = (
         bodies[0].position + turned(np.array(arguments.goal), bodies[0].yaw) if arguments.goal else bodies[-1].position
     )
+    sensors = SensorCheck(flight, settings)
     rows = [
         [round(command.time - flight.start, 3), *np.round([*command.velocity, command.yaw_rate, *allowed], 6), reason]
-        for command, allowed, reason in fly_along(flight, settings, goal)
+        for command, allowed, reason in fly_along(flight, settings, goal, sensors)
     ]
     if not rows:
         raise InputError("no depth frame has odometry near its stamp: are the two topics on one clock?")
+    _refuse_bad_data(flight, sensors)
     limited = sum(bool(row[-1]) for row in rows)
     print(f"{settings.flight.model} gave {len(rows)} commands; the guard would have limited {limited}.")
     if arguments.out:

@@ -22,6 +22,7 @@ from dronerl_core.safety.messages import SafeCommand
 from dronerl_core.safety.supervisor import Supervisor
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.replay.comparison import Comparison
+from dronerl_tools.replay.sensor_check import SensorCheck
 
 VELOCITY = ("forward", "left", "up", "yaw_rate")
 KEPT_PERCEPTIONS = 300  # the supervisor names one that is at most a few old
@@ -33,6 +34,7 @@ class Rerun:
 
     def __init__(self, flight: RecordedFlight, settings: Settings) -> None:
         self.pipeline = Pipeline(settings)
+        self.sensors = SensorCheck(flight, settings)
         self.horizons = Comparison("mission", ("x", "y", "z", "speed"))
         self.commands = Comparison("policy", VELOCITY)
         self.safe_commands = Comparison("supervisor", (*VELOCITY, "state"))
@@ -65,6 +67,7 @@ class Rerun:
         if seen is None:
             return False
         self._perceptions.append(seen)
+        self.sensors.on_perception(seen)
         was_horizon, was_command = (
             each.get(seen.sequence) for each in (self._recorded_horizons, self._recorded_commands)
         )
@@ -115,13 +118,14 @@ class Rerun:
 
 
 def fly_along(
-    flight: RecordedFlight, settings: Settings, goal: np.ndarray
+    flight: RecordedFlight, settings: Settings, goal: np.ndarray, sensors: SensorCheck
 ) -> Iterator[tuple[Command, np.ndarray, str]]:
     """For another stack's bag: each command towards `goal`, with what the guard leaves of it and why."""
     pipeline, guard = Pipeline(settings), Guard(settings)
     pipeline.mission.start([Waypoint(goal)], 1)
     before = -math.inf
     for seen in flight.perceptions(pipeline.depth, engagement=1):
+        sensors.on_perception(seen)
         _, command = pipeline.decide(seen, seen.time)
         period, before = min(seen.time - before, 1 / settings.safety.min_depth_rate), seen.time
         desired = turned(command.velocity, seen.body.yaw)

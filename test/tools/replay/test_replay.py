@@ -8,6 +8,7 @@ import onnx
 import pytest
 import yaml
 from bags import RECORDED
+from rosbags.highlevel import AnyReader
 
 from dronerl_core.policy.model import find_model
 from dronerl_tools.bags.flight import open_flight
@@ -172,6 +173,40 @@ def test_other_messages_and_declared_axes_give_the_same_commands(replay, grove, 
 
     usual, other = commands("usual"), commands("other", **sent)
     assert len(usual) >= 28 and np.median(np.abs(usual - other).max(axis=1)) < 0.05
+
+
+WRONG = {
+    "float millimetres": ({"depth": "32FC1", "scale": 1000}, "seems to be in millimetres"),
+    "16-bit metres": ({"scale": 0.001}, "seems to be in metres"),
+    "four times too large": ({"depth": "32FC1", "scale": 4}, "check the depth's unit"),
+    "all far": ({"depth": "32FC1", "scale": np.inf}, "depth shows nothing"),
+    "NED": ({"axes": "ned", "velocity": (1.2, 0.8, 0.3)}, "hardware.odometry_axes"),
+    "optical": ({"axes": "optical"}, "hardware.odometry_axes"),
+    "optical child": ({"axes": "optical_child"}, "hardware.odometry_axes"),
+}
+
+
+@pytest.mark.parametrize("fault", WRONG)
+def test_wrong_units_or_axes_in_another_stacks_bag_are_refused_by_name(replay, grove, tmp_path, fault):
+    options, words = WRONG[fault]
+    code, text = replay(bags.another_stacks(tmp_path / "a.bag", grove, seconds=4.0, **options), "--out", tmp_path)
+    assert code == 2 and words in text and not (tmp_path / "commands.csv").exists()
+
+
+def test_wrong_units_in_a_bag_of_ours_are_refused_after_the_comparison(replay, tmp_path):
+    with AnyReader([RECORDED]) as reader:
+        store = reader.typestore
+
+    def in_millimetres(topic, data):
+        if not topic.endswith("/frame"):
+            return data
+        frame = store.deserialize_cdr(data, "dronerl/msg/Frame")
+        frame.depth.first_decile *= 1000
+        frame.depth.millimetres.data = np.full_like(frame.depth.millimetres.data, 65535)
+        return store.serialize_cdr(frame, "dronerl/msg/Frame")
+
+    code, text = replay(bags.copied(tmp_path / "bag", keep=lambda _, seconds: seconds < 2.99, edit=in_millimetres))
+    assert code == 2 and "seems to be in millimetres" in text and outputs(text)["supervisor"][0] > 20
 
 
 @pytest.mark.parametrize(
