@@ -19,7 +19,6 @@ from dronerl_core.planning.goals import goal_refusal
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.command_mux import KEY_TIMEOUT
 from dronerl_core.safety.messages import OperatorInput
-from dronerl_core.safety.monitors.aircraft import UNHEARD
 from dronerl_core.vehicle.link import Link, NedSetpoint, Telemetry
 
 USABLE_GPS = 1.5  # m of reported accuracy, past which the autopilot's velocity is not used
@@ -64,7 +63,7 @@ class Stack:
         self._stand_in = _StandIn()
         self._autopilot: Autopilot = autopilot or self._stand_in
         self._now = -math.inf
-        self._telemetry = UNHEARD
+        self._in_control = False
         self._keys: OperatorInput | None = None
 
     @property
@@ -154,7 +153,7 @@ class Stack:
         actions = self.onboard.step(now)
         actions.apply(self._autopilot)
         self.onboard.supervisor.direct.apply(self._autopilot)
-        if actions.setpoint is None or actions.release or not self._telemetry.in_control:
+        if actions.setpoint is None or actions.release or not self._in_control:
             return None
         north, east, down, clockwise = actions.setpoint
         return Setpoint(east, north, -down, -clockwise)
@@ -170,7 +169,7 @@ class Stack:
         return refusals
 
     def release(self, now: float) -> None:
-        """Hands control back, as `dronerl release` does. Go on calling `step` until it gives None."""
+        """Stops and hands control back, as `dronerl release` does. Go on calling `step` until it gives None."""
         self.onboard.supervisor.release(self._advance(now))
 
     def fly_to(self, offsets: ArrayLike) -> str:
@@ -181,7 +180,7 @@ class Stack:
         perception, supervisor = self.onboard.perception, self.onboard.supervisor
         if perception is None or not supervisor.engagement:
             return goal_refusal([], 0, None, None)
-        east = perception.body.yaw + self._telemetry.heading - math.pi / 2
+        east = supervisor.north - math.pi / 2
         waypoints = [Waypoint(perception.body.position + turned(point, east)) for point in points.reshape(-1, 3)]
         refusal = goal_refusal(waypoints, 0, supervisor.status(self._now), perception)
         if not refusal:
@@ -215,7 +214,7 @@ class Stack:
     def _read_autopilot(self, now: float) -> None:
         self._now = self._stand_in.now = now
         telemetry = self._autopilot.telemetry()
-        self._telemetry = telemetry or UNHEARD
+        self._in_control = bool(telemetry and telemetry.in_control)
         self.onboard.on_telemetry(telemetry, now)
 
 

@@ -91,7 +91,7 @@ class Response:
     def parameters(self, airframe: Airframe) -> dict[str, float]:
         """What to declare in place of the values in `airframe`. A limit that the flight did not show is left alone.
 
-        A declared delay or lag is the top of a range that guard and trainer allow for; these centre it on the fit.
+        A declared delay or lag is the guard's worst case and the top of the trainer's range, centred here on the fit.
         """
         margins = {"delay": 4 / 3, "lag": 6 / 5, "acceleration": LIMIT_MARGIN, "jerk": LIMIT_MARGIN}
         values = _declarable({name: margins[name] * value for name, value in self.level.values.items()})

@@ -72,16 +72,18 @@ def _jumps(track: Track) -> Iterator[Entry]:
 
 def _state_changes(flight: RecordedFlight) -> list[Entry]:
     entries: list[Entry] = []
-    state, alarm, orderly = State.IDLE, False, Event.OPERATOR_RELEASED.words
+    before = State.IDLE, False, ""
     for status in flight.statuses:
-        if state is State.HOLD:
+        if before[0] is State.HOLD:
             entries[-1].end = status.time
-        # An alarm hides the cause of the release, which is told once it is over.
-        if (status.state, status.alarm) != (state, alarm):
-            state, alarm = status.state, status.alarm
-            stopped = state in (State.HOLD, State.RELEASED) and orderly not in status.summary
-            kind = Kind.HOLD if state is State.HOLD and stopped else Kind.AUTHORITY
-            entries.append(Entry(status.time, status.time, kind, status.summary, trouble=stopped or alarm))
+        # An alarm hides the cause of a release, which is told once it is over. A hold may change its cause.
+        now = status.state, status.alarm, status.summary if status.state is State.HOLD else ""
+        if now != before:
+            before = now
+            held = status.state is State.HOLD and "Holding" in status.summary  # and not braking before a release
+            unasked = status.state is State.RELEASED and Event.OPERATOR_RELEASED.words not in status.summary
+            kind, trouble = Kind.HOLD if held else Kind.AUTHORITY, held or unasked or status.alarm
+            entries.append(Entry(status.time, status.time, kind, status.summary, trouble))
     return entries
 
 

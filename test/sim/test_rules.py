@@ -3,7 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from dronerl_core.common.messages import Phase
+from dronerl_core.common.messages import Phase, Progress
 from dronerl_sim.evaluation import rules
 from dronerl_sim.scenarios import draw_scenario
 
@@ -14,7 +14,13 @@ def scenario_under(conditions):
 
 @pytest.mark.parametrize(("conditions", "outcome"), [("field", rules.STOPPED), ("outdoor", "")])
 def test_only_the_first_rows_have_a_height_band(conditions, outcome):
-    sample = {"time": 1.0, "collided": False, "ended_by": "", "phase": Phase.FLYING, "arrived": False}
+    sample = {
+        "time": 1.0,
+        "collided": False,
+        "ended_by": "",
+        "progress": Progress(Phase.FLYING, 0, 1, 5.0),
+        "arrived": False,
+    }
     assert rules.verdict(scenario_under(conditions), 2.0, position=(5, 0, 12), **sample).outcome == outcome
 
 

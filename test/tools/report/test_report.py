@@ -54,14 +54,15 @@ def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
             status(4, State.HOLD, "Holding: no depth"),
             status(5, State.HOLD, "Holding: no depth"),
             status(6, State.ACTIVE, "Flying"),
-            status(10, State.RELEASED, "Released: a stick moved"),
+            status(9.5, State.HOLD, "Stopping to hand back: the battery is low"),
+            status(10, State.RELEASED, "Released: the battery is low"),
         ],
         safe_commands=[SimpleNamespace(time=time, state=State.ACTIVE, limit=limit) for time, limit in limits],
         mission_statuses=[],
         gaps=[],
     )
     entries = timeline_of(flight, None)
-    assert troubles_of(entries, 0.0) == ["Holding: no depth, at 4.0 s", "Released: a stick moved, at 10.0 s"]
+    assert troubles_of(entries, 0.0) == ["Holding: no depth, at 4.0 s", "Released: the battery is low, at 10.0 s"]
     assert [dataclasses.astuple(entry)[:4] for entry in entries] == [
         (1, 1, Kind.AUTHORITY, "Flying"),
         (2.0, 2.5, Kind.GUARD, "trunk at 3.0 m"),
@@ -69,7 +70,8 @@ def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
         (4, 6, Kind.HOLD, "Holding: no depth"),
         (6, 6, Kind.AUTHORITY, "Flying"),
         (9.0, 9.0, Kind.GUARD, "trunk at 1.0 m"),
-        (10, 10, Kind.AUTHORITY, "Released: a stick moved"),
+        (9.5, 10, Kind.AUTHORITY, "Stopping to hand back: the battery is low"),
+        (10, 10, Kind.AUTHORITY, "Released: the battery is low"),
     ]
 
 
