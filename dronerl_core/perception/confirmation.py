@@ -91,6 +91,11 @@ def _match(
                 if not (0 <= at_row < rows and 0 <= at_column < columns):
                     continue
                 in_view = True
+                # Most cells show a surface that is long established, and need no search.
+                established = frame == 0 and streaks[at_row, at_column] >= CLUTTER_STREAK
+                if established and abs(depths[0, at_row, at_column] - then * 1000) < close:
+                    count, run, matched_closely = CLUTTER_STREAK, CLUTTER_STREAK, True
+                    break
                 for i in range(max(at_row - 1, 0), min(at_row + 2, rows)):
                     for j in range(max(at_column - 1, 0), min(at_column + 2, columns)):
                         apart = abs(depths[frame, i, j] - then * 1000)
