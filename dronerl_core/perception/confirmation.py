@@ -141,10 +141,28 @@ def _verdicts(depth: np.ndarray, found: np.ndarray, clutter: np.ndarray) -> np.n
                     and abs(float(depth[row + 1, column]) - millimetres) < _tolerance(millimetres * 0.001) * 700
                 )
                 verdict = CONFIRMED if stands or found[STREAK, row, column] >= CLUTTER_STREAK else UNMEASURED
+            elif found[STREAK, row, column] < CLUTTER_STREAK and _is_flying(depth, row, column):
+                verdict = DOUBTED
             else:  # Two specks can fall together by chance, but a speck is small.
                 verdict = CONFIRMED if count > 1 or (count and _alike_around(depth, row, column) > 2) else DOUBTED
             verdicts[row, column] = verdict
     return verdicts
+
+
+@jit
+def _is_flying(depth: np.ndarray, row: int, column: int) -> bool:
+    """A matcher puts an edge's pixels anywhere between its two sides. Unlike a slope's, they differ along it."""
+    rows, columns = depth.shape
+    own = float(depth[row, column])
+    left, right = depth[row, max(column - 1, 0)], depth[row, min(column + 1, columns - 1)]
+    above, below = depth[max(row - 1, 0), column], depth[min(row + 1, rows - 1), column]
+    step = 60 + 0.04 * own + 3e-6 * own * own
+    for a, b, c, d in ((left, right, above, below), (above, below, left, right)):
+        behind_an_edge = UNKNOWN_MM < a < own - step or UNKNOWN_MM < b < own - step
+        continued = abs(a - own) < step or abs(b - own) < step
+        if behind_an_edge and not continued and max(abs(c - own), abs(d - own)) > step:
+            return True
+    return False
 
 
 @jit

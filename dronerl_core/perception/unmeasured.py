@@ -13,7 +13,7 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM
-from dronerl_core.perception.confirmation import CONFIRMED, UNMEASURED
+from dronerl_core.perception.confirmation import CONFIRMED, DOUBTED
 from dronerl_core.perception.pinhole import ray
 
 
@@ -39,6 +39,8 @@ def free_depths(
                 if on_a_bearing:
                     metres = far if depth[row, column] == FAR_MM else depth[row, column] * 0.001
                     farthest[bearing] = max(farthest[bearing], metres * ahead)
-            elif verdicts[row, column] == UNMEASURED and on_a_bearing and not hidden[row, column]:
+            elif verdicts[row, column] == DOUBTED:  # Real or not, the way to it is free.
+                free[row, column] = depth[row, column]
+            elif on_a_bearing and not hidden[row, column]:
                 free[row, column] = min(farthest[bearing] / ahead, far) * 1000
     return free

@@ -12,7 +12,7 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.guard.guard import safety_margin
 
 JUDGED_WITHIN = 6.0  # m; from farther off, depth is too rough to tell
-OCCUPIED = 0.45  # m from a surface, where no airframe could hover
+OCCUPIED = 0.42  # m from a surface, where no airframe could hover
 SPARE = 0.12  # m more than the guard's margin, so that it need not act
 RINGS = np.arange(0.15, 3.0, 0.15)  # m from the goal
 DETOUR_COST = 0.35  # for each metre from the aircraft; the far side of an obstacle has not been seen

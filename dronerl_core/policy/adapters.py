@@ -13,7 +13,8 @@ from dronerl_core.common.frames import at_most, turned, wrap
 from dronerl_core.common.messages import Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import COLUMNS, ROWS
-from dronerl_core.policy.observation import RAYS, STATE, VEHICLE_PARAMETERS, observe, vehicle_parameters
+from dronerl_core.policy.envelope import Envelope
+from dronerl_core.policy.observation import RAYS, STATE, observe
 from dronerl_core.policy.yaw import YawPredictor, turn_towards
 
 THESIS_STATE = ("error_x", "error_y", "error_z", "roll", "pitch", "heading_error", "yaw_rate")
@@ -61,13 +62,8 @@ class NavigatorAdapter(PolicyAdapter):
 
     def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         super().__init__(settings, trained_for)
-        self._vehicle = vehicle_parameters(settings)
+        self._envelope = Envelope(settings, trained_for)
         self._yaw = YawPredictor(settings.airframe)
-        # A network is shown no response that it never met. The guard brakes by the true one.
-        for index, name in enumerate(VEHICLE_PARAMETERS):
-            if name in ("delay", "lag", "acceleration") and f"airframe.{name}" in trained_for:
-                low, high = trained_for[f"airframe.{name}"]
-                self._vehicle[index] = min(max(self._vehicle[index], low), high)
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
         body = perception.body
@@ -76,12 +72,14 @@ class NavigatorAdapter(PolicyAdapter):
         motion = np.array([*body.position.tolist(), *body.velocity.tolist(), yaw, yaw_rate])
         obstacles = np.require(perception.obstacles, requirements=("C", "W"))
         rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
-        observe(obstacles, motion, np.array(goal), max(speed, self._slowest), self._vehicle, rays[0], state[0])
+        shown_speed = max(self._envelope.speed_for(speed), self._slowest)
+        observe(obstacles, motion, np.array(goal), shown_speed, self._envelope.vehicle, rays[0], state[0])
         return {"rays": rays, "state": state}
 
     def command(
         self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
     ) -> tuple[np.ndarray, float]:
+        speed = self._envelope.speed_for(speed)
         velocity = output[:3] * (speed / max(speed, self._slowest))
         self._yaw.on_command(float(output[3]))
         return turned(velocity, perception.clear_bearing), float(output[3])

@@ -34,6 +34,7 @@ from dronerl_core.vehicle.model import stopping_distance
 
 REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
+DOUBTFUL_SPEED = 0.7  # m/s, while depth may be too large
 STILL = DesiredVelocity(ZERO)
 # After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
 DISTRUSTING = (
@@ -337,6 +338,9 @@ class Supervisor:
         velocity = bounded(desired.velocity, min(cap, reachable), airframe.vertical_speed)
         cut = math.dist(velocity, desired.velocity) > 0.01 * cap
         note = "at the speed or acceleration limit" if cut else desired.note
+        if self._inputs.depth_in_doubt and math.hypot(*velocity) > DOUBTFUL_SPEED:
+            velocity = bounded(velocity, DOUBTFUL_SPEED, airframe.vertical_speed)
+            note = "slow until motion confirms the depth, which puts the ground lower than the height does"
 
         fastest = max(speed, cap)
         reach = fastest * response_time + stopping_distance(fastest, self._guard.vehicle.model) + settings.fence.margin

@@ -16,6 +16,7 @@ from dronerl_core.common.vectors import ZERO, Vector, dot, norm, plus, times
 from dronerl_core.parameters.airframe import Airframe
 
 LONGEST_STEP = 0.05  # s
+NO_JERK_LIMIT = 1e3  # m/s³
 
 Motion = Tuple[Vector, Vector, Vector]  # position, velocity, acceleration
 

@@ -10,7 +10,7 @@ from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.vehicle.command_history import CommandHistory
 from dronerl_core.vehicle.identification import ResponseIdentifier
 from dronerl_core.vehicle.link import Telemetry
-from dronerl_core.vehicle.model import Motion, VehicleModel, carried_on, follow
+from dronerl_core.vehicle.model import NO_JERK_LIMIT, Motion, VehicleModel, carried_on, follow
 
 LONGEST_PREDICTION = 1.5  # s
 LONGEST_GAP = 0.5  # s between two samples that are compared
@@ -18,7 +18,6 @@ WIND_SETTLING = 0.35  # s
 WIND_MEMORY = 2.0  # s
 STRONGEST_WIND = 1.2  # m/s that the velocity loop leaves uncorrected
 VERTICAL_GUSTS = 0.4  # of the level ones; the rest of what shows there is noise
-NO_JERK_LIMIT = 1e3
 HARD_MANOEUVRE = 1.0  # m/s², at which the doubt about the model counts as much as the wind
 
 

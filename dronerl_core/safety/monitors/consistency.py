@@ -19,12 +19,14 @@ from dronerl_core.vehicle.link import Telemetry
 
 DRIFT_SPEED = 1.0
 DRIFT_WINDOW = 0.5
-CREEP_SPEED, CREEP_WINDOW = 0.3, 2.0  # a slower drift, over longer, beyond what a compass within its tolerance explains
+# A slower drift: m, m for each second, and a share of the distance, within so many seconds.
+CREEP, CREEP_SPEED, SCALE_TOLERANCE, CREEP_WINDOW = 0.55, 0.04, 0.35, 10.0
+HEIGHT_TOLERANCE, HEIGHT_WINDOW, HOVER_SPEED = 1.2, 20.0, 1.0  # m against the height above take-off, in s, under m/s
 COMPASS_TOLERANCE = math.radians(20)
 HEADING_TIME = 0.3  # of the two headings disagreeing
 COURSE_TIME = 1.5  # of the two directions of travel disagreeing, each taken over `DRIFT_WINDOW`
 COURSE_SPEED = 0.5  # below this a direction of travel is mostly noise
-COURSE_GAP = 0.3  # m/s between the two velocities; an autopilot's own error is often 0.2
+COURSE_GAP = 0.3  # m/s between the two velocities; less may be the autopilot's own error
 WRONG_AXES_TILT = math.radians(45)
 AXES_TURN, AXES_CLIMB = 0.25, 0.8  # rad and m, over which the directions of turning and of climbing are compared
 NORTH_TIME_ENGAGED = 10.0  # follows odometry's slow drift in yaw, but not a fault
@@ -64,10 +66,10 @@ class ConsistencyMonitor:
         """Odometry is in a new frame."""
         self._window: deque[tuple[Sequence[float], _Reckoning]] = deque(maxlen=256)
         self._samples = 0
-        self._stamp = -math.inf
+        self._stamp = -1e18
         self._heading_off_for = 0.0
         self._drifting = False
-        self._creeping = False
+        self._crept_at = -math.inf
         self._tilt_error = ZERO  # between the two verticals, in the body's axes
         self._last: tuple[BodyState, _Reckoning] | None = None
         self._marks: dict[str, tuple[BodyState, _Reckoning]] = {}  # where each slower comparison began
@@ -126,7 +128,7 @@ class ConsistencyMonitor:
         tilt = 2 * math.asin(min(1.0, math.hypot(*self._tilt_error) / 2))
         if self._wrong_axes or tilt > WRONG_AXES_TILT:
             return [Event.ODOMETRY_AXES]
-        if self._drifting or self._creeping:
+        if self._drifting or self._stamp < self._crept_at + DRIFT_WINDOW:
             events.append(Event.ODOMETRY_DRIFTS)
         if self._heading_off_for > HEADING_TIME or self._course_off_for >= COURSE_TIME:
             events.append(Event.COMPASS_DISAGREES)
@@ -197,16 +199,23 @@ class ConsistencyMonitor:
 
     def _compare_slow_travel(self, body: BodyState, autopilot: _Reckoning) -> None:
         start, then = self._marks.setdefault("travel", (body, autopilot))
-        span = body.stamp - then.stamp
-        if then.stamp < self._valid_since:
-            self._marks["travel"], self._creeping = (body, autopilot), False
-        elif span >= CREEP_WINDOW:
-            told = self._travel(then, autopilot)
-            allowed = CREEP_SPEED * span + 2 * math.sin(COMPASS_TOLERANCE / 2) * math.hypot(*told)
-            seen = (body.position - start.position).tolist()
-            # A wrong compass turns the travel and keeps its length; that has a check and a name of its own.
-            unequal = abs(math.hypot(*seen) - math.hypot(*told)) > CREEP_SPEED * span
-            self._marks["travel"], self._creeping = (body, autopilot), unequal and math.dist(seen, told) > allowed
+        span, allowed = body.stamp - then.stamp, CREEP + CREEP_SPEED * (body.stamp - then.stamp)
+        seen, told = (
+            math.dist(body.position.tolist(), start.position.tolist()),
+            math.hypot(*self._travel(then, autopilot)),
+        )
+        # Lengths alone: a wrong compass turns the travel, and that has a check and a name of its own.
+        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * told
+        if creeps or span > CREEP_WINDOW or then.stamp < self._valid_since:
+            self._marks["travel"] = body, autopilot
+
+        start, then = self._marks.setdefault("hover", (body, autopilot))
+        sinks = abs(body.position[2] - start.position[2] - autopilot.height + then.height) > HEIGHT_TOLERANCE
+        # A barometer reads wrong at speed, and drifts over minutes.
+        if sinks or not body.stamp - then.stamp <= HEIGHT_WINDOW or math.hypot(*body.velocity.tolist()) > HOVER_SPEED:
+            self._marks["hover"] = body, autopilot
+        if creeps or sinks:
+            self._crept_at = body.stamp
 
     def _compare_axes(self, body: BodyState, autopilot: _Reckoning) -> None:
         """In north-east-down or optical axes, odometry turns as far as the compass but about another axis."""

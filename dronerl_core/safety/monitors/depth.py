@@ -12,13 +12,16 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, ray
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.monitors.parallax import DOUBLE, HALF, MIRRORED, compare_motions, vanished_share
+from dronerl_core.safety.monitors.parallax import DOUBLE, HALF, MIRRORED, SHARP_TURN, compare_motions, vanished_share
 
 MILLIMETRES_FROM, METRES_BELOW = 150.0, 0.066  # of a frame's first decile; a 16-bit image in metres stays under 0.066
 MOST_COVERED = 0.35  # of the view
 STEEP = 0.35  # the slope of rays that are trusted to meet the ground beneath, and not a valley beyond
 HEIGHT_DOUBT = 1.5  # m; the barometer's, and the terrain's
 SHORTEST_WINDOW, LONGEST_WINDOW, WINDOW_BASELINE = 0.4, 1.0, 0.6  # s, s and m between two frames compared
+LONGEST_GAP = 0.45  # s between frames
+LONGEST_HOVER = 6.0  # s for which a frame stays the one compared with, so that a slow drift adds up
+INTERRUPTIONS = (Event.DEPTH_BLIND, Event.DEPTH_COVERED, Event.DEPTH_IN_METRES, Event.DEPTH_IN_MILLIMETRES)
 LOOKING_DOWN = 0.35  # the share of the view under the horizon, at which a level camera should measure plenty
 
 
@@ -26,12 +29,14 @@ class DepthMonitor:
     """Takes each perception and the height above take-off, keeps whether the camera is proven, and gives events.
 
     The camera is proven by ground at the right height or by a scene that shifts with the motion, and loses that when
-    its surfaces all recede at once. A proven camera is believed when it says that the ground has fallen away.
+    its surfaces all recede at once or it drops out. A proven one is believed if the ground falls away.
     """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._proven = self._empty = False
+        self._proven = self._empty = self._had_surfaces = False
+        self.in_doubt = False  # unproven, and the ground is lower than expected, though not so low as to refuse
+        self._compared_at, self._mirrored = -math.inf, False
         self._last: Perception | None = None
         self._earlier: Perception | None = None
         self._suspected = self._convicted = np.zeros(MIRRORED + 1, bool)  # by which rival motions
@@ -44,7 +49,7 @@ class DepthMonitor:
     def events(self) -> list[Event]:
         events = [self._event] if self._event else []
         if self._convicted.any():
-            events.append(Event.ODOMETRY_AXES if self._convicted[MIRRORED] else Event.DEPTH_DISAGREES)
+            events.append(Event.ODOMETRY_AXES if self._mirrored else Event.DEPTH_DISAGREES)
         return events
 
     def on_perception(self, perception: Perception, height: float = math.nan) -> None:
@@ -54,8 +59,9 @@ class DepthMonitor:
             self._earlier, self._proven = perception, False
         elif perception.body.resets != last.body.resets:
             self._earlier, self._convicted = perception, np.zeros_like(self._convicted)
-        elif _receded(last, perception):
-            self._earlier, self._proven, self._empty = perception, False, True
+        elif self._event in INTERRUPTIONS or depth.stamp - last.depth.stamp > LONGEST_GAP or _receded(last, perception):
+            # A camera that comes back may have come back wrong.
+            self._earlier, self._proven, self._empty = perception, False, self._empty or self._had_surfaces
         self._event = self._check_frame(perception, height)
         self._check_motion(perception)
 
@@ -68,7 +74,7 @@ class DepthMonitor:
         if perception.covered_share > MOST_COVERED:
             return Event.DEPTH_COVERED
         below = height + float(perception.camera.position[2] - perception.body.position[2])
-        measured, downward, due, right, too_far = _survey(
+        measured, downward, due, right, low, too_far = _survey(
             np.array(depth.millimetres),
             pack_pose(perception.camera),
             pack_intrinsics(depth.intrinsics),
@@ -80,7 +86,9 @@ class DepthMonitor:
             return Event.DEPTH_BLIND
         ground_due = due > 0.02
         self._proven |= ground_due and right > 0.6 * due
-        self._empty = not self._proven and measured < 0.02 and (self._empty or ground_due)
+        self._had_surfaces = measured >= 0.02
+        self._empty = not self._proven and not self._had_surfaces and (self._empty or ground_due)
+        self.in_doubt = not self._proven and ground_due and low > 0.7 * due
         if self._empty:
             return Event.DEPTH_EMPTY
         return Event.DEPTH_TOO_FAR if not self._proven and ground_due and too_far > 0.7 * due else None
@@ -90,10 +98,14 @@ class DepthMonitor:
         assert earlier
         elapsed = later.depth.stamp - earlier.depth.stamp
         moved = math.dist(later.camera.position.tolist(), earlier.camera.position.tolist())
-        if 0 <= elapsed < (SHORTEST_WINDOW if moved > WINDOW_BASELINE else LONGEST_WINDOW) - 1e-6:
+        waited = min(elapsed, abs(later.depth.stamp - self._compared_at))
+        if 0 <= waited < (SHORTEST_WINDOW if moved > WINDOW_BASELINE else LONGEST_WINDOW) - 1e-6:
             return
-        self._earlier = later
-        if not 0 < elapsed < 2 * LONGEST_WINDOW:
+        self._compared_at = later.depth.stamp
+        turned = not _same_view(earlier, later, SHARP_TURN / 2)
+        if moved > WINDOW_BASELINE or turned or not 0 < elapsed < LONGEST_HOVER:
+            self._earlier = later
+        if elapsed <= 0:
             return
         depth = later.depth
         verdicts = compare_motions(
@@ -102,23 +114,30 @@ class DepthMonitor:
         # Twice running, since one window may hold a jump of odometry. Only evidence clears it: stopping gives none.
         self._convicted = (self._convicted & (verdicts >= 0)) | (self._suspected & (verdicts > 0))
         self._suspected = verdicts > 0
+        # Mirrored axes need motion to show. In a hover, a drift can look like them.
+        self._mirrored = bool(self._convicted[MIRRORED]) and (self._mirrored or moved > WINDOW_BASELINE or turned)
         if verdicts[HALF] < 0 and verdicts[DOUBLE] < 0 and not self._suspected.any():
             self._proven, self._convicted = True, np.zeros_like(self._convicted)
 
 
+def _same_view(a: Perception, b: Perception, angle: float) -> bool:
+    return float((a.camera.rotation * b.camera.rotation).sum()) > 1 + 2 * math.cos(angle)
+
+
 def _receded(last: Perception, now: Perception) -> bool:
-    """Only between frames with much the same view."""
-    alike = float((last.camera.rotation * now.camera.rotation).sum()) > 1 + 2 * math.cos(0.1)
-    return alike and vanished_share(np.array(last.depth.millimetres), np.array(now.depth.millimetres)) > 0.8
+    return (
+        _same_view(last, now, 0.1)
+        and vanished_share(np.array(last.depth.millimetres), np.array(now.depth.millimetres)) > 0.8
+    )
 
 
 @jit
 def _survey(
     depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, height: float, far: float
-) -> tuple[float, float, float, float, float]:
+) -> tuple[float, ...]:
     """Shares of the view: with a surface; under the horizon; where the take-off ground is due and something is known;
-    and of that, where it lies at that height, and where it lies far lower."""
-    measured, downward, due, right, too_far = 0, 0, 0, 0, 0
+    and of that, where it lies at that height, lower, and far lower."""
+    measured, downward, due, right, low, too_far = 0, 0, 0, 0, 0, 0
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
             millimetres, sinking = depth[row, column], -ray(row, column, pose, intrinsics)[2]
@@ -128,6 +147,7 @@ def _survey(
                 drop = millimetres * 0.001 * sinking
                 due += 1
                 right += abs(drop - height) < 0.3 * height
+                low += drop > 1.3 * height + 0.3
                 too_far += drop > 2 * height + HEIGHT_DOUBT
     size = depth.size
-    return measured / size, downward / size, due / size, right / size, too_far / size
+    return measured / size, downward / size, due / size, right / size, low / size, too_far / size

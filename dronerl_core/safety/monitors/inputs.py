@@ -62,6 +62,10 @@ class InputMonitor:
         self._colour_repeats = Repeats(lambda _: True)
 
     @property
+    def depth_in_doubt(self) -> bool:
+        return self._depth_monitor.in_doubt
+
+    @property
     def frame_period(self) -> float:
         return min(self.depth.period, self._longest_period)
 
