@@ -22,6 +22,7 @@ OFFSET_LEAK = 0.03  # m/s; a jump that is never undone was a correction, so foll
 LONGEST_GAP = 0.3  # s; after more, the aircraft has been told to stop
 OUTAGE_DRIFT = 0.4  # m/s and rad/s that it may wander meanwhile
 LIVE_STEP = 0.0015  # m; a position that moved this much between samples does not then repeat exactly
+JITTER, FLYING_SPEED = 0.02, 0.7  # m and m/s
 LONGEST_REPEAT = 0.12  # s; some drivers publish faster than they track
 LONGEST_EXTRAPOLATION = 0.15  # s
 HISTORY = 1.0  # s
@@ -104,9 +105,12 @@ class Estimator:
     def _repeats(self, odometry: Odometry) -> bool:
         """Some drivers go on publishing the last position under fresh stamps when they lose track."""
         reported = odometry.position.tolist()
-        if reported == self._reported:
-            return self._live
-        self._live = math.dist(reported, self._reported) > LIVE_STEP
+        step, speed = math.dist(reported, self._reported), length(self._tracked.velocity) if self._tracked else 0.0
+        # There may be noise on it, but nothing in flight stops dead between two samples.
+        stops_dead = speed > FLYING_SPEED and step < min(JITTER, speed * (odometry.stamp - self._reported_at) / 4)
+        if stops_dead or (step == 0 and self._live):
+            return True
+        self._live = step > LIVE_STEP
         self._reported, self._reported_at = reported, odometry.stamp
         return False
 

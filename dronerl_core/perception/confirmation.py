@@ -17,10 +17,11 @@ from dronerl_core.perception.pinhole import project, ray
 
 KEPT_FRAMES = 3  # A thin branch is lost in many.
 CLOSE_MATCH = 0.3  # m
-CLUTTER_STREAK = 5  # close matches in a row
+CLUTTER_STREAK, NEAR_STREAK = 6, 4  # close matches in a row; fewer in the nearest bin, where chance ones are rarer
 CLUTTER_SHARE = 0.05  # of the cells that held nothing, and now hold a return never seen before
 CLUTTER_MEMORY = 0.9  # kept from one frame to the next
 NEAREST_CLUTTER = 3.0  # m; nothing nearer is ever put down to it
+CLUTTERED_SIGHT = 5.0  # m; farther off, a thin branch is lost in it, so the way there does not count as seen
 BANDS, DEPTH_BINS = 16, 4  # Clutter is counted by elevation and by depth.
 _BIN_RATIO = (SIGHT / NEAREST_CLUTTER) ** (1 / DEPTH_BINS)
 
@@ -40,6 +41,11 @@ class SurfaceConfirmer:
         self._sightings = np.zeros((KEPT_FRAMES, *shape), np.int8)
         self._streaks = np.zeros(shape, np.int8)
         self._clutter = np.zeros((BANDS, DEPTH_BINS + 1))  # returns out of nothing by depth; last, the chances of one
+
+    @property
+    def horizon_is_cluttered(self) -> bool:
+        level = self._clutter[BANDS // 2 - 1 : BANDS // 2 + 2]
+        return bool((level[:, :DEPTH_BINS] > CLUTTER_SHARE * level[:, DEPTH_BINS:] + 2).any())
 
     def verdicts(self, depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
         self._clutter *= CLUTTER_MEMORY
@@ -84,7 +90,7 @@ def _match(
             ahead = depth[row, column] * 0.001
             x, y, z = pose[0] + ahead * dx, pose[1] + ahead * dy, pose[2] + ahead * dz
             loose = _tolerance(ahead) * 1000
-            close, matched_closely, in_view = min(loose, CLOSE_MATCH * 1000), False, False
+            close, matched_closely, in_view = min(loose / 2, CLOSE_MATCH * 1000), False, False
             count, run = 0, 0
             for frame in range(KEPT_FRAMES):
                 then, at_row, at_column = project(x, y, z, poses[frame], intrinsics)
@@ -140,7 +146,10 @@ def _verdicts(depth: np.ndarray, found: np.ndarray, clutter: np.ndarray) -> np.n
                     and verdicts[row + 1, column] == CONFIRMED
                     and abs(float(depth[row + 1, column]) - millimetres) < _tolerance(millimetres * 0.001) * 700
                 )
-                verdict = CONFIRMED if stands or found[STREAK, row, column] >= CLUTTER_STREAK else UNMEASURED
+                lasts = found[STREAK, row, column] >= (
+                    NEAR_STREAK if found[DEPTH_BIN, row, column] == 1 else CLUTTER_STREAK
+                )
+                verdict = CONFIRMED if stands or lasts else UNMEASURED
             elif found[STREAK, row, column] < CLUTTER_STREAK and _is_flying(depth, row, column):
                 verdict = DOUBTED
             else:  # Two specks can fall together by chance, but a speck is small.

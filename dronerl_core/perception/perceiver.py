@@ -16,7 +16,7 @@ from dronerl_core.common.messages import (
 )
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.confirmation import CONFIRMED, SurfaceConfirmer
+from dronerl_core.perception.confirmation import CLUTTERED_SIGHT, CONFIRMED, UNMEASURED, SurfaceConfirmer
 from dronerl_core.perception.covers import CoverFinder, clearest_bearing
 from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer, propeller_mask
 from dronerl_core.perception.free_space import FreeSpace
@@ -95,6 +95,8 @@ class Perceiver:
         free = free_depths(cells, verdicts, self._masked | covered, pose, intrinsics, settings.camera.max_range)
         cells[verdicts != CONFIRMED] = UNKNOWN_MM
         self._points = remember(self._points, cells, free, pose, intrinsics, centre, settings.airframe.radius)
+        if self._confirmer.horizon_is_cluttered:
+            np.minimum(free, round(CLUTTERED_SIGHT * 1000), out=free, where=verdicts == UNMEASURED)
         self._last = Perception(
             sequence=1 if last is None else last.sequence + 1,
             time=now,

@@ -71,6 +71,7 @@ class Event(enum.Enum):
     OPERATOR_LOST = Response.HOLD, "the terminal that commands this flight is gone"
 
     STILL_IN_CONTROL = Response.REFUSE, "the aircraft has not yet given authority back to the pilot"
+    MOVING = Response.REFUSE, "the aircraft is moving: engage from a hover"
     TILT_DISAGREES = Response.REFUSE, "odometry's tilt disagrees with the autopilot's: check camera.pitch and roll"
 
     def __init__(self, response: Response, words: str) -> None:

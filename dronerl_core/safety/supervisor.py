@@ -34,6 +34,7 @@ from dronerl_core.vehicle.model import stopping_distance
 
 REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
+FASTEST_ENGAGEMENT = 1.5  # m/s; the pilot's speed has passed no check that it can be shed in time
 DOUBTFUL_SPEED = 0.7  # m/s, while depth may be too large
 STILL = DesiredVelocity(ZERO)
 # After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
@@ -277,6 +278,8 @@ class Supervisor:
                 events.append(Event.FENCE_BREACHED)
         if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
             events += self._consistency.events()
+            if not engaged and self._tracked and math.hypot(*self._tracked.velocity.tolist()) > FASTEST_ENGAGEMENT:
+                events.append(Event.MOVING)
             if self._tracking.failed:
                 events.append(Event.NOT_FOLLOWING)
         return events

@@ -141,12 +141,16 @@ def test_the_heading_that_goes_with_a_command_is_the_autopilots():
     assert rig.safe.heading == pytest.approx(rig.link.telemetry().heading)
 
 
-def test_an_aircraft_engaged_at_speed_is_expected_to_brake_from_it():
-    rig = Rig({"fence.radius": 200, "fence.corridor": 200}, conditions="clean")
-    rig.airframe.command((9.0, 0, 0), 0.0)
+@pytest.mark.parametrize("speed", [1.3, 4.0])
+def test_an_aircraft_is_engaged_only_near_a_hover_and_is_expected_to_brake_from_its_speed(speed):
+    rig = Rig(conditions="clean")
+    rig.airframe.command((speed, 0, 0), 0.0)
     rig.run(4.0)
-    rig.engage().run(4.0)
-    assert rig.dji.authority and rig.speed < 0.3
+    if speed > 1.5:
+        assert rig.request() == ["the aircraft is moving: engage from a hover"]
+    else:
+        rig.engage().run(4.0)
+        assert rig.dji.authority and rig.speed < 0.3
 
 
 def test_with_no_memory_of_obstacles_a_hold_does_not_push_back():
