@@ -72,3 +72,29 @@ def test_a_bad_sample_is_dropped(sample):
     tracker, states = cruise({})
     assert tracker.update(Odometry(*sample)) is None
     assert tracker.latest is states[-1]
+
+
+@pytest.mark.parametrize("rate", [20, 30, 200])
+def test_noise_on_the_pose_hardly_reaches_the_velocity(rate):
+    random, estimator = np.random.default_rng(0), Estimator(CENTRED)
+    states = [estimator.update(Odometry(i / rate, random.normal(0, 0.005, 3), LEVEL)) for i in range(5 * rate)]
+    assert np.std([state.velocity[:2] for state in states[rate:]]) < 0.05
+
+
+@pytest.mark.parametrize(("speed", "jitter"), [(0.1, 0.0), (3.0, 0.0), (3.0, 0.002)])
+def test_a_position_that_freezes_under_fresh_stamps_is_lost_tracking(speed, jitter):
+    random, estimator = np.random.default_rng(0), Estimator(CENTRED)
+    for index in range(24):
+        position = np.array([speed * min(index, 20) / 20, 0, 0]) + random.normal(0, jitter, 3)
+        estimator.update(Odometry(index / 20, position, LEVEL))
+        assert estimator.latest.tracking == (index < 23)
+
+
+@pytest.mark.parametrize(
+    ("comes_back_at", "resets"),
+    [((7.5, 0.3, 0), 0), ((0, 0, 0), 1), ((7.5, 3, 0), 1), ((5.9, 0, 0.03), 1)],
+    ids=["where braking ends", "at the origin", "aside", "where it was lost"],
+)
+def test_after_an_outage_it_must_be_where_the_aircraft_could_have_stopped(comes_back_at, resets):
+    estimator, _ = cruise({})
+    assert estimator.update(Odometry(5.0, np.array(comes_back_at, float), LEVEL)).resets == resets

@@ -1,5 +1,7 @@
 """The guard in a closed loop, judged by where the simulated aircraft went."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -138,3 +140,17 @@ def test_after_a_correction_it_eases_back_to_the_command_but_obeys_a_stop_at_onc
     assert (verdicts[0].reason, verdicts[-1].reason) == ("the fence is near", "")
     for asked in ((0.0, 0.0, 0.0), (-2.0, 0.0, 0.0), (0.0, 2.0, 0.0)):
         assert corrected().limit(np.array(asked), body, None, no_fence, 0.05, 0.05).velocity.tolist() == list(asked)
+
+
+def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_its_reach():
+    settings = settings_for("m300", speed=1.0)
+    scene = warm_up_scene(settings)
+    free = dataclasses.replace(scene.free, balls=np.array([[0, 0, 0, 9]], np.float32))
+    body, sideways = dataclasses.replace(scene.body, velocity=np.array([0, 0.9, 0])), np.array([0, 0.9, 0])
+
+    def reason(distance):
+        seen, guard = dataclasses.replace(scene, free=free, obstacles=np.float32([[0, distance, 0]])), Guard(settings)
+        guard.reset((0.0, 0.9, 0.0))
+        return guard.limit(sideways, body, seen, np.zeros((0, 4)), 0.0, 0.05).reason
+
+    assert (reason(2.0), reason(2.15), reason(3.0)) == ("an obstacle is in the way", "an obstacle is in the way", "")

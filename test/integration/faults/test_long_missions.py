@@ -13,12 +13,13 @@ from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
 
 
-def patrol(minutes, rate=20.0, gps_health=5, flight=0):
+def patrol(minutes, rate=20.0, gps_health=None, flight=0):
     """Returns the process's size in MB after each minute."""
-    scenario = draw_scenario("forest-36", "m300", "field", seed=7, flight=flight)
+    scenario = draw_scenario("forest-36", "m300", "outdoor", seed=7, flight=flight)
     loop = Loop(Simulation(scenario), fenced(Settings.from_values({"flight.speed": 2.0}), scenario), rate=rate)
     simulation, supervisor, mission = loop.simulation, loop.onboard.supervisor, loop.onboard.mission
-    loop.dji.change(gps_health=gps_health)
+    if gps_health is not None:
+        loop.dji.change(gps_health=gps_health)
     assert loop.engage() == ""
     here, flown, sizes = loop.onboard.perception.body.position, 0.0, []
     ends = [simulation.to_odometry(scenario.goal), here]
