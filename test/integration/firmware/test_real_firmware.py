@@ -81,8 +81,11 @@ def test_without_gps_a_reset_does_not_move_the_aircraft_and_lost_tracking_reache
     assert tracking["cause"] == "NO_POSITION_HOLD" and tracking["modes"][-1] in ("LAND", "ALTCTL")
 
 
-def test_a_policy_that_flies_straight_at_a_wall_is_stopped(rehearse):
+def test_a_policy_that_flies_straight_at_a_wall_is_stopped_from_every_speed(rehearse):
     wall = [(25, across / 2, 0.4) for across in range(-60, 61)]
-    straight = ("--speed", "5", "--set", "flight.model=straight")
-    result, _ = rehearse(wall, *OPEN_GROUND, *straight, "--run", "dronerl goto 40 0 0 --engage; dronerl release")
-    assert 20 < result["path"][:, 0].max() < 25
+    goto, run_ups = "dronerl goto --engage --frame enu", {4: 15, 3: 11, 2: 7, 1: 4}
+    runs = [f"{goto} -- -{back} 0 0; {goto} --speed {speed} {back + 8} 0 0" for speed, back in run_ups.items()]
+    script = "; ".join((f"{goto} 33 0 0", *runs, "dronerl release"))
+    result, _ = rehearse(wall, *OPEN_GROUND, "--speed", "5", "--set", "flight.model=straight", "--run", script)
+    at_the_wall = result["path"][:, 0] > 22
+    assert np.count_nonzero(at_the_wall[1:] & ~at_the_wall[:-1]) == 1 + len(run_ups)
