@@ -97,7 +97,7 @@ class SeenFree:
 
     depths: np.ndarray  # (views, rows, columns) uint16, coded and shaped like the small depth; newest first
     poses: np.ndarray  # (views, 12) float32: the camera's position, then its rotation row by row
-    balls: np.ndarray  # (balls, 4) float32: x, y, z, radius
+    balls: np.ndarray  # (spheres, 4) float32: x, y, z, radius; the name is the message's
     # The centre's x, y, z and the camera's z at engagement, then the half height and the reach assumed free; or empty.
     blind_start: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 

@@ -66,6 +66,8 @@ def propeller_mask(camera: Camera, width: int, height: int) -> np.ndarray:
 
 
 class DepthReducer:
+    """Takes full-size depth images, keeps the propeller mask for their size, and gives a `SmallDepth` of each."""
+
     def __init__(self, camera: Camera) -> None:
         self._camera = camera
         self._mask = propeller_mask(camera, COLUMNS, ROWS)  # A bad mask file stops start-up, not the first frame.

@@ -57,6 +57,8 @@ class PolicyAdapter:
 
 
 class NavigatorAdapter(PolicyAdapter):
+    """Shows the model rays through the obstacle memory, and keeps the yaw rate that its commands have led to."""
+
     INPUTS = {"rays": RAYS, "state": len(STATE)}
     STOPS_AT_GOAL = True
 

@@ -11,6 +11,8 @@ GRACE = 0.5  # for a live bridge to get authority back, before the supervisor jo
 
 
 class Handback:
+    """Keeps how long a release has gone unconfirmed, and gives what to send on the supervisor's own link."""
+
     _waited: float | None  # since authority should have gone back; None once it has
 
     def __init__(self) -> None:

@@ -32,6 +32,8 @@ class Driver(Link, Protocol):
 
 
 class Server:
+    """Takes its clients' datagrams, passes what the watchdog allows to the driver, and sends telemetry back."""
+
     def __init__(self, endpoint: protocol.Endpoint, driver: Driver, timeout: float, listen_only: bool) -> None:
         self._endpoint = endpoint
         self._driver = driver

@@ -17,6 +17,8 @@ LAST_RELEASE_WAIT = 2.0
 
 
 class BridgeNode(runtime.FlightNode):
+    """Steps a `Bridge` on each safe command and at 50 Hz, and holds the link to the autopilot."""
+
     def __init__(self) -> None:
         super().__init__("bridge")
         self._bridge = Bridge(self.settings, self.sender)

@@ -91,6 +91,8 @@ class _SimulatedClock:
 
 
 class RecorderNode(runtime.FlightNode):
+    """Takes the flight's messages as they were serialised, and spools them to a bag."""
+
     def __init__(self) -> None:
         super().__init__("recorder", RecorderOptions(), start_parameter_services=False)
         recording = self.settings.recording

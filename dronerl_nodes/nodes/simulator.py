@@ -24,6 +24,8 @@ LAST_RELEASE_WAIT = 1.0
 
 
 class SimulatorNode(runtime.FlightNode):
+    """Steps a `Simulation`, and publishes its camera, its autopilot and the truth."""
+
     def __init__(self) -> None:
         super().__init__("simulator", own=Simulator())
         options: Simulator = self.own

@@ -24,6 +24,8 @@ LAST_RELEASE_WAIT = 2.0
 
 
 class SupervisorNode(runtime.FlightNode):
+    """Steps a `Supervisor` on each command, or by a timer when that is late, and journals every call for replay."""
+
     def __init__(self) -> None:
         super().__init__("supervisor")
         self._supervisor = Supervisor(self.settings, self.sender)

@@ -135,7 +135,7 @@ def _writer(declared: str) -> Callable:
 def _array_from(values: Any, shape: tuple[int, ...]) -> np.ndarray:
     if _name_of(values) == "Millimetres":
         values, shape = values.data, tuple(values.shape)
-    # A copy, because a bag's arrays are read-only and unaligned, and numba would compile its kernels again for them.
+    # A copy, because a bag's arrays are read-only and unaligned, and numba would compile its code again for them.
     return np.array(values).reshape(shape)
 
 

@@ -21,6 +21,8 @@ Result = FlyTo.Result
 
 
 class MissionNode(runtime.CompanionNode):
+    """Takes goals and each perception, keeps the goal being flown, and gives the horizon and the progress."""
+
     def __init__(self, host: runtime.FlightNode, pipeline: Pipeline) -> None:
         super().__init__("mission", host)
         self._pipeline, self._mission = pipeline, pipeline.mission

@@ -95,7 +95,7 @@ def each_flight(job: Callable[[int], T], count: int, label: str = "", warm_up: b
     """The job's results for flights 0 to count - 1, in order, with a progress bar on a terminal."""
     first = int(warm_up)
     progress = functools.partial(tqdm, desc=label, total=count, initial=first, leave=False, disable=None)
-    if warm_up:  # Here first: bad input fails once, and the workers inherit the loaded kernels.
+    if warm_up:  # Here first: bad input fails once, and the workers inherit the compiled code.
         yield job(0)
     cores = min(len(os.sched_getaffinity(0)), count - first)
     if cores <= 1:

@@ -43,7 +43,7 @@ def compare(points: np.ndarray, intrinsics: Intrinsics, far: float, count: int) 
     """Times are the processor's, on one core."""
     bounds = np.array([points.min(axis=1), points.max(axis=1)])
     corner, size = voxel_grid(points, bounds)
-    Voxels(points[:, :1].copy(), corner, size)  # Loads the kernels.
+    Voxels(points[:, :1].copy(), corner, size)  # Loads the compiled code.
     ours, build = _timed(lambda: Voxels(points, corner, size))
     solid = np.zeros(((bounds[1] - corner) / size).astype(int) + 3, np.bool_)
     solid[tuple(((points.T - corner) / size).astype(int).T + 1)] = True

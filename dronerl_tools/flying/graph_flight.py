@@ -21,7 +21,7 @@ from dronerl_sim.scenarios import Scenario
 from dronerl_tools.flying import piloting
 from dronerl_tools.flying.launched import Launched, private_domain
 
-TIMEOUT = 900.0  # real seconds; simulated time waits for every node, and a first start compiles the kernels
+TIMEOUT = 900.0  # real seconds; simulated time waits for every node, and a first start compiles the code
 SLOW_START = 10.0
 
 
@@ -88,7 +88,7 @@ class SimulatedGraph:
             if time.monotonic() - launched_at > 6 * SLOW_START:
                 break
         if not client.linger(lambda: client.status or not client.alive(), SLOW_START):
-            print("The first start compiles the numerical kernels, which takes a minute or two ...", flush=True)
+            print("The first start compiles the numerical code, which takes a minute or two ...", flush=True)
         client.wait_for(lambda: client.status and client.mission and self.truth, "the graph")
         latest = client.now() + rules.LONGEST_WAIT
         client.wait_for(lambda: not client.status.refusals or client.now() > latest, "the supervisor")

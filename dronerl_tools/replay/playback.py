@@ -24,7 +24,7 @@ from dronerl_nodes.ros import convert, lockstep, spinning, topics
 from dronerl_tools.bags import foreign
 from dronerl_tools.bags.flight import RecordedFlight, open_flight
 
-START_TIME = 240.0  # s; a first start compiles the kernels
+START_TIME = 240.0  # s; a first start compiles the code
 SETTLING_TIME = 1.0  # s for the nodes and any viewer to discover us in turn
 
 

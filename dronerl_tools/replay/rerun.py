@@ -30,7 +30,7 @@ RAGGED_END = 1.0  # s; when a recording stops, its topics do not all stop at onc
 
 
 class Rerun:
-    """Making one loads the model and the kernels; `run` does the work, once."""
+    """Making one loads the model and the compiled code; `run` does the work, once."""
 
     def __init__(self, flight: RecordedFlight, settings: Settings) -> None:
         self.pipeline = Pipeline(settings)

@@ -55,6 +55,8 @@ def zones_refusal(zones: Sequence[Zone]) -> str:
 
 
 class Geofence:
+    """Takes a fence's shape, and gives a point's clearance, the planes near it, and why a route cannot be flown."""
+
     def __init__(self, shape: FenceShape) -> None:
         self.shape = shape
         self._zones = [_Circle(zone) if len(zone.vertices) == 1 else _Polygon(zone) for zone in shape.zones]

@@ -19,6 +19,8 @@ NO_ANCHOR = np.full(4, math.nan)
 
 
 class FenceKeeper:
+    """Takes the first engagement point and any added zones, and keeps the fence in force across releases and resets."""
+
     def __init__(self, limits: Fence) -> None:
         self._limits = limits
         self.anchor = NO_ANCHOR

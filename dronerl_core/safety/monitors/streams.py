@@ -17,6 +17,8 @@ class Tick(NamedTuple):
 
 
 class Clock:
+    """Takes the wall clock and the steady clock on each step, and gives the time passed and any jump."""
+
     def __init__(self) -> None:
         self._last: tuple[float, float] | None = None
 

@@ -10,10 +10,12 @@ from harness import START_TIME, executable, ros, started
 from PIL import Image
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Intrinsics, Odometry, Waypoint
+from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Intrinsics, Odometry, Pose, Waypoint
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.perceiver import Perceiver
 from dronerl_core.safety.geofence.geofence import shape_about
 from dronerl_core.safety.messages import State
+from dronerl_core.safety.monitors.depth import DepthMonitor
 from dronerl_core.safety.supervisor import Supervisor
 from dronerl_nodes.operator.client import Client
 from dronerl_nodes.ros import convert, topics
@@ -70,7 +72,8 @@ class Bench:
         self.client.destroy_timer(timer)
         command = convert.from_message(flown()[3])
         assert np.isfinite(command.yaw_rate) and length(command.velocity) <= SPEED * 1.001
-        return convert.from_message(self._frames[command.perception_sequence]).depth.millimetres, command
+        self.depth = convert.from_message(self._frames[command.perception_sequence]).depth
+        return self.depth.millimetres, command
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +91,15 @@ def centred(pixels, focal_length):
 
 def tree(test_data, name):
     return np.loadtxt(test_data / "tree_depth" / name, delimiter=",", dtype=np.float32)[:, 2].reshape(180, 240).copy()
+
+
+def assert_no_alarm(small):
+    """Over two seconds of hovering before it."""
+    perceiver, monitor, still = Perceiver(Settings()), DepthMonitor(Settings()), Pose(np.zeros(3), np.eye(3))
+    for stamp in np.arange(40) / 20:
+        body = BodyState(stamp, still.position, still.rotation, np.zeros(3), 0.0, 0.0)
+        monitor.on_perception(perceiver.remember(dataclasses.replace(small, stamp=stamp), still, body, 1, stamp), 1.5)
+        assert monitor.events() == []
 
 
 def assert_kept(small, millimetres):
@@ -108,6 +120,7 @@ def test_stereo_frames_in_millimetres(test_data, bench, name, padding):
     k = np.loadtxt(test_data / "stereo_depth" / f"{name}_intrinsics.txt")
     small, _ = bench.show(pixels, "16UC1", Intrinsics(640, 480, k[0, 0], k[1, 1], k[0, 2], k[1, 2]), padding)
     assert_kept(small, pixels)
+    assert_no_alarm(bench.depth)
 
 
 def test_a_realsense_frame(test_data, bench):
@@ -121,12 +134,14 @@ def test_a_realsense_frame(test_data, bench):
     pixels = np.frombuffer(image.data.tobytes(), np.uint16).reshape(image.height, image.width)
     small, _ = bench.show(pixels, image.encoding, centred(pixels, info.K[0]))
     assert_kept(small, pixels)
+    assert_no_alarm(bench.depth)
 
 
 def test_thin_stems(test_data, bench):
     metres = tree(test_data, "Capture_Sample_6_1448")
     small, command = bench.show(metres, "32FC1", centred(metres, TREE_FOCAL_LENGTH))
     assert_kept(small, metres * 1000)
+    assert_no_alarm(bench.depth)
     assert_slowed_or_turned(command)
 
 
