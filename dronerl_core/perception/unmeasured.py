@@ -16,6 +16,9 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM
 from dronerl_core.perception.confirmation import CONFIRMED, DOUBTED
 from dronerl_core.perception.pinhole import ray
 
+# A plain wall gives no points to keep a margin from, so free space ends short of its foot: by a share, and metres.
+SHORT_OF, FOOT_MARGIN = 0.94, 0.3
+
 
 @jit
 def free_depths(
@@ -37,7 +40,9 @@ def free_depths(
             if verdicts[row, column] == CONFIRMED:
                 free[row, column] = depth[row, column]
                 if on_a_bearing:
-                    metres = far if depth[row, column] == FAR_MM else depth[row, column] * 0.001
+                    metres = (
+                        far if depth[row, column] == FAR_MM else depth[row, column] * 0.001 * SHORT_OF - FOOT_MARGIN
+                    )
                     farthest[bearing] = max(farthest[bearing], metres * ahead)
             elif verdicts[row, column] == DOUBTED:  # Real or not, the way to it is free.
                 free[row, column] = depth[row, column]

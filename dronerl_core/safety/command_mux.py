@@ -18,7 +18,7 @@ from dronerl_core.safety.monitors.streams import Peer
 KEY_TIMEOUT = 0.3
 HOLD_SPEED = 1.0  # the most that a position hold pushes back with
 STOPPED_SPEED = 0.7
-HOLD_DAMPING = 0.3  # of the velocity, that is commanded against: it meets a gust before that has moved the aircraft
+HOLD_DAMPING = 0.5  # of the velocity, that is commanded against: it meets a gust before that has moved the aircraft
 
 
 class DesiredVelocity(NamedTuple):

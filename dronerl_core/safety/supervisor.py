@@ -350,7 +350,8 @@ class Supervisor:
         planes = self._keeper.fence.planes(position, reach, self._corridor)
         height, period = self._telemetry.height, self._inputs.frame_period
         ground = position[2] - height if math.isfinite(height) else NO_GROUND
-        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, period, ground)
+        holding = self._machine.state is State.HOLD
+        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, period, ground, holding)
         allowed: Vector = tuple(verdict.velocity.tolist())
         if not math.isfinite(sum(allowed)):
             self._momentary.append(Event.SAFE_COMMAND_INVALID)

@@ -48,7 +48,9 @@ class VehicleObserver:
         """A new engagement, at this velocity."""
         self.sent = CommandHistory(velocity)
         self.wind: Vector = ZERO
+        # Odometry gives no acceleration, so each of the two models carries its own.
         self._acceleration: Vector = ZERO
+        self._cautious_acceleration: Vector = ZERO
         self._observed: BodyState | None = None
         self._identifier.interrupt()
 
@@ -71,13 +73,15 @@ class VehicleObserver:
         self._identifier.observe(body, self.sent)
         elapsed = body.stamp - before.stamp if before else 0.0
         if before is None or not 0 < elapsed <= LONGEST_GAP:
-            self._acceleration = ZERO
+            self._acceleration = self._cautious_acceleration = ZERO
             return
         model, velocity = self._identifier.likeliest, vector_of(before.velocity)
         motion = follow(
             (ZERO, velocity, self._acceleration), self.wind, self.sent.rows, model, before.stamp, body.stamp
         )
         _, expected, self._acceleration = motion
+        motion = ZERO, velocity, self._cautious_acceleration
+        self._cautious_acceleration = follow(motion, self.wind, self.sent.rows, self.model, before.stamp, body.stamp)[2]
         gain = model.lag / (WIND_SETTLING + elapsed) / (1 + (norm(self._acceleration) / HARD_MANOEUVRE) ** 2)
         x, y, z = plus(vector_of(body.velocity), -1.0, expected)
         wind = plus(times(1 - elapsed / WIND_MEMORY, self.wind), gain, (x, y, VERTICAL_GUSTS * z))
@@ -85,12 +89,11 @@ class VehicleObserver:
 
     def predict(self, body: BodyState, now: float) -> Motion:
         """At the moment when a command sent now starts to act."""
-        motion = vector_of(body.position), vector_of(body.velocity), self._acceleration
-        since = max(body.stamp, now - LONGEST_PREDICTION)
-        cautious, likeliest = (
-            follow(motion, self.wind, self.sent.rows, model, since, now + self.model.delay)
-            for model in (self.model, self._identifier.likeliest._replace(delay=self.model.delay))
-        )
+        position, velocity, model = vector_of(body.position), vector_of(body.velocity), self.model
+        span = max(body.stamp, now - LONGEST_PREDICTION), now + model.delay
+        cautious = follow((position, velocity, self._cautious_acceleration), self.wind, self.sent.rows, model, *span)
+        model = self._identifier.likeliest._replace(delay=model.delay)
+        likeliest = follow((position, velocity, self._acceleration), self.wind, self.sent.rows, model, *span)
         return carried_on(cautious, likeliest, self.model)
 
 

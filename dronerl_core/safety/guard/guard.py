@@ -30,6 +30,7 @@ REASONS = {
 SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
 EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acceleration
 SETTLING_SPEED = 1.0  # m/s
+HOLDING_MARGIN = 0.35  # m more, once slow: the pilot may get it back there, and gusts move an autopilot's own hold
 NO_GROUND = -1e9
 
 
@@ -92,6 +93,7 @@ class Guard:
         now: float,
         frame_period: float,
         ground: float = NO_GROUND,
+        holding: bool = False,
     ) -> GuardVerdict:
         """`desired` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d.
 
@@ -100,15 +102,17 @@ class Guard:
         vehicle, asked = self.vehicle, vector_of(desired)
         vehicle.observe(body)
         motion, airframe = vehicle.predict(body, now), vehicle.airframe
+        speed = norm(motion[1])
         limits = Limits(
             radius=airframe.radius,
-            margin=safety_margin(airframe.delay, airframe.lag, norm(motion[1])),
+            margin=safety_margin(airframe.delay, airframe.lag, speed)
+            + holding * HOLDING_MARGIN * max(0.0, 1.0 - speed),
             model=vehicle.model,
             brisk=vehicle.brisk,
             wind=vehicle.wind,
             speed=self._settings.flight.speed,
             vertical_speed=airframe.vertical_speed,
-            commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period) + _settling(norm(motion[1]), vehicle.model),
+            commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period) + _settling(speed, vehicle.model),
         )
         around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4), ground)
         safe, cause = nearest_safe(asked, vehicle.sent.last, motion, limits, around)

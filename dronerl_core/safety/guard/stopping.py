@@ -161,8 +161,8 @@ def violation_cost(
     least, obstacle = 1e9, 0.0
     for i in range(segments):
         distance, past_touch = _pass_by(near, path[i], path[i + 1], limits.radius)
-        if least < limits.radius:  # All that comes after a touch counts, or the far side of a wall would seem safe.
-            past_touch = norm(plus(path[i + 1], -1.0, path[i]))
+        if least < limits.radius:  # Going on after a touch all counts, or the far side of a wall would seem safe.
+            past_touch = max(dot(plus(path[i + 1], -1.0, path[i]), velocity), 0.0) / max(norm(velocity), 0.1)
         least, obstacle = min(least, distance), obstacle + OBSTACLE_COST * past_touch
         if blind > 0.0:
             obstacle += UNSEEN_COST * _pass_by(near, path[i], path[i + 1], blind_radius)[1]
