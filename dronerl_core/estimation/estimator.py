@@ -105,7 +105,8 @@ class Estimator:
     def _repeats(self, odometry: Odometry) -> bool:
         """Some drivers go on publishing the last position under fresh stamps when they lose track."""
         reported = odometry.position.tolist()
-        step, speed = math.dist(reported, self._reported), length(self._tracked.velocity) if self._tracked else 0.0
+        step, last = math.dist(reported, self._reported), self._tracked
+        speed = length(last.velocity) if last and last.step <= POSITION_NOISE else 0.0  # A jump fakes a speed.
         # There may be noise on it, but nothing in flight stops dead between two samples.
         stops_dead = speed > FLYING_SPEED and step < min(JITTER, speed * (odometry.stamp - self._reported_at) / 4)
         if stops_dead or (step == 0 and self._live):

@@ -115,7 +115,7 @@ def _thin(points: np.ndarray, centre: np.ndarray, finest: float) -> np.ndarray:
         iz = (np.int32(math.floor(z * per_metre)) >> doublings) & 1023
         keys[i] = (doublings << 30) | (ix << 20) | (iy << 10) | iz
 
-    last_slot = (2 << int(math.log2(1.5 * len(points) + 1))) - 1  # A hash table with room to spare.
+    last_slot = (2 << int(np.log2(1.5 * len(points) + 1))) - 1  # A hash table with room to spare.
     slots = np.full(last_slot + 1, -1, np.int32)
     winners = np.empty(len(points), np.int32)
     count = 0

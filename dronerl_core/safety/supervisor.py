@@ -205,7 +205,9 @@ class Supervisor:
         distrusted = any(event in DISTRUSTING for event in (*events, machine.stopping_for))
         # Without odometry it holds by the autopilot's own reckoning, while that is good.
         body = None if distrusted else tracked or self._consistency.reckoned()
-        self._standstill.update(body, self._sent.velocity, self._guard.vehicle.model, elapsed)
+        self._standstill.update(
+            body, self._sent.velocity, self._guard.vehicle.model, elapsed, bool(machine.stopping_for)
+        )
         if (
             before is State.HOLD and self._standstill.adrift
         ):  # Zeros drift with the wind; the autopilot's hold does not.

@@ -205,7 +205,7 @@ class ConsistencyMonitor:
             math.hypot(*self._travel(then, autopilot)),
         )
         # Lengths alone: a wrong compass turns the travel, and that has a check and a name of its own.
-        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * told
+        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * min(seen, told)
         if creeps or span > CREEP_WINDOW or then.stamp < self._valid_since:
             self._marks["travel"] = body, autopilot
 

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from dronerl_core.common.frames import length
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
 from dronerl_core.parameters.settings import Settings
@@ -22,6 +23,7 @@ SHORTEST_WINDOW, LONGEST_WINDOW, WINDOW_BASELINE = 0.4, 1.0, 0.6  # s, s and m b
 LONGEST_GAP = 0.45  # s between frames
 LONGEST_HOVER = 6.0  # s for which a frame stays the one compared with, so that a slow drift adds up
 INTERRUPTIONS = (Event.DEPTH_BLIND, Event.DEPTH_COVERED, Event.DEPTH_IN_METRES, Event.DEPTH_IN_MILLIMETRES)
+HOVERING = 0.3  # m/s
 LOOKING_DOWN = 0.35  # the share of the view under the horizon, at which a level camera should measure plenty
 
 
@@ -85,7 +87,11 @@ class DepthMonitor:
         if not depth.known_share >= limits.min_known_share * min(1.0, downward / LOOKING_DOWN):
             return Event.DEPTH_BLIND
         ground_due = due > 0.02
-        self._proven |= ground_due and right > 0.6 * due
+        if ground_due and right > 0.6 * due:
+            self._proven = True
+            # In a steady hover over ground at the right height, whatever was wrong has passed.
+            if not (self._mirrored or self._suspected.any()) and length(perception.body.velocity) < HOVERING:
+                self._convicted = np.zeros_like(self._convicted)
         self._had_surfaces = measured >= 0.02
         self._empty = not self._proven and not self._had_surfaces and (self._empty or ground_due)
         self.in_doubt = not self._proven and ground_due and low > 0.7 * due

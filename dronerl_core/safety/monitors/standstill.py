@@ -24,11 +24,12 @@ class Standstill:
         """Stopped, and with no position to hold by."""
         return self.stopped and self._without_position > ADRIFT_TIME
 
-    def update(self, body: BodyState | None, sent: Vector, model: VehicleModel, elapsed: float) -> None:
+    def update(self, body: BodyState | None, sent: Vector, model: VehicleModel, elapsed: float, stopping: bool) -> None:
+        """Once `stopping`, the time is fixed, or leaning on a strong wind would put the hand-back off for ever."""
         asked = math.hypot(*sent)
         speed = math.hypot(*body.velocity.tolist()) if body else math.inf
         self._braking_left -= elapsed
-        if asked > HANDOVER_SPEED:
+        if asked > HANDOVER_SPEED and not stopping:
             self._braking_left = max(self._braking_left, stopping_time(asked, model))
         self._without_position = 0.0 if body else self._without_position + elapsed
         # The time counts too: in a strong wind, or with no odometry, the speed would never show it.

@@ -63,7 +63,7 @@ def test_false_patches_in_the_sky_are_no_wall_and_a_trunk_among_them_is_kept():
     last = watch(frames)[-1]
     on_the_trunk = np.abs(aloft(last)[:, 0] - 5.0) < 0.01
     assert aloft(last)[on_the_trunk, 2].max() > HEIGHT + 2 and (~on_the_trunk).sum() < 10
-    assert is_seen_free(last, 4.5) and not is_seen_free(last, 7.0)
+    assert is_seen_free(last, 4.5) and last.free.depths[0, :18].max() == 5000
 
 
 def test_unmeasured_sky_is_free_and_an_unmeasured_wall_is_not():

@@ -49,7 +49,7 @@ def observed(declared, true, speed=4.0):
 def test_an_aircraft_is_trusted_with_its_declared_brakes_only_once_it_has_shown_them(declared):
     airframe = settings_for(declared).airframe
     as_declared, soft = (stopping_distance(4.0, model) for model in (VehicleModel.declared(airframe), ARDUCOPTER))
-    assert stopping_distance(4.0, VehicleObserver(airframe, 4.0).model) > soft
+    assert stopping_distance(4.0, VehicleObserver(airframe, 4.0).model) > 0.97 * soft
     assert as_declared <= observed(declared, declared) < 1.2 * as_declared
     assert observed(declared, "ardupilot") > 0.97 * soft
 

@@ -79,7 +79,7 @@ def test_px4s_first_telemetry_port_is_refused_with_the_parameter_to_change(open_
     with open_bench("px4") as bench:
         bench.rig.autopilot.data_rate = 1200
         bench.until(lambda: bench.bridge.inspect(), "the rates are measured")
-        assert "MAV_n_RATE" in "".join(bench.telemetry.refusals)
+        bench.until(lambda: "MAV_n_RATE" in "".join(bench.telemetry.refusals), "the slow link is refused")
         link = check_mavlink(bench.bridge.inspect(), Settings())[0]
         assert link.level is Level.FAIL and "MAV_n_RATE" in link.advice
 
