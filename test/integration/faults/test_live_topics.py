@@ -111,9 +111,9 @@ def test_the_aircraft_brakes_before_the_fence(live):
 def test_a_breach_of_the_fence_releases(live):
     live.cruise().aircraft(setpoints_ignored=True)
     live.narrow_fence(0.3)
+    live.graph.until(lambda: live.client.status.summary == "Stopping to hand back: the aircraft is outside the fence")
     live.reaction("release")
     live.assert_stays_released()
-    assert live.client.status.released_by == "FENCE_BREACHED"
 
 
 def test_a_latched_goal_from_before_the_engagement_is_not_flown(live):
