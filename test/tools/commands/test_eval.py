@@ -75,7 +75,7 @@ def test_our_depth_agrees_with_mujocos_to_a_millimetre(tmp_path):
 
 
 def test_the_navigator_flies_in_rotorpy_and_mujoco(tmp_path):
-    assert [score["arrived"] for score in bench(tmp_path, "foreign", "--flights", 1).values()] == [1, 1, 1]
+    assert [score["arrived"] for score in bench(tmp_path, "foreign", "--flights", 1).values()] == [1] * 5
 
 
 def test_navrl_flies_through_our_adapter(tmp_path, test_data):
