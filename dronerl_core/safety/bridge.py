@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event, Response, in_order, strongest
 from dronerl_core.safety.geofence.keeper import NO_ANCHOR
@@ -22,7 +22,7 @@ SILENT = np.full(4, math.nan)
 LONGEST_STOP = 10.0  # s of zeros, after which it no longer waits for the supervisor to release
 
 
-def flu_to_ned(velocity: Vector, yaw_rate: float, heading: float) -> NedSetpoint:
+def flu_to_ned(velocity: Sequence[float], yaw_rate: float, heading: float) -> NedSetpoint:
     """From forward, left, up and a counter-clockwise turn, for a compass heading that runs clockwise from north."""
     forward, left, up = velocity
     cos, sin = math.cos(heading), math.sin(heading)

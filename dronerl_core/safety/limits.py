@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
-from dronerl_core.common.vectors import Vector
+if TYPE_CHECKING:  # The bridge compiles nothing, and starts sooner without Numba.
+    from dronerl_core.common.vectors import Vector
 
 
 def bounded(velocity: Vector, speed: float, vertical_speed: float) -> Vector:
