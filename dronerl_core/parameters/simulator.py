@@ -10,7 +10,9 @@ from dronerl_core.parameters.declare import Section, parameter
 
 @dataclass(frozen=True)
 class Simulator(Section):
-    world: str = parameter("forest-25", "A generated world's name, or a CSV, scan or mesh file")
+    world: str = parameter("forest-25", "A generated world's name, or a CSV, scan or mesh file; in Gazebo, also SDF")
+    engine: str = parameter("dronerl", "Whose physics, depth and contacts", choices=("dronerl", "gazebo"))
+    gui: bool = parameter(False, "Open Gazebo's window")
     conditions: str = parameter(
         "field", "Sensor noise, GPS and wind", choices=("clean", "thesis", "field", "gusty", "outdoor", "stereo")
     )
@@ -27,7 +29,16 @@ class Simulator(Section):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.start) != len(self.goal) or len(self.start) not in (0, 3):
+        if self.engine != "gazebo" and (self.gui or self.world_is_sdf):
+            raise InputError("an SDF world and gui:=true are for gazebo.launch.py")
+        if self.world_is_sdf and self.fault:
+            raise InputError("a fault is drawn in one of our own worlds, so it does not go with an SDF world")
+        goal = self.goal or (self.start if self.world_is_sdf else ())  # Nothing is built towards the goal there.
+        if len(self.start) != len(goal) or len(goal) not in (0, 3):
             raise InputError("start and goal go together, each as [x, y, z]")
         if len(self.heading) > 1:
             raise InputError("heading is one number")
+
+    @property
+    def world_is_sdf(self) -> bool:
+        return self.world.lower().endswith((".sdf", ".world"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from pathlib import Path
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.records import Truth
@@ -13,6 +14,7 @@ from dronerl_nodes.ros import convert, lockstep, runtime, topics
 from dronerl_nodes.simulation.simulated_aircraft import SimulatedAircraft
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
 from dronerl_sim.faults import draw_faulty_scenario, fault_named
+from dronerl_sim.gazebo.simulation import GazeboSimulation, sdf_scenario
 from dronerl_sim.scenarios import Scenario, draw_scenario
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.world.scenery import SCENERIES
@@ -32,18 +34,16 @@ class SimulatorNode(runtime.FlightNode):
         self._in_lockstep = options.clock == "lockstep"
         if self.settings.hardware.autopilot != "sim":
             raise InputError("the simulator runs only with autopilot:=sim")
-        scenario, camera = _scenario(options, self.settings), self.settings.camera
-        _warm_up(Simulation(scenario, camera), colour=not camera.depth)
-        yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
-        self._simulation = Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
-        self._goal = self._simulation.to_odometry(scenario.goal)
+        self._simulation = _simulation(options, self.settings)
+        self._goal = self._simulation.to_odometry(self._simulation.scenario.goal)
         self._dji = self._simulation.dji
         self._epoch = LOCKSTEP_EPOCH if self._in_lockstep else time.time()
         self._began = self._stepped_at = time.monotonic()
         self._steps = 0
 
         self._aircraft = SimulatedAircraft(self, self._dji)
-        self._camera = SimulatedCamera(self, self._simulation, self._epoch, options.depth_rate)
+        colour = options.engine != "gazebo"
+        self._camera = SimulatedCamera(self, self._simulation, self._epoch, options.depth_rate, colour)
         self._truth = self.publisher(topics.TRUTH)
         if self._in_lockstep:
             self._clock_ticks = self.publisher(topics.CLOCK)
@@ -95,7 +95,19 @@ class SimulatorNode(runtime.FlightNode):
         self._truth.publish(convert.to_message(Truth(self._epoch + simulation.time, *state, self._goal)))
 
 
+def _simulation(options: Simulator, settings: Settings) -> Simulation:
+    scenario, camera = _scenario(options, settings), settings.camera
+    _warm_up(Simulation(scenario, camera), colour=not camera.depth)
+    yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
+    if options.engine != "gazebo":
+        return Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
+    return GazeboSimulation(scenario, camera, yaw, Path(options.world) if options.world_is_sdf else None, options.gui)
+
+
 def _scenario(options: Simulator, settings: Settings) -> Scenario:
+    if options.world_is_sdf:
+        seed = options.seed, options.flight
+        return sdf_scenario(settings.airframe, options.conditions, seed, options.start, options.goal)
     flight = options.conditions, options.seed, options.flight, (options.start, options.goal) if options.start else None
     if not options.fault:
         return draw_scenario(options.world, settings.airframe, *flight)

@@ -18,13 +18,15 @@ CHANGE = topics.Topic("simulated_camera/change", "std_msgs/msg/String", topics.E
 class SimulatedCamera:
     """`epoch` is the stamp of the simulation's time 0."""
 
-    def __init__(self, node: GraphNode, simulation: Any, epoch: float, depth_rate: float = 20.0) -> None:
+    def __init__(
+        self, node: GraphNode, simulation: Any, epoch: float, depth_rate: float = 20.0, colour: bool = True
+    ) -> None:
         self._simulation, self._epoch = simulation, epoch
         self._depth_period = 1 / depth_rate
         self._next_depth = 0.0
         self._odometry = node.publisher(topics.ODOMETRY)
         self._info = node.publisher(topics.CAMERA_INFO)
-        self._colour = node.publisher(topics.COLOUR)
+        self._colour = node.publisher(topics.COLOUR) if colour else None
         self._depth = node.publisher(topics.DEPTH)
         accept_changes(node, CHANGE, simulation.change_camera)
 
@@ -48,7 +50,7 @@ class SimulatedCamera:
             return
         stamp = self._epoch + captured
         self._info.publish(convert.camera_info_message(self._simulation.intrinsics, stamp))
-        if self._colour.get_subscription_count():
+        if self._colour and self._colour.get_subscription_count():
             self._colour.publish(convert.colour_message(self._simulation.colour()[1], stamp))
         if faults.depth_whole_metres:
             self._depth.publish(convert.colour_message(np.rint(1000 * metres).astype("<u2"), stamp, "16UC1"))

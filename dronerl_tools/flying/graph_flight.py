@@ -32,11 +32,11 @@ def fly_graph(scenario: Scenario, speed: float, arguments: Mapping[str, Any], lo
 
 
 @contextlib.contextmanager
-def simulated_graph(arguments: Mapping[str, Any], log: Path) -> Iterator[SimulatedGraph]:
-    """sim.launch.py in a domain of its own, once it is ready to be engaged."""
+def simulated_graph(arguments: Mapping[str, Any], log: Path, file: str = "sim.launch.py") -> Iterator[SimulatedGraph]:
+    """A simulation's launch in a domain of its own, once it is ready to be engaged."""
     with private_domain(), spinning.ros_context([]), contextlib.ExitStack() as cleanup:
         client = cleanup.enter_context(contextlib.closing(Client(topics.SIMULATION, simulated_time=True)))
-        launch = cleanup.enter_context(contextlib.closing(Launched("sim.launch.py", arguments, log)))
+        launch = cleanup.enter_context(contextlib.closing(Launched(file, arguments, log)))
         try:
             yield SimulatedGraph(client, launch, recorded=arguments.get("record", True))
         except Unanswered as error:

@@ -1,0 +1,1 @@
+"""Gazebo in place of our own physics, depth rendering and collision check."""
