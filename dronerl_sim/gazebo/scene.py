@@ -41,12 +41,12 @@ def write_scene(path: Path, world: World | Path, aircraft: Element) -> None:
 
 def _read(path: Path) -> Element:
     try:
-        root: Element = parse(path).getroot()
+        root = parse(path).getroot()
     except OSError as error:
         raise InputError(f"cannot read the world {path}: {error.strerror}") from None
     except (ParseError, DefusedXmlException, LookupError) as error:
         raise InputError(f"{path} is not SDF: {error}") from None
-    if root.tag != "sdf" or len(root.findall("world")) != 1:
+    if root is None or root.tag != "sdf" or len(root.findall("world")) != 1:
         raise InputError(f"{path} must hold exactly one <world>; a model's file goes in a world's <include>")
     for uri in root.iter("uri"):  # The copy lies in another folder.
         beside = path.resolve().parent / (uri.text or "").strip().replace("file://", "", 1)
