@@ -44,7 +44,7 @@ class Router:
     def reset(self) -> None:
         self.no_way = False
         self._planned = -math.inf
-        self._detour = np.empty((0, 3))
+        self.detour = np.empty((0, 3))
         self._direction: np.ndarray | None = None
         self._path_length = 0.0
         self._blacklisted = np.empty((0, 3), np.float32)
@@ -72,9 +72,9 @@ class Router:
         slope, reach = z / distance, min(distance, HORIZON)
         grid = (np.array(position), bearing, slope)
         points, cost = _on_grid(obstacles, grid), _fresh_costs()
-        _favour(cost, _on_grid(self._detour, grid))
+        _favour(cost, _on_grid(self.detour, grid))
         cells, corners, path_length = self._search(cost, points, distance)
-        self._detour = np.empty((0, 3))
+        self.detour = np.empty((0, 3))
         if path_length - reach <= (SHORT_DETOUR if routing or len(self._blacklisted) else LONG_DETOUR):
             return
         stalled_here = (np.linalg.norm(self._blacklisted - position, axis=1) < STALLED_NEAR).any()
@@ -83,7 +83,7 @@ class Router:
         self.no_way = not len(cells)
         if not self.no_way:
             cos, sin = math.cos(bearing), math.sin(bearing)
-            self._detour = position + (cells - START) * CELL @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 0]])
+            self.detour = position + (cells - START) * CELL @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 0]])
             first = next((corner for corner in corners if length(corner) >= 1.0), corners[-1])
             direction = turned(first + np.array([0.0, 0.0, slope * first[0]]), bearing)
             self._direction, self._path_length = direction / length(direction), path_length + distance - reach
