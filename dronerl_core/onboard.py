@@ -31,7 +31,9 @@ class Onboard:
 
     def on_telemetry(self, telemetry: Telemetry | None, now: float) -> None:
         self.bridge.on_telemetry(telemetry, now)
-        self.supervisor.on_aircraft(self.bridge.state(now), now)
+        aircraft = self.bridge.state(now)
+        self.supervisor.on_aircraft(aircraft, now)
+        self.pipeline.depth.on_aircraft(aircraft)
 
     def on_odometry(self, odometry: Odometry, now: float) -> None:
         self.pipeline.depth.on_odometry(odometry)
@@ -50,7 +52,7 @@ class Onboard:
         perception = self.pipeline.depth.perceive(metres, intrinsics, stamp, now, colour)
         if perception is None:
             return
-        self.perception = perception
+        self.perception, self.mission.fence = perception, self.supervisor.map_fence
         _, self.command = self.pipeline.decide(perception, now)
         self.supervisor.on_perception(perception, now)
         self.supervisor.on_command(self.command, now)

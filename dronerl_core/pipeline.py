@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+import dataclasses
 
 import numpy as np
 
-from dronerl_core.common.messages import NO_COLOUR, Command, Horizon, Intrinsics, Odometry, Perception, Waypoint
+from dronerl_core.common.localization import AutopilotFix
+from dronerl_core.common.messages import NO_COLOUR, Command, Horizon, Intrinsics, Odometry, Perception
 from dronerl_core.common.records import Frame
+from dronerl_core.estimation.localizer import Localizer
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import DepthReducer, without_depth
 from dronerl_core.perception.perceiver import Perceiver
 from dronerl_core.planning.mission import Mission
+from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.policy.policy import Policy
+from dronerl_core.safety.messages import AircraftState
 
 
 class DepthStage:
-    """Takes odometry and depth images, keeps the memory of what was seen, and gives a `Perception` for each image."""
+    """Takes odometry, telemetry and depth, keeps what was seen and where it is, and gives a `Perception` an image."""
 
     def __init__(self, settings: Settings) -> None:
         self._reducer = DepthReducer(settings.camera)
         self._perceiver = Perceiver(settings)
+        self._localizer = Localizer(settings.safety.shadow)
+        self._fix = AutopilotFix()
 
     def on_odometry(self, odometry: Odometry) -> None:
         self._perceiver.on_odometry(odometry)
+
+    def on_aircraft(self, aircraft: AircraftState) -> None:
+        self._fix = fix_of(aircraft)
 
     def on_engagement(self, engagement: int) -> None:
         self._perceiver.on_engagement(engagement)
@@ -38,13 +47,35 @@ class DepthStage:
     ) -> Perception | None:
         """`metres` is None for a camera without depth. Gives None if there is no tracked odometry near `stamp`."""
         small = without_depth(intrinsics, stamp) if metres is None else self._reducer.reduce(metres, intrinsics, stamp)
-        return self._perceiver.perceive(small, now, colour)
+        perception = self._perceiver.perceive(small, now, colour)
+        return perception and self._localized(perception, self._fix)
 
     def recall(self, frame: Frame) -> Perception:
         """As `perceive`, for a recorded frame, which is already reduced and placed."""
-        return self._perceiver.remember(
+        perception = self._perceiver.remember(
             frame.depth, frame.camera, frame.body, frame.engagement, frame.time, frame.colour
         )
+        return self._localized(perception, frame.autopilot)
+
+    def _localized(self, perception: Perception, fix: AutopilotFix) -> Perception:
+        localization = self._localizer.update(perception, fix)
+        self._perceiver.estimator.on_localization(localization)
+        return dataclasses.replace(perception, autopilot=fix, localization=localization)
+
+
+def fix_of(aircraft: AircraftState) -> AutopilotFix:
+    telemetry = aircraft.telemetry
+    return AutopilotFix(
+        stamp=aircraft.time - telemetry.age,
+        heading=telemetry.heading,
+        latitude=telemetry.latitude,
+        longitude=telemetry.longitude,
+        altitude=telemetry.altitude,
+        accuracy=telemetry.gps_accuracy,
+        height=telemetry.height,
+        battery=telemetry.battery,
+        in_air=telemetry.in_air,
+    )
 
 
 class Pipeline:
@@ -62,9 +93,13 @@ class Pipeline:
         horizon = self.mission.step(perception, now)
         return horizon, self.policy.step(perception, horizon, now)
 
-    def on_mission_call(self, kind: str, waypoints: Sequence[Waypoint] = (), engagement: int = 0) -> None:
-        """Start, pause, resume or cancel, by the name under which a `MissionEvent` records it."""
-        if kind == "start":
-            self.mission.start(waypoints, engagement)
+    def on_mission_event(self, event: MissionEvent) -> None:
+        mission = self.mission
+        if event.kind == "start":
+            mission.start(event.waypoints, event.engagement)
+        elif event.kind == "home":
+            mission.return_home(event.engagement, event.reason)
+        elif event.kind == "fence":
+            mission.fence = event.fence
         else:
-            {"pause": self.mission.pause, "resume": self.mission.resume, "cancel": self.mission.cancel}[kind]()
+            {"pause": mission.pause, "resume": mission.resume, "cancel": mission.cancel}[event.kind]()

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.frames import rotation_of, turned, wrap, yaw_of
+from dronerl_core.common.frames import rotation_of, wrap, yaw_of
+from dronerl_core.common.localization import MAP, NOT_LOCALIZED, Localization
 from dronerl_core.common.messages import NO_COLOUR, Intrinsics, Odometry, Waypoint
 from dronerl_core.onboard import Onboard
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import MOST_PIXELS
-from dronerl_core.planning.goals import goal_refusal
+from dronerl_core.planning.goals import goal_refusal, home_refusal
+from dronerl_core.planning.status_line import status_line
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.command_mux import KEY_TIMEOUT
 from dronerl_core.safety.messages import OperatorInput
@@ -79,7 +81,14 @@ class Stack:
     @property
     def summary(self) -> str:
         """The status line: why the aircraft is slow, holding or released, or why it cannot be engaged."""
-        return self.onboard.supervisor.status(self._now if math.isfinite(self._now) else 0.0).summary
+        status = self.onboard.supervisor.status(self._now if math.isfinite(self._now) else 0.0)
+        mission = self.onboard.mission
+        return status_line(status, mission.progress, mission.warning, self.localization)
+
+    @property
+    def localization(self) -> Localization:
+        """Where odometry lies in the map, how sure that is, and where home is."""
+        return self.onboard.perception.localization if self.onboard.perception else NOT_LOCALIZED
 
     def on_autopilot(
         self,
@@ -89,14 +98,18 @@ class Stack:
         height: float,
         gps: ArrayLike | None = None,
         gps_accuracy: float = math.inf,
+        *,
+        battery: float = math.nan,
     ) -> None:
-        """Attitude and velocity in east-north-up, metres above take-off, and latitude, longitude and altitude."""
+        """Attitude and velocity in east-north-up; metres above take-off; latitude, longitude, altitude; 0 to 1."""
         if self._autopilot is not self._stand_in:
             raise InputError("this Stack was given an autopilot, and reads its state from that")
         now, rotation = self._time(now), rotation_of(_quaternion("attitude", attitude))
         east, north, up = _numbers("velocity", velocity, "east, north, up").tolist()
         fix = [math.nan] * 3 if gps is None else _numbers("gps", gps, "latitude, longitude, altitude").tolist()
         accuracy = _number("gps_accuracy", gps_accuracy)
+        if abs(_number("battery", battery) - 0.5) > 0.5:
+            raise InputError(f"battery must be the share left, from 0 to 1, not {battery}")
         if abs(fix[0]) > 90 or abs(fix[1]) > 180:
             raise InputError(f"gps must be latitude and longitude in degrees, then altitude, not {fix}")
         self._stand_in.report = (
@@ -117,6 +130,7 @@ class Stack:
                 longitude=fix[1],
                 altitude=fix[2],
                 height=_number("height", height),
+                battery=_number("battery", battery),
             ),
         )
         self._read_autopilot(now)
@@ -180,11 +194,19 @@ class Stack:
         perception, supervisor = self.onboard.perception, self.onboard.supervisor
         if perception is None or not supervisor.engagement:
             return goal_refusal([], 0, None, None)
-        east = supervisor.north - math.pi / 2
-        waypoints = [Waypoint(perception.body.position + turned(point, east)) for point in points.reshape(-1, 3)]
+        here = perception.localization.to_map(perception.body.position)
+        waypoints = [Waypoint(here + point, frame=MAP) for point in points.reshape(-1, 3)]
         refusal = goal_refusal(waypoints, 0, supervisor.status(self._now), perception)
         if not refusal:
             self.onboard.mission.start(waypoints, supervisor.engagement)
+        return refusal
+
+    def return_home(self) -> str:
+        """Back along the way flown, to hover over the first engagement point. Gives why not, or ""."""
+        engagement = self.onboard.supervisor.engagement
+        refusal = home_refusal(engagement, self.onboard.perception)
+        if not refusal:
+            self.onboard.mission.return_home(engagement)
         return refusal
 
     def drive(self, now: float, forward: float, left: float, up: float, yaw_rate: float = 0.0) -> None:

@@ -16,6 +16,7 @@ COMMANDS = {
     "engage": "ask for control of the aircraft",
     "goto": "fly to a point",
     "mission": "fly a list of waypoints from a file",
+    "home": "fly back along the way flown, and hover where the flight was first engaged",
     "teleop": "steer with the keyboard, under the supervisor",
     "release": "stop, and give control back to the pilot",
     "replay": "run the onboard code again on a recorded flight",

@@ -1,4 +1,4 @@
-# The fence in force, in the odometry frame.
+# A whole fence, in its zones' frame.
 float64 floor
 float64 ceiling
 float64 margin  # the aircraft is kept this far from every line

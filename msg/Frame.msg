@@ -1,4 +1,4 @@
-# A Perception without the obstacle memory, which replay rebuilds from these.
+# A Perception without the obstacle memory and the localization, which replay rebuilds from these.
 uint64 sequence
 float64 time
 uint64 engagement
@@ -6,3 +6,4 @@ SmallDepth depth
 Pose camera
 BodyState body
 uint8[] colour  # 36 rows of 64 pixels of red, green and blue; empty unless the model needs it
+AutopilotFix autopilot

@@ -8,3 +8,4 @@ float64 speed
 bool hover  # stay at the position and keep the heading
 float64[3] leg_start
 float64[3] leg_end
+bool returning  # the goal is home

@@ -8,3 +8,5 @@ uint32 waypoint  # the one being flown to, from 0
 uint32 waypoints
 float64 distance_left  # along the remaining legs
 string reason  # why it is blocked
+string returning  # why it is flying home; empty for any other goal
+MissedWaypoint[] missed  # the last few

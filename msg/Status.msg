@@ -18,4 +18,6 @@ bool shadow
 float64 hold_allowance  # seconds of HOLD left before a release
 float64 depth_rate
 float64 depth_age
-FenceShape fence  # with no zones before the first engagement
+FenceShape fence  # in the odometry frame now; with no zones before the first engagement
+FenceShape map_fence  # the same in the map, where it stays put
+uint64 fence_revision  # changes when that does

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dronerl_core.common.localization import MAP, NO_DATUM, NOT_LOCALIZED, ODOM, AutopilotFix, Localization
+
 # Codes in `SmallDepth.millimetres`; every other value is a distance along the optical axis.
 UNKNOWN_MM = 0
 FAR_MM = 65535
@@ -115,12 +117,24 @@ class Perception:
     colour: np.ndarray = field(default_factory=NO_COLOUR.copy)  # (36, 64, 3) red, green, blue, if the model needs it
     covered_share: float = 0.0  # of the view, by something that moves with the camera
     clear_bearing: float = 0.0  # rad to the left of the camera's axis, where that leaves the view clearest
+    autopilot: AutopilotFix = field(default_factory=AutopilotFix)
+    localization: Localization = field(default_factory=lambda: NOT_LOCALIZED)
 
 
 @dataclass(frozen=True)
 class Waypoint:
     position: np.ndarray
     speed: float = 0.0  # on the leg that ends here; 0 is the launch's cap, which also bounds any other value
+    frame: str = ODOM
+    datum: np.ndarray = field(default_factory=NO_DATUM.copy)  # see `Localization`
+
+    @classmethod
+    def in_map(cls, position: np.ndarray, localization: Localization, speed: float = 0.0) -> Waypoint:
+        """The place that is now at `position` in the odometry frame, however that frame drifts."""
+        return cls(localization.to_map(position), speed, MAP if localization.started else ODOM)
+
+    def in_odometry(self, localization: Localization) -> np.ndarray:
+        return localization.to_odometry(self.position, self.frame, self.datum)
 
 
 class Phase(enum.IntEnum):
@@ -132,12 +146,21 @@ class Phase(enum.IntEnum):
 
 
 @dataclass(frozen=True)
+class MissedWaypoint:
+    waypoint: int  # from 0
+    distance: float  # at the nearest
+    reason: str
+
+
+@dataclass(frozen=True)
 class Progress:
     phase: Phase
     waypoint: int  # the one being flown to, from 0
     waypoints: int
     distance_left: float  # along the remaining legs
     reason: str = ""  # why it is blocked
+    returning: str = ""  # why it is flying home; empty for any other goal
+    missed: tuple[MissedWaypoint, ...] = ()  # the last few
 
 
 @dataclass(frozen=True)
@@ -153,6 +176,7 @@ class Horizon:
     hover: bool  # stay at `position` and keep the heading
     leg_start: np.ndarray  # the 30 m rule is measured from this leg
     leg_end: np.ndarray
+    returning: bool = False
 
 
 @dataclass(frozen=True)
@@ -171,3 +195,4 @@ class Command:
     leg_end: np.ndarray
     hover: bool = False  # the mission has no goal, so the keyboard may command
     sender: int = 0  # set by the node: a random number chosen when its process starts
+    returning: bool = False  # the goal is home

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from dronerl_core.common.messages import BodyState, Perception, Pose, Progress, SmallDepth, Waypoint
+from dronerl_core.common.localization import NOT_LOCALIZED, AutopilotFix, Localization
+from dronerl_core.common.messages import BodyState, Perception, Pose, Progress, SmallDepth
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A `Perception` without the obstacle memory, which replay rebuilds from these."""
+    """A `Perception` without the obstacle memory and the localization, which replay rebuilds from these."""
 
     sequence: int
     time: float
@@ -20,19 +22,13 @@ class Frame:
     camera: Pose
     body: BodyState
     colour: np.ndarray
+    autopilot: AutopilotFix = field(default_factory=AutopilotFix)
 
     @classmethod
     def of(cls, seen: Perception) -> Frame:
-        return cls(seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body, seen.colour)
-
-
-@dataclass(frozen=True)
-class MissionEvent:
-    time: float
-    kind: str  # the method of `Mission` that was called: start, pause, resume or cancel
-    engagement: int
-    waypoints: tuple[Waypoint, ...]  # of a start
-    next_horizon: int  # the sequence number of the first horizon made after the call
+        return cls(
+            seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body, seen.colour, seen.autopilot
+        )
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,10 @@ class MissionStatus:
     engagement: int
     progress: Progress
     body: BodyState
+    localization: Localization = field(default_factory=lambda: NOT_LOCALIZED)
+    distance_home: float = math.nan  # along the way there
+    warning: str = ""  # about the battery
+    route: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # the planner's, in the odometry frame
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 
 from dronerl_core.common.frames import length, rotation_of, turned, wrap, yaw_of
+from dronerl_core.common.localization import Localization
 from dronerl_core.common.messages import BodyState, Odometry, Pose
 from dronerl_core.estimation.motion_filter import RATE, VALUE, advance
 from dronerl_core.estimation.mount import mount_of
@@ -43,6 +44,7 @@ class Estimator:
         self._offset = np.zeros(3)
         self._reported, self._reported_at, self._live = [math.nan] * 3, 0.0, False
         self._resets = 0
+        self._scale, self._shift = 1.0, np.zeros(3)
 
     @property
     def latest(self) -> BodyState | None:
@@ -63,7 +65,7 @@ class Estimator:
             return None
 
         rotation = rotation_of(odometry.orientation) @ self._mount.rotation.T
-        position = odometry.position - rotation @ self._mount.position - self._offset
+        position = odometry.position * self._scale + self._shift - rotation @ self._mount.position - self._offset
         if odometry.tracking and not frozen:
             state = self._tracked = self._track(odometry.stamp, position, rotation)
         else:
@@ -73,6 +75,19 @@ class Estimator:
         while len(self._history) > 2 and self._history[0].stamp < state.stamp - HISTORY:
             self._history.popleft()
         return state
+
+    def on_localization(self, localization: Localization) -> None:
+        """Takes up its correction of odometry's scale, without seeing that as a jump."""
+        if localization.scale == self._scale:
+            return
+        ratio = localization.scale / self._scale
+        if self._tracked:
+            moved = np.array(self._reported) * (localization.scale - self._scale) + localization.shift - self._shift
+            self._filter[VALUE, :3] += moved
+            self._filter[RATE, :3] *= ratio
+            last = self._tracked
+            self._tracked = dataclasses.replace(last, position=last.position + moved, velocity=last.velocity * ratio)
+        self._scale, self._shift = localization.scale, localization.shift
 
     def camera_at(self, stamp: float) -> Pose | None:
         """The camera's pose at that moment, or None if no tracked odometry is near enough to tell."""

@@ -17,6 +17,7 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.declare import refuse_unknown
 from dronerl_core.parameters.flight import Flight
 from dronerl_core.parameters.hardware import Hardware
+from dronerl_core.parameters.home import Home
 from dronerl_core.parameters.presets import PRESETS
 from dronerl_core.parameters.recording import Recording
 from dronerl_core.parameters.safety import Fence, Safety
@@ -33,6 +34,7 @@ class Settings:
     flight: Flight = field(default_factory=Flight)
     safety: Safety = field(default_factory=Safety)
     fence: Fence = field(default_factory=Fence)
+    home: Home = field(default_factory=Home)
     hardware: Hardware = field(default_factory=Hardware)
     recording: Recording = field(default_factory=Recording)
 

@@ -35,7 +35,7 @@ class Perceiver:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._estimator = Estimator(settings.camera)
+        self.estimator = Estimator(settings.camera)
         self._engagement = 0
         self._last: Perception | None = None
 
@@ -49,15 +49,15 @@ class Perceiver:
         self._free = FreeSpace(self._settings.airframe.radius, camera.max_range, shape)
 
     def on_odometry(self, odometry: Odometry) -> None:
-        self._estimator.update(odometry)
+        self.estimator.update(odometry)
 
     def on_engagement(self, engagement: int) -> None:
         self._engagement = engagement
 
     def perceive(self, depth: SmallDepth, now: float, colour: np.ndarray = NO_COLOUR) -> Perception | None:
         """None if the frame cannot be placed, for want of tracked odometry near its capture."""
-        camera = self._estimator.camera_at(depth.stamp - self._settings.camera.exposure_delay)
-        body = self._estimator.latest
+        camera = self.estimator.camera_at(depth.stamp - self._settings.camera.exposure_delay)
+        body = self.estimator.latest
         if camera is None or body is None:
             return None
         return self.remember(depth, camera, body, self._engagement, now, colour)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from typing import Sequence
 
+from dronerl_core.common.localization import MAP, NO_DATUM, ODOM
 from dronerl_core.common.messages import Perception, Waypoint
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import Status
 
 MOST_WAYPOINTS = 2000  # they are checked between two depth frames
 OLDEST_CLICK = 2.0  # s
+NOT_ENGAGED = "the pilot has control: engage first"
 
 
 def goal_refusal(
@@ -18,24 +20,33 @@ def goal_refusal(
 ) -> str:
     """`engagement` is the one that the goal was made for, or 0 for any."""
     if status is None or not status.engagement or perception is None:
-        return "the pilot has control: engage first"
+        return NOT_ENGAGED
     if engagement not in (0, status.engagement):
         return "the goal was made for an earlier engagement"
     if not 0 < len(waypoints) <= MOST_WAYPOINTS:
         return f"a goal has 1 to {MOST_WAYPOINTS:,} waypoints, not {len(waypoints):,}"
-    positions = [waypoint.position.tolist() for waypoint in waypoints]
-    for number, (position, waypoint) in enumerate(zip(positions, waypoints), 1):
-        if not math.isfinite(sum(position)) or not 0 <= waypoint.speed < math.inf:
+    localization, positions = perception.localization, []
+    for number, waypoint in enumerate(waypoints, 1):
+        if not math.isfinite(sum(waypoint.position.tolist())) or not 0 <= waypoint.speed < math.inf:
             return f"waypoint {number} needs a finite position and a speed of 0 or more"
+        if refusal := localization.refusal(waypoint.frame, waypoint.datum):
+            return f"waypoint {number} cannot be placed: {refusal}"
+        positions.append(waypoint.in_odometry(localization).tolist())
     if not status.fence.zones:
         return "the fence has not been placed yet: ask again"
     return Geofence(status.fence).route_refusal(perception.body.position.tolist(), positions)
 
 
-def click_refusal(frame: str, odometry_frame: str, stamp: float, engaged_at: float, now: float) -> str:
+def home_refusal(engagement: int, perception: Perception | None) -> str:
+    if not engagement or perception is None:
+        return NOT_ENGAGED
+    return perception.localization.refusal(MAP, NO_DATUM)
+
+
+def click_refusal(frame: str, stamp: float, engaged_at: float, now: float) -> str:
     """For a bare pose, which names no engagement. A stamp of 0 means now, as elsewhere in ROS."""
-    if frame != odometry_frame:
-        return f"it is in the frame {frame!r}; set RViz's fixed frame to {odometry_frame!r}"
+    if frame not in (ODOM, MAP):
+        return f"it is in the frame {frame!r}; set RViz's fixed frame to {ODOM!r} or {MAP!r}"
     if stamp and not abs(now - stamp) <= OLDEST_CLICK:
         return f"it is stamped {now - stamp:.1f} s ago: send it again, and check that both clocks agree"
     if 0 < stamp < engaged_at:

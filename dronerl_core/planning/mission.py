@@ -1,4 +1,4 @@
-"""The mission stage: turns waypoints into a goal at most 20 m away, and knows when to hover."""
+"""The mission stage: turns waypoints into a goal at most 20 m away, and knows when to hover and when to turn home."""
 
 from __future__ import annotations
 
@@ -9,27 +9,64 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import Horizon, Perception, Phase, Progress, Waypoint
+from dronerl_core.common.localization import MAP
+from dronerl_core.common.messages import Horizon, MissedWaypoint, Perception, Phase, Progress, Waypoint
+from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.planning.leg import Leg, LegPlanner, Outcome
+from dronerl_core.planning.homing import ON_LOW_BATTERY, ON_REQUEST, Homing
+from dronerl_core.planning.leg import Guidance, Leg, LegPlanner, Outcome
+from dronerl_core.safety.geofence.geofence import Geofence
+from dronerl_core.safety.geofence.placement import in_odometry
+from dronerl_core.safety.messages import NO_FENCE
+
+MOST_MISSED = 20  # that progress lists
+NOTABLE_UNCERTAINTY = 0.5  # m of added margin
 
 
 class Mission:
-    """Takes waypoints and each perception, keeps the phase and the leg being flown, and gives the policy's horizon."""
+    """Takes waypoints and each perception, keeps the phase and the leg being flown, and gives the policy's horizon.
+
+    Waypoints and the `fence` stay in their own frames, and are put into the odometry frame anew on every step.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._planner = LegPlanner(settings)
+        self._homing = Homing(settings)
         self._sequence = 0
         self._engagement = 0  # of the goals
         self._seen_engagement = 0
-        self._waypoints: list[Waypoint] = []
         self._hover_at: np.ndarray | None = None
+        self._waypoints: list[Waypoint] = []
+        self.fence = NO_FENCE
         self.cancel()
 
     @property
     def progress(self) -> Progress:
-        return Progress(self._phase, self._index, len(self._waypoints), self._distance_left, self._reason)
+        count = len(self._waypoints)
+        return Progress(
+            self._phase, self._index, count, self._distance_left, self._reason, self._returning, self._missed
+        )
+
+    @property
+    def homeward(self) -> bool:
+        return bool(self._returning) and self._phase in (Phase.FLYING, Phase.ARRIVED)
+
+    @property
+    def warning(self) -> str:
+        return self._homing.warning
+
+    def status(self, perception: Perception, now: float) -> MissionStatus:
+        return MissionStatus(
+            now,
+            perception.engagement,
+            self.progress,
+            perception.body,
+            perception.localization,
+            self._homing.distance,
+            self.warning,
+            self._planner.route,
+        )
 
     def start(self, waypoints: Sequence[Waypoint], engagement: int) -> None:
         if not waypoints:
@@ -39,8 +76,12 @@ class Mission:
                 raise InputError(f"waypoint {number} needs a finite position and a speed that is not negative")
         self.cancel()
         self._waypoints, self._engagement = list(waypoints), engagement
-        legs = np.linalg.norm(np.diff([waypoint.position for waypoint in waypoints], axis=0), axis=1)
-        self._beyond = [*np.cumsum(legs[::-1])[::-1].tolist(), 0.0]  # the route's length after each waypoint
+        self._enter(Phase.FLYING)
+
+    def return_home(self, engagement: int, reason: str = ON_REQUEST) -> None:
+        """The way is chosen on the next step."""
+        self.cancel()
+        self._returning, self._engagement = reason, engagement
         self._enter(Phase.FLYING)
 
     def pause(self) -> None:
@@ -49,61 +90,103 @@ class Mission:
 
     def resume(self) -> None:
         if self._phase in (Phase.PAUSED, Phase.BLOCKED):
+            if self._returning:  # It may have been steered elsewhere meanwhile.
+                self.return_home(self._engagement, self._returning)
             self._enter(Phase.FLYING)
 
     def cancel(self) -> None:
         self._waypoints = []
-        self._index = 0
-        self._distance_left = 0.0
-        self._leg_start: np.ndarray | None = None
+        self._missed: tuple[MissedWaypoint, ...] = ()
+        self._index, self._distance_left, self._returning = 0, 0.0, ""
+        self._leg_start: Waypoint | None = None
+        self._leg: Leg | None = None
         self._enter(Phase.IDLE)
 
     def step(self, perception: Perception, now: float) -> Horizon:
         body, engagement = perception.body, perception.engagement
         self._planner.observe(perception)
+        self._homing.observe(perception, self._leg.speed if self._leg and self._phase == Phase.FLYING else 0.0)
         if engagement != self._seen_engagement:
             self._seen_engagement, self._hover_at = engagement, None
             if engagement != self._engagement:
                 self.cancel()
-        speed, aim = self._settings.flight.speed, None
+        under_way_home = self._returning and self._phase == Phase.FLYING
+        if engagement and self._homing.battery_calls(perception.time) and not under_way_home:
+            self.return_home(engagement, ON_LOW_BATTERY)
+        aim = None
         # A goal can overtake the news of its engagement; it waits for it.
         if self._phase == Phase.FLYING and engagement == self._engagement:
-            aim, speed = self._fly(perception, now)
+            self._waypoints = self._waypoints or self._homing.way()
+            aim = self._fly(perception, now) if self._waypoints else None
         if aim is None and (self._hover_at is None or not engagement):
             airframe = self._settings.airframe
             self._hover_at = body.position + body.velocity * (airframe.delay + airframe.lag)
 
-        position = self._hover_at if aim is None else aim
+        position, leg = self._hover_at if aim is None else aim, self._leg
         assert position is not None
-        leg = (
-            (position, position)
-            if self._leg_start is None
-            else (self._leg_start, self._waypoints[self._index].position)
-        )
         self._sequence += 1
-        return Horizon(self._sequence, now, perception.sequence, engagement, position, speed, aim is None, *leg)
+        return Horizon(
+            self._sequence,
+            now,
+            perception.sequence,
+            engagement,
+            position,
+            leg.speed if leg and aim is not None else self._settings.flight.speed,
+            aim is None,
+            *((leg.start, leg.goal) if leg else (position, position)),
+            returning=self.homeward,
+        )
 
     def _enter(self, phase: Phase, reason: str = "") -> None:
         self._phase, self._reason = phase, reason
         self._hover_at = None
         self._planner.reset()
 
-    def _fly(self, perception: Perception, now: float) -> tuple[np.ndarray | None, float]:
-        """The aim, or None once the mission has ended, and the speed."""
-        position, cap = perception.body.position, self._settings.flight.speed
+    def _fly(self, perception: Perception, now: float) -> np.ndarray | None:
+        """The aim, or None once the mission has ended."""
+        position, localization, cap = perception.body.position, perception.localization, self._settings.flight.speed
         if self._leg_start is None:
-            self._leg_start = position
+            in_map = self._waypoints[0].frame == MAP
+            self._leg_start = Waypoint.in_map(position, localization) if in_map else Waypoint(position)
+            legs = np.linalg.norm(np.diff([each.in_odometry(localization) for each in self._waypoints], axis=0), axis=1)
+            self._beyond = [*np.cumsum(legs[::-1])[::-1].tolist(), 0.0]  # the route's length after each waypoint
+        fence = Geofence(in_odometry(self.fence, localization, position))
         while True:
             waypoint, last = self._waypoints[self._index], self._index == len(self._waypoints) - 1
-            beyond = self._beyond[self._index]
-            leg = Leg(self._leg_start, waypoint.position, min(waypoint.speed or cap, cap), None if last else beyond)
-            self._distance_left = length(leg.goal - position) + beyond
-            guidance = self._planner.step(perception, leg, now)
-            if guidance.outcome is Outcome.UNDER_WAY:
-                return guidance.aim, leg.speed
-            if last or guidance.outcome is Outcome.BLOCKED:
-                self._enter(Phase.ARRIVED if guidance.outcome is Outcome.REACHED else Phase.BLOCKED, guidance.reason)
-                self._hover_at = guidance.aim
-                return None, leg.speed
-            self._leg_start, self._index = leg.goal, self._index + 1
+            goal = waypoint.in_odometry(localization)
+            allowed = fence.nearest_allowed(goal)
+            # The way home only guides, so its corners give way to the fence. Any other waypoint is there to be reached.
+            excluded = allowed is None or length(allowed - goal) > self._settings.flight.arrival_radius
+            excluded, beyond = excluded and (last or not self._returning), self._beyond[self._index]
+            self._leg = Leg(
+                self._leg_start.in_odometry(localization),
+                goal if allowed is None else allowed,
+                min(waypoint.speed or cap, cap),
+                None if last or excluded else beyond,
+                fence.shape if fence.shape.zones else None,
+            )
+            self._distance_left = length(goal - position) + beyond
+            guidance = self._planner.step(perception, self._leg, now)
+            if guidance.outcome is Outcome.UNDER_WAY and not (excluded and allowed is None):
+                return guidance.aim
+            if last or excluded or guidance.outcome is Outcome.BLOCKED:
+                self._end(guidance, excluded, fence, position)
+                return None
+            if guidance.outcome is Outcome.MISSED and not self._returning:
+                missed = MissedWaypoint(self._index, guidance.missed_by, guidance.reason)
+                self._missed = (*self._missed, missed)[-MOST_MISSED:]
+            self._leg_start, self._index = waypoint, self._index + 1
             self._planner.reset()
+
+    def _end(self, guidance: Guidance, excluded: bool, fence: Geofence, position: np.ndarray) -> None:
+        uncertainty = max((zone.uncertainty for zone in fence.shape.zones), default=0.0)
+        no_room = f"the position may be {uncertainty:.1f} m off, which leaves no room at the fence"
+        if excluded:
+            self._enter(Phase.BLOCKED, no_room)
+        elif guidance.outcome is Outcome.REACHED:
+            self._enter(Phase.ARRIVED)
+        elif uncertainty > NOTABLE_UNCERTAINTY and fence.room(position.tolist()) < 2 * fence.shape.margin:
+            self._enter(Phase.BLOCKED, f"{guidance.reason}; {no_room}")
+        else:
+            self._enter(Phase.BLOCKED, guidance.reason)
+        self._hover_at = None if guidance.outcome is Outcome.UNDER_WAY else guidance.aim

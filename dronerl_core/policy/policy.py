@@ -68,6 +68,7 @@ class Policy:
             leg_start=horizon.leg_start,
             leg_end=horizon.leg_end,
             hover=horizon.hover,
+            returning=horizon.returning,
         )
 
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:

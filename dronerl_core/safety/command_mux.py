@@ -42,17 +42,21 @@ class Terminals:
         if operator.leaving:
             del self._peers[operator.sender]
         usable = operator.velocity.shape == (3,) and math.isfinite(math.hypot(*operator.velocity, operator.yaw_rate))
-        if operator.steering and usable and not operator.leaving:
+        # One that is idle must not drown another that is steering.
+        if operator.steering and usable and not operator.leaving and (operator.yaw_rate or operator.velocity.any()):
             self.keys = operator
         elif self.keys and self.keys.sender == operator.sender:
             self.keys = None
 
     def pressed(self, now: float) -> OperatorInput | None:
         keys = self.keys
-        return keys if keys and now - keys.time <= KEY_TIMEOUT and (keys.yaw_rate or keys.velocity.any()) else None
+        return keys if keys and now - keys.time <= KEY_TIMEOUT else None
 
     def any_lost(self, now: float) -> bool:
         return any(now - peer.stamp > self._timeout for peer in self._peers.values())
+
+    def forget_lost(self, now: float) -> None:
+        self._peers = {sender: peer for sender, peer in self._peers.items() if now - peer.stamp <= self._timeout}
 
     def forget_all(self) -> None:
         """One that died a moment ago must not end the next engagement. The living report again at once."""

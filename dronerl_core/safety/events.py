@@ -72,6 +72,10 @@ class Event(enum.Enum):
 
     STILL_IN_CONTROL = Response.REFUSE, "the aircraft has not yet given authority back to the pilot"
     MOVING = Response.REFUSE, "the aircraft is moving: engage from a hover"
+    FENCE_UNCERTAIN = (
+        Response.REFUSE,
+        "the position is so uncertain that the aircraft may be outside the fence: fly inward by hand, or land",
+    )
     TILT_DISAGREES = Response.REFUSE, "odometry's tilt disagrees with the autopilot's: check camera.pitch and roll"
 
     def __init__(self, response: Response, words: str) -> None:

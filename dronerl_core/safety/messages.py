@@ -6,10 +6,12 @@ A `sender` is a random number chosen when a process starts, which shows up a res
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from dronerl_core.common.localization import NO_DATUM, ODOM
 from dronerl_core.vehicle.link import Telemetry
 
 
@@ -23,21 +25,27 @@ class State(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Zone:
-    """An upright prism or cylinder in the odometry frame."""
+    """An upright prism or cylinder."""
 
     keep_out: bool  # otherwise, stay inside
     vertices: np.ndarray  # (corners, 2) of a polygon, or (1, 2): the centre of a circle
     radius: float = 0.0  # of a circle
+    uncertainty: float = 0.0  # m that the supervisor adds to the margin, for how far off the position may be
+    frame: str = ODOM
+    datum: np.ndarray = field(default_factory=NO_DATUM.copy)  # see `Localization`
 
 
 @dataclass(frozen=True)
 class FenceShape:
-    """The fence in force, in the odometry frame. `geofence.Geofence(shape)` answers questions about it."""
+    """A whole fence, in its zones' frame. `geofence.Geofence(shape)` answers questions about it."""
 
     floor: float
     ceiling: float
     margin: float  # the aircraft is kept this far from every line
     zones: tuple[Zone, ...]  # the first is the circle about the first engagement point
+
+
+NO_FENCE = FenceShape(-math.inf, math.inf, 0.0, ())
 
 
 @dataclass(frozen=True)
@@ -108,4 +116,6 @@ class Status:
     hold_allowance: float  # seconds of HOLD left before a release
     depth_rate: float
     depth_age: float
-    fence: FenceShape  # with no zones before the first engagement
+    fence: FenceShape  # in the odometry frame now; with no zones before the first engagement
+    map_fence: FenceShape = NO_FENCE  # the same in the map, where it stays put
+    fence_revision: int = 0  # changes when that does

@@ -14,12 +14,21 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.safety.command_mux import CommandMux, DesiredVelocity, Terminals
 from dronerl_core.safety.events import Event, in_order
-from dronerl_core.safety.geofence.geofence import NO_FENCE, Corridor
+from dronerl_core.safety.geofence.geofence import Corridor
 from dronerl_core.safety.geofence.keeper import FenceKeeper
 from dronerl_core.safety.guard.guard import NO_GROUND, Guard
 from dronerl_core.safety.handback import Handback
 from dronerl_core.safety.limits import bounded, clamped, turned
-from dronerl_core.safety.messages import AircraftState, OperatorInput, SafeCommand, State, Status, Zone
+from dronerl_core.safety.messages import (
+    NO_FENCE,
+    AircraftState,
+    FenceShape,
+    OperatorInput,
+    SafeCommand,
+    State,
+    Status,
+    Zone,
+)
 from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
 from dronerl_core.safety.monitors.consistency import ConsistencyMonitor
 from dronerl_core.safety.monitors.depth import DepthMonitor
@@ -96,6 +105,10 @@ class Supervisor:
         return self._consistency.north
 
     @property
+    def map_fence(self) -> FenceShape:
+        return self._keeper.shape
+
+    @property
     def handing_back(self) -> bool:
         return self._handback.pending
 
@@ -111,15 +124,15 @@ class Supervisor:
         before, self._tracked = self._tracked, body
         if before and body.resets != before.resets:
             self._momentary.append(Event.ODOMETRY_JUMPED)
-            north, before = self._consistency.north, self._consistency.reckoned() or before
             self._consistency.restart()
             self._consistency.on_body(body, engaged=False)
-            self._keeper.carry_over(before, body, self._consistency.north - north)
         else:
             self._consistency.on_body(body, self._machine.state in ENGAGED)
 
     def on_perception(self, perception: Perception, now: float) -> None:
         self._inputs.on_perception(perception, self._telemetry.height, now)
+        if self._inputs.perception is perception:
+            self._keeper.on_localization(perception.localization, perception.body.position)
 
     def on_command(self, command: Command, now: float) -> None:
         if not self._inputs.on_command(command, now):
@@ -129,6 +142,8 @@ class Supervisor:
             body = seen.body
         self._mux.on_command(command, body.yaw if body else 0.0)
         if command.engagement == self.engagement != 0:
+            if command.returning and self._settings.home.on_lost_terminal:
+                self._terminals.forget_lost(now)
             self._corridor = Corridor(
                 command.leg_start.tolist(), command.leg_end.tolist(), self._settings.fence.corridor
             )
@@ -159,7 +174,7 @@ class Supervisor:
             self._handback.confirm()
         if not telemetry.in_air:
             self._keeper.forget()
-        elif self._keeper.fence is None and np.isfinite(aircraft.fence_anchor).all():
+        elif self._keeper.fence is None and self._inputs.perception and np.isfinite(aircraft.fence_anchor).all():
             self._keeper.place(aircraft.fence_anchor.tolist())
 
     def on_handed_back(self) -> None:
@@ -248,6 +263,8 @@ class Supervisor:
             depth_rate=1 / depth.period,
             depth_age=now - depth.stamp,
             fence=fence.shape if fence else NO_FENCE,
+            map_fence=self._keeper.shape,
+            fence_revision=self._keeper.revision,
         )
 
     def _advance_clock(self, now: float, steady: float | None) -> float:
@@ -278,6 +295,8 @@ class Supervisor:
             x, y, z = self._tracked.position.tolist()
             if self._keeper.fence.clearance((x, y, z)) < 0 or (self._corridor and self._corridor.clearance(x, y) < 0):
                 events.append(Event.FENCE_BREACHED)
+            elif self._keeper.fence.room((x, y, z)) < 0:
+                events.append(Event.FENCE_UNCERTAIN)
         if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
             events += self._consistency.events()
             if not engaged and self._tracked and math.hypot(*self._tracked.velocity.tolist()) > FASTEST_ENGAGEMENT:

@@ -65,7 +65,7 @@ class VisualizerNode(runtime.FlightNode):
         return lambda message: self._newest.update({topic: message})
 
     def _on_event(self, message: Any) -> None:
-        if message.kind == "start":
+        if message.kind in ("start", "home"):
             self._newest[topics.MISSION_EVENT] = message
 
     def _on_progress(self, message: Any) -> None:
@@ -108,7 +108,11 @@ class VisualizerNode(runtime.FlightNode):
     def _goals(self, seen: Perception) -> list:
         event, report, horizon = map(self._read, (topics.MISSION_EVENT, topics.MISSION_STATUS, topics.HORIZON))
         under_way = event and report and report.progress.phase is not Phase.IDLE
-        ahead = [waypoint.position for waypoint in event.waypoints[report.progress.waypoint :]] if under_way else []
+        ahead, localization = [], seen.localization
+        if under_way and report.progress.returning:
+            ahead = [localization.to_odometry(localization.home)] * localization.has_home
+        elif under_way:
+            ahead = [waypoint.in_odometry(localization) for waypoint in event.waypoints[report.progress.waypoint :]]
         return markers.goals(horizon.leg_start if horizon else seen.body.position, ahead, horizon)
 
     def _path_to(self, seen: Perception) -> Path:

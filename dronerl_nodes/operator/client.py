@@ -16,6 +16,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Phase, Progress, Waypoint
 from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.planning.status_line import how_sure
 from dronerl_core.safety.messages import AircraftState, State, Status, Zone
 from dronerl_nodes.ros import convert, spinning, topics
 from dronerl_nodes.ros.runtime import PARAMETER_SERVER, GraphNode
@@ -86,7 +87,8 @@ class Client(GraphNode):
         # A reply is lost if its server has not discovered us yet. These come first, so a message on one of the topics
         # below shows that its node has.
         self._callers = {
-            name: self.create_client(Trigger, name) for name in (topics.RELEASE, topics.PAUSE, topics.RESUME)
+            name: self.create_client(Trigger, name)
+            for name in (topics.RELEASE, topics.PAUSE, topics.RESUME, topics.CANCEL, topics.HOME)
         }
         self._engage = self.create_client(Engage, topics.ENGAGE)
         self._narrow_fence = self.create_client(NarrowFence, topics.NARROW_FENCE)
@@ -167,11 +169,23 @@ class Client(GraphNode):
             self.linger(confirmed, self.patience / 2)  # It is still braking.
         return confirmed()
 
+    def trigger(self, service: str) -> Any:
+        return self.call(self._callers[service], Trigger.Request())
+
     def pause(self) -> bool:
-        return bool(self.call(self._callers[topics.PAUSE], Trigger.Request()).success)
+        return bool(self.trigger(topics.PAUSE).success)
 
     def resume(self) -> bool:
-        return bool(self.call(self._callers[topics.RESUME], Trigger.Request()).success)
+        return bool(self.trigger(topics.RESUME).success)
+
+    def cancel(self) -> bool:
+        """Whatever is being flown, whoever asked for it."""
+        return bool(self.trigger(topics.CANCEL).success)
+
+    def return_home(self) -> Return:
+        """A refusal comes as its outcome."""
+        self.wait_for_mission()
+        return Return(self, self.trigger(topics.HOME).message)
 
     def fly_to(self, waypoints: Sequence[Waypoint]) -> Goal:
         """Returns once the goal is sent, which may be straight after `engage`. A refusal comes as its outcome."""
@@ -227,3 +241,45 @@ class Goal:
 
     def cancel(self) -> None:
         self._handle.cancel_goal_async()
+
+
+class Return:
+    """The return that has just begun, whoever began it, as the mission reports it. It is used as a `Goal` is."""
+
+    def __init__(self, client: Client, refusal: str = "") -> None:
+        self._client, self._refusal, self._began = client, refusal, client.now()
+        self._engagement = client.status.engagement
+
+    @property
+    def progress(self) -> Progress | None:
+        report = self._client.mission
+        return report.progress if report.time > self._began and report.progress.returning else None
+
+    @property
+    def phase(self) -> Phase:
+        return self.progress.phase if self.progress else Phase.IDLE
+
+    @property
+    def outcome(self) -> str:
+        return self._ending()[0]
+
+    @property
+    def reason(self) -> str:
+        return self._ending()[1]
+
+    def cancel(self) -> None:
+        self._client.cancel()
+
+    def _ending(self) -> tuple[str, str]:
+        status, report = self._client.status, self._client.mission
+        if self._refusal:
+            return "refused", self._refusal
+        if self._engagement != status.engagement:
+            return "released", status.summary
+        if self.phase is Phase.ARRIVED:
+            return "arrived", f"hovering over home, {how_sure(report.localization)}"
+        if self.progress or report.time <= self._began or report.engagement != self._engagement:
+            return "", ""
+        return (
+            ("cancelled", "hovering") if report.progress.phase is Phase.IDLE else ("replaced", "another goal was given")
+        )

@@ -18,8 +18,9 @@ from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
-from dronerl_core.common import messages, records
+from dronerl_core.common import localization, messages, records
 from dronerl_core.common.messages import Intrinsics, Odometry
+from dronerl_core.planning import mission_event
 from dronerl_core.safety import messages as safety_messages
 from dronerl_core.vehicle import dji, link
 from dronerl_nodes.ros import topics
@@ -28,7 +29,7 @@ UNTRACKED_VARIANCE = 1e6  # nav_msgs/Odometry has no flag for lost tracking
 
 _KINDS = {
     name: kind
-    for module in (dji, link, messages, records, safety_messages)
+    for module in (dji, link, localization, messages, records, mission_event, safety_messages)
     for name, kind in vars(module).items()
     if dataclasses.is_dataclass(kind)
 }
@@ -37,6 +38,9 @@ _SHAPES = {
     "rotation": (3, 3),
     "vertices": (-1, 2),
     "obstacles": (-1, 3),
+    "route": (-1, 3),
+    "covariance": (2, 2),
+    "earth_covariance": (2, 2),
     "poses": (-1, 12),
     "balls": (-1, 4),
     "colour": (-1, 64, 3),

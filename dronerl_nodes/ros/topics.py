@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
+from dronerl_core.common.localization import MAP, ODOM
+
 AIRCRAFT = "/dronerl"
 SIMULATION = "/dronerl_sim"
 REPLAY = "/dronerl_replay"
 
-ODOMETRY_FRAME = "odom"
+MAP_FRAME, ODOMETRY_FRAME = MAP, ODOM
 BODY_FRAME = "base_link"
 CAMERA_FRAME = "depth_camera"  # forward, left, up
 OPTICAL_FRAME = "depth_camera_optical"
@@ -51,6 +53,7 @@ PERCEPTION = Topic("perception", "dronerl/msg/Perception")
 FRAME = Topic("frame", "dronerl/msg/Frame", RECORDED)
 HORIZON = Topic("horizon", "dronerl/msg/Horizon", RECORDED)
 COMMAND = Topic("command", "dronerl/msg/Command", RECORDED)
+POSE = Topic("pose", "geometry_msgs/msg/PoseWithCovarianceStamped")
 MODEL = Topic("model", "dronerl/msg/ModelInfo", LATCHED)
 
 GOAL_POSE = Topic("goal_pose", "geometry_msgs/msg/PoseStamped", EVENT)
@@ -68,7 +71,9 @@ CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 TRUTH = Topic("truth", "dronerl/msg/Truth", Qos(depth=200, durable=False, stream=True))
 
 FLY_TO = "fly_to"  # dronerl/action/FlyTo
-PAUSE = "pause"  # std_srvs/srv/Trigger, like the next two
+PAUSE = "pause"  # std_srvs/srv/Trigger, like the next four
+CANCEL = "cancel"
+HOME = "home"
 RESUME = "resume"
 RELEASE = "release"
 ENGAGE = "engage"  # dronerl/srv/Engage

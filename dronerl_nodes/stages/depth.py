@@ -28,6 +28,7 @@ class DepthNode(runtime.FlightNode):
         self._intrinsics: Intrinsics | None = None
         self._last: Perception | None = None
         self._colour: Any = None
+        self._aircraft: Any = None
         self._problem = ""
         self._dropped = 0  # in a row
         warm_up_scene(self.settings)
@@ -41,6 +42,7 @@ class DepthNode(runtime.FlightNode):
         hardware = self.settings.hardware
         self.subscribe(topics.ODOMETRY.named(hardware.odometry_topic), self._on_odometry)
         self.subscribe(topics.CAMERA_INFO.named(hardware.info_topic), self._on_info)
+        self.subscribe(topics.AIRCRAFT_STATE, lambda message: setattr(self, "_aircraft", message))
         if with_colour:
             from dronerl_nodes.stages.colour import NewestColour  # OpenCV is slow to load.
 
@@ -76,7 +78,7 @@ class DepthNode(runtime.FlightNode):
         self._perception.publish(convert.to_message(perception))
         self._on_perception(perception)
         self._frame.publish(convert.to_message(Frame.of(perception)))
-        self._transforms.publish(perception.body)
+        self._transforms.publish(perception.body, perception.localization)
 
     def _perceive(self, image: Any) -> Perception:
         hardware = self.settings.hardware
@@ -87,6 +89,8 @@ class DepthNode(runtime.FlightNode):
         if self.settings.camera.depth:
             metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
         colour = self._colour.near(stamp) if self._colour else NO_COLOUR
+        if self._aircraft:  # Telemetry comes faster than frames, so only the newest is converted.
+            self.pipeline.depth.on_aircraft(convert.from_message(self._aircraft))
         perception = self.pipeline.depth.perceive(metres, self._intrinsics, stamp, self.now(), colour)
         if perception is None:
             raise InputError(f"{hardware.odometry_topic} has no tracked odometry near the frame's stamp")
@@ -100,4 +104,5 @@ class DepthNode(runtime.FlightNode):
             absent = f"depth on {hardware.depth_topic}" if has_depth else f"colour on {hardware.colour_topic}"
             return runtime.ERROR, self._problem or f"no fresh {absent}", {}
         values = {"age": age, "known share": last.depth.known_share, "obstacle points": len(last.obstacles)}
+        values["position uncertainty"] = last.localization.uncertainty
         return runtime.OK, "receiving", values

@@ -9,10 +9,14 @@ from dronerl.action import FlyTo
 from rclpy.action import ActionServer, CancelResponse
 from std_srvs.srv import Trigger
 
+from dronerl_core.common.localization import MAP, NOT_LOCALIZED
 from dronerl_core.common.messages import Horizon, Perception, Phase, Waypoint
-from dronerl_core.common.records import MissionEvent, MissionStatus
+from dronerl_core.common.records import MissionStatus
 from dronerl_core.pipeline import Pipeline
-from dronerl_core.planning.goals import click_refusal, goal_refusal
+from dronerl_core.planning.goals import click_refusal, goal_refusal, home_refusal
+from dronerl_core.planning.homing import ON_LOST_TERMINAL, ON_REQUEST
+from dronerl_core.planning.mission_event import MissionEvent
+from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import Status
 from dronerl_nodes.ros import convert, runtime, topics
 
@@ -40,6 +44,8 @@ class MissionNode(runtime.CompanionNode):
         self.subscribe(topics.GOAL_POSE, self._on_click)
         self.create_service(Trigger, topics.PAUSE, lambda _, reply: self._answer("pause", reply))
         self.create_service(Trigger, topics.RESUME, lambda _, reply: self._answer("resume", reply))
+        self.create_service(Trigger, topics.CANCEL, lambda _, reply: self._answer("cancel", reply))
+        self.create_service(Trigger, topics.HOME, self._on_home)
         self._server = ActionServer(
             self,
             FlyTo,
@@ -56,6 +62,11 @@ class MissionNode(runtime.CompanionNode):
         if before is None or status.engagement != before.engagement:
             self._engaged_at = status.time
             self._finish(Result.RELEASED, status.summary)
+        if status.engagement and (before is None or _fence_of(before) != _fence_of(status)):
+            self._call("fence", fence=status.map_fence)
+        lost = Event.OPERATOR_LOST.name in status.events
+        if lost and self.settings.home.on_lost_terminal and not self._mission.homeward:
+            self._return_home(ON_LOST_TERMINAL)
 
     def honour_cancellation(self) -> None:
         if self._goal and self._goal.is_cancel_requested:
@@ -66,9 +77,14 @@ class MissionNode(runtime.CompanionNode):
         """What only listeners need, sent after the command is on its way."""
         self._perception, self._horizon = perception, horizon
         self._horizons.publish(convert.to_message(horizon))
-        last, progress = self._report, self._mission.progress
-        report = MissionStatus(horizon.time, perception.engagement, progress, perception.body)
-        news = last is None or (progress.phase, report.engagement) != (last.progress.phase, last.engagement)
+        last, report = self._report, self._mission.status(perception, horizon.time)
+        progress, news = report.progress, last is None or _headline(last) != _headline(report)
+        if progress.returning:
+            self._finish(Result.REPLACED, f"returning home {progress.returning}")
+        if news and progress.returning and progress.phase is Phase.FLYING:
+            self.get_logger().info(f"Returning home {progress.returning}: {progress.distance_left:.0f} m")
+        elif report.warning and not progress.returning:
+            self.get_logger().warning(report.warning, throttle_duration_sec=10.0)
         if news or (last and abs(report.time - last.time) >= REPORT_PERIOD - 1e-6):
             self._report, message = report, convert.to_message(report)
             self._reports.publish(message)
@@ -90,13 +106,27 @@ class MissionNode(runtime.CompanionNode):
 
     def _on_click(self, message: Any) -> None:
         stamp, point = convert.seconds_from(message.header.stamp), message.pose.position
-        refusal = click_refusal(message.header.frame_id, topics.ODOMETRY_FRAME, stamp, self._engaged_at, self.now())
+        refusal = click_refusal(message.header.frame_id, stamp, self._engaged_at, self.now())
         if refusal:
             self.get_logger().warning(f"Goal refused: {refusal}")
             return
+        frame, seen = message.header.frame_id, self._perception
+        here = seen.body.position if seen else np.zeros(3)
+        here = (seen.localization if seen else NOT_LOCALIZED).to_map(here) if frame == MAP else here
         # RViz's tool always gives a z of 0.
-        height = point.z or (self._perception.body.position[2] if self._perception else 0.0)
-        self._start([Waypoint(np.array([point.x, point.y, height]))], 0)
+        self._start([Waypoint(np.array([point.x, point.y, point.z or here[2]]), frame=frame)], 0)
+
+    def _on_home(self, _: Any, reply: Any) -> Any:
+        reply.message = self._return_home(ON_REQUEST)
+        reply.success = not reply.message
+        return reply
+
+    def _return_home(self, reason: str) -> str:
+        """Returns why not."""
+        refusal = home_refusal(self._status.engagement if self._status else 0, self._perception)
+        if not refusal:
+            self._call("home", reason=reason)
+        return refusal
 
     def _start(self, waypoints: Sequence[Waypoint], engagement: int) -> str:
         """Returns why not."""
@@ -115,15 +145,17 @@ class MissionNode(runtime.CompanionNode):
         reply.success = phase not in (Phase.IDLE, Phase.ARRIVED)
         if reply.success:
             self._call(kind)
+            if kind == "cancel":
+                self._finish(Result.CANCELLED, "hovering")
         else:
             reply.message = f"there is no goal to {kind}"
         return reply
 
-    def _call(self, kind: str, waypoints: Sequence[Waypoint] = ()) -> None:
+    def _call(self, kind: str, waypoints: Sequence[Waypoint] = (), **details: Any) -> None:
         engagement = self._status.engagement if self._status else 0
-        self._pipeline.on_mission_call(kind, waypoints, engagement)
         next_horizon = self._horizon.sequence + 1 if self._horizon else 1
-        event = MissionEvent(self.now(), kind, engagement, tuple(waypoints), next_horizon)
+        event = MissionEvent(self.now(), kind, engagement, tuple(waypoints), next_horizon, **details)
+        self._pipeline.on_mission_event(event)
         self._events.publish(convert.to_message(event))
 
     def _finish(self, outcome: str, reason: str) -> None:
@@ -151,4 +183,14 @@ class MissionNode(runtime.CompanionNode):
         values = {"waypoint": f"{progress.waypoint + 1} of {progress.waypoints}", "metres left": progress.distance_left}
         if progress.phase is Phase.BLOCKED:
             return runtime.WARN, f"blocked, and hovering: {progress.reason}", values
+        if self._mission.warning:
+            return runtime.WARN, self._mission.warning, values
         return runtime.OK, progress.phase.name.lower(), values if progress.waypoints else {}
+
+
+def _fence_of(status: Status) -> tuple[int, int]:
+    return status.engagement, status.fence_revision
+
+
+def _headline(report: MissionStatus) -> tuple[object, ...]:
+    return report.engagement, report.progress.phase, report.progress.returning

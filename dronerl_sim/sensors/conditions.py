@@ -23,6 +23,7 @@ class Injection(NamedTuple):
     once_engaged: bool = False
     once_flown: float = 0.0  # m from the start
     camera_roll: float = 0.0  # rad, beyond the declared mount's
+    odometry_scale: float = 1.0  # beyond the conditions' own error
     start_turn: float = 0.0  # rad from the goal's bearing to the nose, at the start
 
 

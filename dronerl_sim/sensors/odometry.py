@@ -39,7 +39,7 @@ class OdometryNoise:
         self._fine = fine
         self._drift_rate = conditions.drift * level_direction(random)
         self._jumps = Jumps(JUMP_SIZE, JUMP_TIME, conditions.jump_rate, random)
-        self._scale = 1 + conditions.scale_error * fine.uniform(-1, 1)
+        self._scale = (1 + conditions.scale_error * fine.uniform(-1, 1)) * conditions.injection.odometry_scale
         self._yaw_rate = fine.uniform(*conditions.yaw_drift) * fine.choice((-1, 1))
         self._sigmas = np.repeat([fine.uniform(*conditions.position_noise), conditions.angle_noise], 3)
         self._flown, self._distortion = 0.0, np.zeros(3)

@@ -69,6 +69,11 @@ class SimulatedDji:
         self.received: deque[Received] = deque(maxlen=4096)
         self._random = random.Random(seed)
         self._grant_at = math.inf
+        self.drain = self._used = 0.0  # of a full battery: each second, and since its level was last set
+
+    @property
+    def battery(self) -> float:
+        return max(self.circumstances.battery - self._used, 0.0)
 
     @property
     def gps_health(self) -> int:
@@ -105,6 +110,7 @@ class SimulatedDji:
             raise InputError(f"authority must be true or false, not {authority!r}")
         held_position = self._holds_position()
         self.circumstances = changed(self.circumstances, circumstances)
+        self._used *= "battery" not in circumstances
         if authority is False or not self._may_grant():  # the sticks are not among DJI's reasons
             self._return_to_pilot()
         elif authority:
@@ -122,6 +128,7 @@ class SimulatedDji:
 
     def advance(self, seconds: float) -> None:
         self.time += seconds
+        self._used += self.drain * seconds
         if self.time >= self._grant_at:
             self._grant_at = math.inf
             self.authority = self._may_grant()
@@ -141,7 +148,7 @@ class SimulatedDji:
             sticks=now.sticks,
             mode_switch=now.mode_switch,
             radio_connected=now.radio_connected,
-            battery=now.battery,
+            battery=round(self.battery, 2),
             gps=self.gps.fix(position, self.time),
             height=float(position[2]),
             gps_accuracy=self.gps_accuracy,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import dataclasses
 import gc
@@ -16,10 +17,12 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import rotation_of, yaw_of
+from dronerl_core.common.localization import NOT_LOCALIZED, Localization
 from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
-from dronerl_core.common.records import Frame, MissionEvent, MissionStatus, ModelInfo, Truth
+from dronerl_core.common.records import Frame, MissionStatus, ModelInfo, Truth
 from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_core.pipeline import DepthStage
+from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
 from dronerl_nodes.recording import contents
@@ -99,6 +102,7 @@ class RecordedFlight:
         self.commands: list[Command] = self._records[Command]
         self.mission_events: list[MissionEvent] = self._records[MissionEvent]
         self.mission_statuses: list[MissionStatus] = self._records[MissionStatus]
+        self._report_times = [report.time for report in self.mission_statuses]
         self.safe_commands: list[SafeCommand] = self._records[SafeCommand]
         self.journals: list[Journal] = self._records[Journal]
         self.statuses: list[Status] = self._records[Status]
@@ -120,6 +124,15 @@ class RecordedFlight:
         other = changes.get("airframe.name", self.settings.airframe.name) != self.settings.airframe.name
         preset = {name for values in PRESETS.values() for name in values} if other else set()
         return Settings.from_values({**{k: v for k, v in self.parameters.items() if k not in preset}, **changes})
+
+    def localization_at(self, time: float) -> Localization:
+        """The last that was reported by then, or the first."""
+        reports = self.mission_statuses
+        return (
+            reports[max(bisect.bisect_right(self._report_times, time) - 1, 0)].localization
+            if reports
+            else NOT_LOCALIZED
+        )
 
     def frames(self) -> Iterator[Frame]:
         for _, _, message in self.bag.messages([topic for topic, kind in self._own.items() if kind is Frame]):

@@ -15,6 +15,7 @@ BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
     "guard": "adversarial policies against the guard and the fence",
     "faults": "each named fault, on four airframes",
+    "position": "the position, the fence and the way home, by true position",
     "rival": "the navigator beside NavRL",
     "foreign": "rows 5 and 6 in RotorPy and MuJoCo",
     "handling": "smoothness, height and the stop; a slope, a hedge and a bridge",
@@ -38,7 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--data", type=Path, default=os.environ.get("DRONERL_TEST_DATA"), help="the folder of outside data"
     )
     parser.add_argument(
-        "--rows", nargs="+", default=[], metavar="ROW", help="navigation, thesis, foreign and faults: only these"
+        "--rows",
+        nargs="+",
+        default=[],
+        metavar="ROW",
+        help="navigation, thesis, foreign, faults and position: only these",
     )
     parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")

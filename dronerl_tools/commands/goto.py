@@ -9,6 +9,7 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import turned, wrap
+from dronerl_core.common.localization import MAP, ODOM
 from dronerl_core.common.messages import BodyState, Waypoint
 from dronerl_nodes.operator.client import Client, connect
 from dronerl_tools.flying import piloting
@@ -16,7 +17,8 @@ from dronerl_tools.flying import piloting
 FRAMES = {
     "body": "forward, left and up from the aircraft",
     "enu": "east, north and up from the aircraft",
-    "odom": "a point in the odometry frame",
+    ODOM: "a point in the odometry frame, which drifts",
+    MAP: "a point in the map frame",
 }
 
 
@@ -27,7 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--frame", choices=tuple(FRAMES), default="body", help=frames)
     parser.add_argument("--speed", type=float, help="m/s; the launch's speed cap is the default, and the most")
     piloting.add_flight_arguments(parser)
-    parser.epilog = "In flight, space pauses and resumes, c cancels and hovers, and r or Ctrl-C releases."
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,16 +42,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fly(client: Client, point: np.ndarray, arguments: argparse.Namespace) -> int:
-    body, heading = client.wait_for_mission().body, client.aircraft().telemetry.heading
-    goal = placed(point, arguments.frame, body, heading)
+    report, heading = client.wait_for_mission(), client.aircraft().telemetry.heading
+    body, frame, speed = report.body, arguments.frame, arguments.speed or 0.0
+    if frame in (ODOM, MAP):
+        waypoint = Waypoint(point, speed, frame)
+    else:
+        waypoint = Waypoint.in_map(placed(point, frame, body, heading), report.localization, speed)
+    goal = waypoint.in_odometry(report.localization)
     print(understood(goal, body, heading), flush=True)
-    return piloting.fly(client, [Waypoint(goal, arguments.speed or 0.0)], arguments.unattended)
+    return piloting.fly(client, [waypoint], arguments.unattended)
 
 
 def placed(point: np.ndarray, frame: str, body: BodyState, heading: float) -> np.ndarray:
     """In the odometry frame. `heading` is the compass's, clockwise from north."""
-    if frame == "odom":
-        return point
     return body.position + turned(point, body.yaw if frame == "body" else body.yaw + heading - math.pi / 2)
 
 

@@ -53,7 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     checking.add_argument("--check", action="store_true", help="validate and draw the mission, without flying it")
     checking.add_argument("--out", type=Path, metavar="FILE", help="the drawing (default: NAME.png in this folder)")
     add_override_arguments(checking, "the launch's parameters")
-    parser.epilog = "In flight, space pauses and resumes, c cancels and hovers, and r or Ctrl-C releases."
 
 
 def _metres(text: str) -> float:
@@ -90,7 +89,7 @@ def _check(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     route = route_of(itinerary, anchor, fence, settings)
     if arguments.height is None and math.isfinite(anchor.height):
         print(f"Checked from a hover at {anchor.height:.4g} m; --height M checks it from another.")
-    print(*check.summary(route, settings.flight.speed), sep="\n")
+    print(*check.summary(route, settings.flight.speed), check.drift_without_gps(route), sep="\n")
     with writing(arguments.out or Path(f"{arguments.file.stem}.png")) as picture:
         if picture.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"--out must end in .png, .svg or .pdf, not {picture.name}")
@@ -107,7 +106,7 @@ def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     with connect(arguments.on) as client:
         settings = client.settings()
         anchor = _anchor(client, arguments.height)
-        fence = client.status.fence
+        fence = client.status.map_fence
         if not fence.zones:
             fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
         # Everything is checked before asking for control, so a refusal leaves the pilot flying.
@@ -126,7 +125,7 @@ def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
 
 
 def _anchor(client: Client, height: float | None) -> Anchor:
-    """Odometry and telemetry are a moment apart, which in a turn would swing the whole mission about the aircraft."""
+    """A mission in the aircraft's own axes would swing with every turn, so it is placed from a hover."""
 
     def steady() -> bool:
         body = client.mission.body
@@ -136,8 +135,8 @@ def _anchor(client: Client, height: float | None) -> Anchor:
     client.aircraft()
     if not client.linger(steady, client.patience):
         raise InputError("the aircraft is moving or turning: a mission is placed from a hover")
-    body, telemetry = client.mission.body, client.aircraft().telemetry
-    if not telemetry.age < 1.0:
+    telemetry = client.aircraft().telemetry
+    if not (telemetry.age < 1.0 and client.linger(lambda: client.mission.localization.started, client.patience)):
         raise InputError("the autopilot is silent, so the mission cannot be placed")
     height = telemetry.height if height is None else height
-    return Anchor(body.position, body.yaw, telemetry.heading, telemetry.latitude, telemetry.longitude, height)
+    return Anchor.of(client.mission.body, client.mission.localization, height)

@@ -8,13 +8,17 @@ import time
 from typing import Callable
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.planning.status_line import status_line
 from dronerl_nodes.operator import terminal
 from dronerl_nodes.operator.client import Client, connect
 from dronerl_nodes.operator.presence import Presence
 from dronerl_nodes.ros import spinning
 from dronerl_tools.flying import piloting
 
-HELP = "w forward, s back, a left, d right, q and e turn, arrows climb and descend, space stops, r or Ctrl-C releases"
+HELP = (
+    "w forward, s back, a left, d right, q and e turn, arrows climb and descend, space stops, h returns home, "
+    "r or Ctrl-C releases"
+)
 FORWARD, LEFT, UP, TURN = range(4)
 KEYS = {
     "w": (FORWARD, 1),
@@ -36,7 +40,7 @@ class Keyboard:
     def __init__(self, speed: float, clock: Callable[[], float]) -> None:
         self._rates, self._clock = (speed, speed, speed, TURN_RATE), clock
         self._pressed: dict[int, tuple[int, float]] = {}
-        self.wants_release = False
+        self.wants_release = self.wants_home = self.pressed_any = False
 
     def press(self, key: str) -> None:
         key = key.lower() if len(key) == 1 else key
@@ -46,6 +50,7 @@ class Keyboard:
         else:  # whatever a startled hand hits
             self._pressed.clear()
         self.wants_release |= key == "r"
+        self.wants_home, self.pressed_any = key == "h", True
 
     def steering(self) -> list[float]:
         signs = {axis: sign for axis, (sign, until) in self._pressed.items() if self._clock() < until}
@@ -96,6 +101,15 @@ def _show_until_done(client: Client, keyboard: Keyboard, presence: Presence) -> 
         while not client.linger(done, 0.1) and time.monotonic() - heard_at < piloting.SILENCE:
             if client.status is not heard:
                 heard, heard_at = client.status, time.monotonic()
+            report = client.mission
+            if keyboard.wants_home:
+                client.return_home()
+            elif keyboard.pressed_any and report and report.progress.returning:  # The operator overrides it.
+                client.cancel()
+            keyboard.wants_home = keyboard.pressed_any = False
+            doing = (
+                status_line(heard, report.progress, report.warning, report.localization) if report else heard.summary
+            )
             forward, left, up, turn = keyboard.steering()
             asked = f"forward {forward:+.1f}, left {left:+.1f}, up {up:+.1f} m/s, turn {turn:+.1f} rad/s"
-            line.show(f"{asked}. {heard.summary}", heard.time)
+            line.show(f"{asked}. {doing}", heard.time)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Callable, Iterator, Sequence
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import length
 from dronerl_core.common.messages import Phase, Waypoint
+from dronerl_core.planning.status_line import status_line
 
 if TYPE_CHECKING:
-    from dronerl_nodes.operator.client import Client, Goal
+    from dronerl_nodes.operator.client import Client, Goal, Return
     from dronerl_nodes.operator.presence import Presence
 
 BELL = "\a"
@@ -38,6 +39,9 @@ def add_flight_arguments(parser: argparse.ArgumentParser) -> None:
         "--unattended", action="store_true", help="fly on if this terminal is lost; Ctrl-C and SIGTERM still release"
     )
     add_graph_argument(parser)
+    parser.epilog = (
+        "In flight, space pauses and resumes, c cancels and hovers, h returns home, and r or Ctrl-C releases."
+    )
 
 
 def engage(client: Client) -> bool:
@@ -83,21 +87,41 @@ def release(client: Client) -> bool:
 
 
 def fly(client: Client, waypoints: Sequence[Waypoint], unattended: bool = False) -> int:
-    """Returns 0 on arrival, and raises `Refused`. Space pauses and resumes, `c` cancels, `r` or Ctrl-C releases."""
+    """Returns 0 on arrival, and raises `Refused`. The terminal's keys work, and it stays for a return that cuts in."""
+    return _attend(client, lambda: client.fly_to(waypoints), unattended)
+
+
+def return_home(client: Client, unattended: bool = False, begun: bool = False) -> int:
+    """As `fly`. If the return has `begun` by itself, it is only followed."""
+    from dronerl_nodes.operator.client import Return
+
+    return _attend(client, lambda: Return(client) if begun else client.return_home(), unattended)
+
+
+def _attend(client: Client, begin: Callable[[], Goal | Return], unattended: bool) -> int:
+    from dronerl_nodes.operator.client import Return
+
     keys: list[str] = []
     engagement = client.status.engagement
     with contextlib.nullcontext() if unattended else present(client, keys.append) as presence:
-        goal = client.fly_to(waypoints)
+        goal = begin()
         ending = _follow(client, goal, engagement, presence, keys)
+        if goal.outcome != "refused":
+            say(ending, _how_far(goal))
+        if goal.outcome == "replaced" and client.linger(lambda: client.mission.progress.returning, 1.0):
+            say(_follow(client, Return(client), engagement, presence, keys))
     if goal.outcome == "refused":
         raise Refused(goal.reason)
-    with contextlib.suppress(OSError):  # the terminal may be gone
-        for line in filter(None, (ending, _how_far(goal))):
-            print(line)
     return 0 if goal.outcome == "arrived" else 1
 
 
-def _follow(client: Client, goal: Goal, engagement: int, presence: Presence | None, keys: list[str]) -> str:
+def say(*lines: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone
+        for line in filter(None, lines):
+            print(line, flush=True)
+
+
+def _follow(client: Client, goal: Goal | Return, engagement: int, presence: Presence | None, keys: list[str]) -> str:
     """Shows progress and obeys keys and signals until the flight ends. Returns what is left to say of that."""
     from dronerl_nodes.ros import spinning
 
@@ -152,7 +176,7 @@ def present(client: Client, on_key: Callable[[str], None]) -> Iterator[Presence]
     presence.leave()
 
 
-def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: float = SILENCE) -> bool:
+def watch(client: Client, goal: Goal | Return, give_up: Callable[[], object], silence: float = SILENCE) -> bool:
     """Until the goal has ended or `give_up()` is true. Returns False if the supervisor fell silent first."""
     with contextlib.closing(StatusLine()) as line:
         heard, waits = None, 0
@@ -168,31 +192,36 @@ def watch(client: Client, goal: Goal, give_up: Callable[[], object], silence: fl
     return True
 
 
-def _press(key: str, client: Client, goal: Goal) -> None:
+def _press(key: str, client: Client, goal: Goal | Return) -> None:
     if key == " ":
         (client.resume if goal.phase in (Phase.PAUSED, Phase.BLOCKED) else client.pause)()
     elif key == "c":
         goal.cancel()
+    elif key == "h":
+        client.return_home()
 
 
-def _progress(client: Client, goal: Goal) -> str:
+def _progress(client: Client, goal: Goal | Return) -> str:
     progress, status = goal.progress, client.status
     if progress is None:
         return str(status.summary)
     speed = length(client.mission.body.velocity)
-    leg = f"waypoint {progress.waypoint + 1} of {progress.waypoints}, " if progress.waypoints > 1 else ""
+    numbered = progress.waypoints > 1 and not progress.returning
+    leg = f"waypoint {progress.waypoint + 1} of {progress.waypoints}, " if numbered else ""
+    flying = status_line(status, progress, client.mission.warning, client.mission.localization)
     blocked = f"{NOT_FLOWN_IN_SHADOW if status.shadow else f'Blocked ({progress.reason})'}: space tries again"
-    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: blocked}.get(progress.phase, status.summary)
+    doing = {Phase.PAUSED: "Paused", Phase.BLOCKED: blocked}.get(progress.phase, flying)
     return f"{leg}{progress.distance_left:5.1f} m to go, {speed:3.1f} m/s. {doing}"
 
 
-def _how_far(goal: Goal) -> str:
+def _how_far(goal: Goal | Return) -> str:
     """The status line is gone by then."""
     progress = goal.progress
     if progress is None or goal.outcome == "arrived":
         return ""
     aim = f"waypoint {progress.waypoint + 1} of {progress.waypoints}" if progress.waypoints > 1 else "the goal"
-    return f"It ended on the way to {aim}, with {progress.distance_left:.1f} m to go."
+    where = "home" if progress.returning else f"to {aim}"
+    return f"It ended on the way {where}, with {progress.distance_left:.1f} m to go."
 
 
 class StatusLine:

@@ -8,6 +8,8 @@ import math
 import numpy as np
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.common.localization import SIGMAS_95
+from dronerl_core.estimation.fusion import dead_reckoning_sigma
 from dronerl_core.parameters.safety import Fence
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import Geofence
@@ -61,6 +63,13 @@ def summary(route: Route, speed_cap: float) -> list[str]:
     if wanted.max() > speed_cap:
         lines.append(f"It asks for up to {wanted.max():g} m/s, and is held to the launch's cap of {speed_cap:g} m/s.")
     return lines
+
+
+def drift_without_gps(route: Route) -> str:
+    reaches = np.hypot(*(route.corners[1:] - route.start)[:, :2].T)
+    errors = SIGMAS_95 * np.vectorize(dead_reckoning_sigma)(np.cumsum(np.linalg.norm(route.legs, axis=1)), reaches)
+    worst = f", and be {errors.max():.0f} m off on the way" if errors.max() > errors[-1] + 1 else ""
+    return f"Without GPS it may end {errors[-1]:.0f} m off{worst}, unless it recognises places where it has been."
 
 
 def refuse_unflyable(route: Route, fence: FenceShape, settings: Settings) -> None:

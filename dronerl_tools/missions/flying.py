@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Sequence
 import numpy as np
 
 from dronerl_core.common.messages import Phase
+from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
 from dronerl_tools.flying import piloting
-from dronerl_tools.missions.route import Route, RoutePoint, as_waypoints
+from dronerl_tools.missions.route import Route, RoutePoint
 
 if TYPE_CHECKING:
     from dronerl_nodes.operator.client import Client
@@ -61,24 +62,28 @@ def fly(client: Client, route: Route, settings: Settings, unattended: bool) -> i
     done = 0
     stretch: Sequence[RoutePoint] = ()
 
+    def place_of(report: MissionStatus) -> np.ndarray:
+        return report.localization.to_map(report.body.position, route.datum)
+
     def on_report(message: object) -> None:
         report = convert.from_message(message)
         progress = report.progress
-        if report.engagement == engagement and progress.phase in UNDER_WAY and progress.waypoints == len(stretch):
-            tally.update(report.body.position, done + progress.waypoint)
+        ours = report.engagement == engagement and progress.waypoints == len(stretch) and not progress.returning
+        if ours and progress.phase in UNDER_WAY:
+            tally.update(place_of(report), done + progress.waypoint)
 
     client.subscribe(topics.MISSION_STATUS, on_report, complete=True)
     status = 1
     for stretch in route.stretches():
-        if client.status.engagement != engagement or piloting.fly(client, as_waypoints(stretch), unattended):
+        if client.status.engagement != engagement or piloting.fly(client, route.waypoints(stretch), unattended):
             break
         done, end, stretch = done + len(stretch), stretch[-1], ()
-        tally.update(client.mission.body.position, done)
+        tally.update(place_of(client.mission), done)
         if end.hold and not _hold(client, end, engagement, unattended):
             break
     else:
         status = 0
-    _say(*tally.account())
+    piloting.say(*tally.account())
     return status
 
 
@@ -87,7 +92,7 @@ def _hold(client: Client, point: RoutePoint, engagement: int, unattended: bool) 
     from dronerl_nodes.ros import spinning
 
     keys: list[str] = []
-    _say(f"Holding for {point.hold:g} s at item {point.number}.")
+    piloting.say(f"Holding for {point.hold:g} s at item {point.number}.")
     began = client.now()
     with contextlib.nullcontext() if unattended else piloting.present(client, keys.append) as presence:
         while True:
@@ -96,20 +101,19 @@ def _hold(client: Client, point: RoutePoint, engagement: int, unattended: bool) 
             if "r" in keys or spinning.interrupted(piloting.RELEASE_SIGNALS):
                 piloting.release(client)
             elif not heard:
-                _say(f"{piloting.BELL}The supervisor has fallen silent: take over with the mode switch.")
+                piloting.say(f"{piloting.BELL}The supervisor has fallen silent: take over with the mode switch.")
             elif client.status.engagement != engagement:
-                _say(piloting.BELL + client.status.summary)
+                piloting.say(piloting.BELL + client.status.summary)
             elif "c" in keys or (presence and presence.hung_up):
-                _say("Cancelled: hovering.")
+                piloting.say("Cancelled: hovering.")
+            elif "h" in keys or client.mission.progress.returning:
+                break
             elif client.mission.time > began + 0.5 and client.mission.progress.phase is not Phase.ARRIVED:
-                _say("Replaced: another goal was given.")
+                piloting.say("Replaced: another goal was given.")
             elif client.now() >= began + point.hold and keys.count(" ") % 2 == 0:
                 return True
             else:
                 continue
             return False
-
-
-def _say(*lines: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may be gone
-        print(*lines, sep="\n", flush=True)
+    piloting.return_home(client, unattended, begun="h" not in keys)
+    return False

@@ -1,23 +1,24 @@
-"""An itinerary as points in the odometry frame: all that the onboard mission can fly."""
+"""An itinerary as points in the map: all that the onboard mission can fly."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Iterator, Sequence
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.messages import Waypoint
+from dronerl_core.common.geodesy import degrees_at, east_north
+from dronerl_core.common.localization import MAP, NO_DATUM, Localization
+from dronerl_core.common.messages import BodyState, Waypoint
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.goals import MOST_WAYPOINTS
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import FenceShape, Zone
 from dronerl_tools.missions import items, legs
 from dronerl_tools.missions.detours import Detours
-from dronerl_tools.missions.geodesy import east_north
 from dronerl_tools.missions.items import Axes, Move
 from dronerl_tools.missions.itinerary import Itinerary
 
@@ -30,7 +31,7 @@ DETOUR, SWITCHBACK, CURVE, CIRCLE, CLIMB, WAY_HOME = "detour", "switchback", "cu
 
 @dataclass(frozen=True)
 class Anchor:
-    """One moment, as odometry and the autopilot each saw it."""
+    """Where the aircraft is at one moment, in the map and on the Earth."""
 
     position: np.ndarray
     yaw: float
@@ -38,6 +39,17 @@ class Anchor:
     latitude: float = math.nan
     longitude: float = math.nan
     height: float = math.nan  # above the take-off point
+    datum: np.ndarray = field(default_factory=NO_DATUM.copy)  # where the map's origin was taken to be
+
+    @classmethod
+    def of(cls, body: BodyState, localization: Localization, height: float) -> Anchor:
+        position, yaw = localization.to_map(body.position), body.yaw + localization.yaw
+        if not localization.on_earth:
+            return cls(position, yaw, math.pi / 2 - yaw, height=height)
+        datum = localization.origin[:2]
+        return cls(
+            position, yaw, math.pi / 2 - yaw, *degrees_at(position[0], position[1], datum.tolist()), height, datum
+        )
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,7 @@ class Route:
     start: np.ndarray
     points: tuple[RoutePoint, ...]
     zones: tuple[Zone, ...]  # the plan's own
+    datum: np.ndarray = field(default_factory=NO_DATUM.copy)  # of a plan in latitude and longitude
 
     @property
     def corners(self) -> np.ndarray:
@@ -80,9 +93,8 @@ class Route:
                 yield stretch
                 stretch = []
 
-
-def as_waypoints(points: Sequence[RoutePoint]) -> list[Waypoint]:
-    return [Waypoint(point.position, point.speed) for point in points]
+    def waypoints(self, points: Sequence[RoutePoint]) -> list[Waypoint]:
+        return [Waypoint(point.position, point.speed, MAP, self.datum) for point in points]
 
 
 def assumed_anchor(itinerary: Itinerary, height: float | None) -> Anchor:
@@ -103,8 +115,12 @@ def route_of(itinerary: Itinerary, anchor: Anchor, fence: FenceShape, settings: 
     """
     frame = _Frame(itinerary, anchor)
     radius, *other_zones = fence.zones
-    zones = tuple(Zone(zone.keep_out, frame.places(zone.vertices), zone.radius) for zone in itinerary.plan.zones)
-    route = _checked(Route(anchor.position, tuple(_points(itinerary.moves, frame, radius.vertices[0])), zones))
+    datum = anchor.datum if frame.on_globe else NO_DATUM
+    zones = tuple(
+        Zone(zone.keep_out, frame.places(zone.vertices), zone.radius, frame=MAP, datum=datum)
+        for zone in itinerary.plan.zones
+    )
+    route = _checked(Route(anchor.position, tuple(_points(itinerary.moves, frame, radius.vertices[0])), zones, datum))
     route = _checked(_with_curves(route))
     # A route beyond the fence's radius will be refused, with advice that must allow for the added points.
     within = np.hypot(*(route.corners[:, :2] - radius.vertices[0]).T).max() <= radius.radius - fence.margin
@@ -116,7 +132,7 @@ def route_of(itinerary: Itinerary, anchor: Anchor, fence: FenceShape, settings: 
 
 
 class _Frame:
-    """From a plan's axes to the odometry frame."""
+    """From a plan's axes to the map."""
 
     def __init__(self, itinerary: Itinerary, anchor: Anchor) -> None:
         axes, home = itinerary.plan.axes, itinerary.plan.home

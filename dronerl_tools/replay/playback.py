@@ -1,6 +1,6 @@
 """Plays a bag into the live depth, mission and policy nodes. replay.launch.py runs it.
 
-It stands for the camera, the supervisor and the operator. No bridge runs, and time waits for the nodes as it does in a
+It stands for the camera, the autopilot, the supervisor and the operator. Time waits for the nodes as it does in a
 simulation, so a busy computer drops no frame.
 """
 
@@ -17,8 +17,8 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Intrinsics
-from dronerl_core.common.records import MissionEvent
-from dronerl_nodes.operator.client import Client, Goal
+from dronerl_core.planning.mission_event import MissionEvent
+from dronerl_nodes.operator.client import Client
 from dronerl_nodes.recording.contents import metres_of
 from dronerl_nodes.ros import convert, lockstep, spinning, topics
 from dronerl_tools.bags import foreign
@@ -31,11 +31,18 @@ SETTLING_TIME = 1.0  # s for the nodes and any viewer to discover us in turn
 class Player:
     def __init__(self, flight: RecordedFlight, client: Client, pace: float) -> None:
         self._flight, self._client, self._pace = flight, client, pace
-        played = (topics.CLOCK, topics.ODOMETRY, topics.CAMERA_INFO, topics.DEPTH, topics.STATUS, topics.SAFE_COMMAND)
+        played = (
+            topics.CLOCK,
+            topics.ODOMETRY,
+            topics.CAMERA_INFO,
+            topics.DEPTH,
+            topics.STATUS,
+            topics.SAFE_COMMAND,
+            topics.AIRCRAFT_STATE,
+        )
         self._publishers = {topic: client.publisher(topic) for topic in played}
         self._tokens = client.publisher(lockstep.token("depth"))
         self._sent = self._returned = 0
-        self._goal: Goal | None = None
         client.subscribe(lockstep.token("supervisor"), lambda token: setattr(self, "_returned", token.data))
 
     def play(self) -> None:
@@ -66,6 +73,7 @@ class Player:
         placed_at = next((frame.time for frame in flight.frame_times if frame.stamp > tracked_from), 0.0)
         return heapq.merge(
             ((arrival(odometry.stamp), self._move, odometry) for odometry in flight.odometry),
+            ((state.time, self._repeat(topics.AIRCRAFT_STATE), state) for state in flight.aircraft),
             ((image[0], self._see, image[1:]) for image in images_of(flight)),
             ((safe.time, self._repeat(topics.SAFE_COMMAND), safe) for safe in flight.safe_commands),
             ((status.time, self._repeat(topics.STATUS), status) for status in flight.statuses),
@@ -88,11 +96,12 @@ class Player:
         return lambda _, record: self._publishers[topic].publish(convert.to_message(record))
 
     def _ask(self, _: float, event: MissionEvent) -> None:
+        client = self._client
         self._wait_for_the_nodes()
         if event.kind == "start":
-            self._goal = self._client.send_goal(event.waypoints, event.engagement)
-        elif self._goal:
-            {"pause": self._client.pause, "resume": self._client.resume, "cancel": self._goal.cancel}[event.kind]()
+            client.send_goal(event.waypoints, event.engagement)
+        elif event.kind != "fence":  # That comes with the status.
+            client.trigger(event.kind)
 
     def _wait_for_the_nodes(self) -> None:
         self._sent += 1

@@ -73,7 +73,7 @@ class Rerun:
         )
         while self._events and was_horizon and self._events[0].next_horizon <= was_horizon.sequence:
             event = self._events.popleft()
-            self.pipeline.on_mission_call(event.kind, event.waypoints, event.engagement)
+            self.pipeline.on_mission_event(event)
         horizon, command = self.pipeline.decide(seen, was_horizon.time if was_horizon else seen.time)
         if was_horizon:
             self.horizons.add(horizon.time, _aim(was_horizon), _aim(horizon))

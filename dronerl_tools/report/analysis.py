@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -9,12 +10,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dronerl_core.common.frames import rotation_of
+from dronerl_core.common.geodesy import east_north
+from dronerl_core.common.messages import Phase, Progress
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.messages import SafeCommand, State
 from dronerl_tools.bags.flight import RecordedFlight
-from dronerl_tools.missions.geodesy import east_north
 from dronerl_tools.report.response import Stretch
 
 VOXEL = 0.25  # m; obstacles are drawn no finer
@@ -64,11 +66,12 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class GpsComparison:
-    """Both paths in metres east and north, from a common start."""
+    """The paths in metres east and north, from a common start."""
 
     times: np.ndarray
     gps: np.ndarray
     odometry: np.ndarray
+    fused: np.ndarray | None = None  # with the uncertainty as a third column, if the bag has a map
 
     @property
     def errors(self) -> np.ndarray:
@@ -105,7 +108,11 @@ def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
 
 def track_of(flight: RecordedFlight) -> Track | None:
     estimator, mount = Estimator(flight.settings.camera), mount_of(flight.settings.camera)
-    pairs = [(odometry, body) for odometry in flight.odometry if (body := estimator.update(odometry)) and body.tracking]
+    pairs = []
+    for odometry in flight.odometry:
+        estimator.on_localization(flight.localization_at(odometry.stamp))
+        if (body := estimator.update(odometry)) and body.tracking:
+            pairs.append((odometry, body))
     if len(pairs) < 2:
         return None
     bodies, lever = [body for _, body in pairs], mount.rotation.T @ mount.position
@@ -127,6 +134,25 @@ def turn_to_north(flight: RecordedFlight, track: Track) -> float | None:
         return None
     times, compass = headings[headings[:, 0] <= headings[0, 0] + FIRST_HEADINGS].T
     return float(np.angle(np.exp(1j * (np.pi / 2 - compass - track.yaw_at(times))).sum()))
+
+
+def planned_routes(flight: RecordedFlight, track: Track) -> list[np.ndarray]:
+    """Each from where it was given. A waypoint of the map is where odometry had it when it was last flown to."""
+    starts, routes = [event for event in flight.mission_events if event.waypoints], []
+    times = [report.time for report in flight.mission_statuses]
+    for event, end in zip(starts, [*(later.time for later in starts[1:]), np.inf]):
+        reports = flight.mission_statuses[bisect.bisect_right(times, event.time) : bisect.bisect_right(times, end)]
+        placed = {each.progress.waypoint: each.localization for each in reports if _under_way(each.progress)}
+        localization, points = flight.localization_at(event.time), []
+        for index, waypoint in enumerate(event.waypoints):
+            localization = placed.get(index, localization)
+            points.append(waypoint.in_odometry(localization))
+        routes.append(np.vstack([track.at(np.array([event.time])), *points]))
+    return routes
+
+
+def _under_way(progress: Progress) -> bool:
+    return progress.phase is Phase.FLYING and not progress.returning
 
 
 def sent_velocities(flight: RecordedFlight, track: Track) -> list[Sent]:
@@ -199,7 +225,13 @@ def compare_gps(flight: RecordedFlight, track: Track) -> GpsComparison | None:
     if angle is None:
         angle = float(np.angle(np.vdot(odometry @ [1, 1j], gps @ [1, 1j])))
     times = fixes[0, 0] + each_second(fixes[:, :1] - fixes[0, 0])[:, 0]
-    return GpsComparison(times, gps, turned(odometry, angle))
+    localizations = [flight.localization_at(time) for time in times]
+    if not localizations[-1].started:
+        return GpsComparison(times, gps, turned(odometry, angle))
+    first = next(each for each in localizations if each.started)
+    localizations = [each if each.started else first for each in localizations]
+    fused = np.array([(*each.to_map(at)[:2], each.uncertainty) for each, at in zip(localizations, track.at(times))])
+    return GpsComparison(times, gps, turned(odometry, angle), fused - (*fused[0, :2], 0.0))
 
 
 def compare_headings(flight: RecordedFlight, track: Track) -> HeadingComparison | None:

@@ -94,7 +94,7 @@ class _Painter:
             disc(point, 1.5, fill=BARK)
         pen.line(pixels([*self._track.positions[self._track.times < body.stamp][-600:], body.position]), GREEN, 2)
         for event in (event for event in flight.mission_events if event.time <= seen.time + 0.1):
-            for point in pixels([waypoint.position for waypoint in event.waypoints]):
+            for point in pixels([waypoint.in_odometry(seen.localization) for waypoint in event.waypoints]):
                 disc(point, 6, fill=GREEN)
         rotors = [turned_one(np.array([0.6 * radius, 0, 0]), body.yaw + math.pi * (2 * n + 1) / 4) for n in range(4)]
         for rotor in pixels(body.position + rotors):

@@ -12,7 +12,15 @@ from dronerl_sim.world import drawing
 from dronerl_sim.world.interface import World
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.common.drawing import BLUE, GREEN, GREY, ORANGE, RED, draw_zones, tidy
-from dronerl_tools.report.analysis import GpsComparison, HeadingComparison, Sent, Surroundings, Track, turned
+from dronerl_tools.report.analysis import (
+    GpsComparison,
+    HeadingComparison,
+    Sent,
+    Surroundings,
+    Track,
+    planned_routes,
+    turned,
+)
 from dronerl_tools.report.response import Fit, Stretch
 from dronerl_tools.report.timeline import Entry, Kind
 
@@ -62,11 +70,7 @@ def path_among_obstacles(
     entries: Sequence[Entry],
 ) -> Figure:
     flat, origin = view.flat, view.origin
-    routes = [
-        flat(np.vstack([track.at(np.array([event.time])), *(point.position for point in event.waypoints)]))
-        for event in flight.mission_events
-        if event.waypoints
-    ]
+    routes = [flat(route) for route in planned_routes(flight, track)]
     shown = np.vstack([flat(track.positions), *routes])
     height = _map_height(shown)
     figure, (above, side) = _figure(height + 2, 2, 1, height_ratios=(height, 1.2))
@@ -198,10 +202,15 @@ def odometry_and_gps(comparison: GpsComparison, start: float) -> Figure:
     paths.plot(*comparison.gps.T, color=ORANGE, label="GPS")
     paths.plot(0, 0, "o", color="gold", markeredgecolor="black", zorder=3)
     paths.plot(*comparison.odometry.T, color=BLUE, label="odometry")
-    errors.plot(comparison.times - start, comparison.errors, color=GREY)
+    times, fused = comparison.times - start, comparison.fused
+    errors.plot(times, comparison.errors, color=BLUE, label="odometry")
+    if fused is not None:
+        paths.plot(*fused[:, :2].T, color=GREEN, label="fused")
+        errors.plot(times, np.linalg.norm(fused[:, :2] - comparison.gps, axis=1), color=GREEN, label="fused")
+        errors.plot(times, fused[:, 2], ":", color=GREEN, label="stated uncertainty")
     errors.set_ylim(bottom=0)
     tidy(paths, "east, m", "north, m", to_scale=True)
-    tidy(errors, "time, s", "apart, m")
+    tidy(errors, "time, s", "from GPS, m")
     return figure
 
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple, Sequence
 
 from dronerl_core.common.messages import Phase
+from dronerl_core.common.records import MissionStatus
+from dronerl_core.planning.homing import ON_REQUEST
+from dronerl_core.planning.status_line import how_sure
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import State
 from dronerl_tools.bags.flight import RecordedFlight
@@ -26,8 +29,8 @@ def outcome_of(flight: RecordedFlight) -> Outcome | None:
     engaged = [index for index, status in enumerate(flight.statuses) if status.engagement]
     if not engaged:
         return Outcome(f"dronerl never had control. {flight.statuses[-1].summary}.", False)
-    starts = [event for event in flight.mission_events if event.kind == "start"]
-    goal, by_operator = _last_goal(flight, starts[-1].time) if starts else (Outcome("No goal was given.", True), False)
+    starts = [event.time for event in flight.mission_events if event.kind in ("start", "home")]
+    goal, by_operator = _last_goal(flight, starts[-1]) if starts else (Outcome("No goal was given.", True), False)
     last = next((each for each in flight.statuses[engaged[-1] + 1 :] if not each.alarm), None)
     if last is None or last.state is not State.RELEASED:
         return Outcome(f"{goal.text} The recording ends before the pilot has control again.", False)
@@ -40,6 +43,8 @@ def _last_goal(flight: RecordedFlight, given: float) -> tuple[Outcome, bool]:
     reports = [each for each in flight.mission_statuses if each.time > given and each.progress.waypoints]
     if not reports:
         return Outcome("The last goal was never flown.", False), False
+    if reports[-1].progress.returning:
+        return _return([each for each in reports if each.progress.returning]), False
     arrival = next((each for each in reports if each.progress.phase is Phase.ARRIVED), None)
     if arrival:
         return Outcome(f"Arrived at {place_of(arrival.progress)} after {arrival.time - given:.1f} s.", True), False
@@ -49,6 +54,14 @@ def _last_goal(flight: RecordedFlight, given: float) -> tuple[Outcome, bool]:
     reason = f": {progress.reason}" if progress.reason else ""
     text = f"{ending} on the way to {place_of(progress)}, with {progress.distance_left:.0f} m left{reason}."
     return Outcome(text, False), ending == "Cancelled"
+
+
+def _return(reports: Sequence[MissionStatus]) -> Outcome:
+    why = reports[0].progress.returning
+    arrival = next((each for each in reports if each.progress.phase is Phase.ARRIVED), None)
+    if arrival:
+        return Outcome(f"Returned home {why}, {how_sure(arrival.localization)}.", why == ON_REQUEST)
+    return Outcome(f"Turned home {why}, and stopped with {reports[-1].progress.distance_left:.0f} m left.", False)
 
 
 def troubles_of(entries: Sequence[Entry], start: float) -> list[str]:

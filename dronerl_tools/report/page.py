@@ -202,7 +202,10 @@ class Report:
         if math.isfinite(compared.scale):
             facts["Odometry's scale"] = f"{100 * (compared.scale - 1):+.1f} %"
         turn = "to fit, since the bag has no compass" if self.north is None else "by the compass at the start"
-        text = f"Both start at one point, and are averaged over each second. Odometry is turned {turn}."
+        text = f"The paths start at one point, and are averaged over each second. Odometry is turned {turn}."
+        if compared.fused is not None:
+            text += " Goals, the fence and home go by the fused path."
+            facts["Stated uncertainty at the end"] = f"{compared.fused[-1, 2]:.1f} m"
         return Section(title, text, figures.odometry_and_gps(compared, self.flight.start), facts)
 
     def _heading(self) -> Section:

@@ -8,16 +8,18 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
+from dronerl_core.common.localization import ODOM
 from dronerl_core.parameters.safety import Fence
 from dronerl_core.safety.messages import FenceShape, Zone
 
 MAX_CORNERS = 1000  # in all zones together; each is looked at on every tick
 CHORD_ERROR = 0.05  # how far inside a circle its planes may lie
+MOST_PUSHES = 12  # to get a point out of a corner
 
-NO_FENCE = FenceShape(-math.inf, math.inf, 0.0, ())
 
-
-def shape_about(anchor: Sequence[float], fence: Fence, extra_zones: Sequence[Zone] = ()) -> FenceShape:
+def shape_about(
+    anchor: Sequence[float], fence: Fence, extra_zones: Sequence[Zone] = (), frame: str = ODOM
+) -> FenceShape:
     """The configured fence, given the first engagement point and the yaw of north: x, y, z, north."""
     x, y, z, north = anchor
     axes = np.array([[math.sin(north), -math.cos(north)], [math.cos(north), math.sin(north)]])  # east, north
@@ -25,10 +27,10 @@ def shape_about(anchor: Sequence[float], fence: Fence, extra_zones: Sequence[Zon
     def placed(east_north: Sequence[float]) -> np.ndarray:
         return np.reshape(east_north, (-1, 2)) @ axes + (x, y)
 
-    zones = [Zone(False, placed((0.0, 0.0)), fence.radius)]
+    zones = [Zone(False, placed((0.0, 0.0)), fence.radius, frame=frame)]
     if fence.polygon:
-        zones.append(Zone(False, placed(fence.polygon)))
-    zones += [Zone(True, placed(row[:2]), float(row[2])) for row in np.reshape(fence.keep_out, (-1, 3))]
+        zones.append(Zone(False, placed(fence.polygon), frame=frame))
+    zones += [Zone(True, placed(row[:2]), float(row[2]), frame=frame) for row in np.reshape(fence.keep_out, (-1, 3))]
     return FenceShape(z - fence.floor, z + fence.ceiling, fence.margin, (*zones, *extra_zones))
 
 
@@ -67,13 +69,33 @@ class Geofence:
         x, y, z = position
         return min(z - self.shape.floor, self.shape.ceiling - z, *[zone.clearance(x, y) for zone in self._zones])
 
+    def room(self, position: Sequence[float]) -> float:
+        """The level distance to the nearest zone's line, if the position is as far off as it may be."""
+        x, y, _ = position
+        return min((zone.clearance(x, y) - zone.uncertainty for zone in self._zones), default=math.inf)
+
+    def nearest_allowed(self, point: np.ndarray) -> np.ndarray | None:
+        """The point, or a level neighbour that keeps every zone's margin; None if the margins leave none."""
+        margin = self.shape.margin
+        for _ in range(MOST_PUSHES):
+            x, y, _ = point.tolist()
+            zone = min(self._zones, key=lambda zone: zone.clearance(x, y) - zone.uncertainty, default=None)
+            short = margin + zone.uncertainty - zone.clearance(x, y) if zone else 0.0
+            if zone is None or short < 1e-3:
+                return point
+            inward = np.array([zone.clearance(x + 1e-3, y), zone.clearance(x, y + 1e-3)]) - zone.clearance(x, y)
+            point = point + np.append(inward * 1e3 * short, 0.0)
+        return None
+
     def planes(self, position: Sequence[float], reach: float, corridor: Corridor | None = None) -> np.ndarray:
         """Rows of nx, ny, nz, d. A point within `reach` that keeps n.p <= d for all of them keeps the margin."""
         x, y, _ = position
-        margin = self.shape.margin
         zones = [*self._zones, corridor] if corridor else self._zones
+        margins = [(zone, self.shape.margin + zone.uncertainty) for zone in zones]
         near = [
-            zone.planes(x, y, reach, margin) for zone in zones if zone.clearance(x, y) < reach + margin + CHORD_ERROR
+            zone.planes(x, y, reach, margin)
+            for zone, margin in margins
+            if zone.clearance(x, y) < reach + margin + CHORD_ERROR
         ]
         return np.concatenate([self._lids, *near]) if near else self._lids
 
@@ -98,6 +120,8 @@ class Geofence:
 class Corridor:
     """Everything within a horizontal distance of a leg."""
 
+    uncertainty = 0.0  # It keeps the aircraft near where it means to go, wherever that truly is.
+
     def __init__(self, start: Sequence[float], end: Sequence[float], radius: float) -> None:
         self._start, self._end, self._radius = start, end, radius
 
@@ -118,7 +142,7 @@ class Corridor:
 class _Circle:
     def __init__(self, zone: Zone) -> None:
         self._centre = zone.vertices[0].tolist()
-        self._radius, self._keep_out = zone.radius, zone.keep_out
+        self._radius, self._keep_out, self.uncertainty = zone.radius, zone.keep_out, zone.uncertainty
         self.name = "the edge of a keep-out zone" if zone.keep_out else f"the fence's {zone.radius:g} m radius"
 
     def clearance(self, x: float, y: float) -> float:
@@ -142,7 +166,7 @@ class _Polygon:
         self._ends = np.roll(self._starts, -1, axis=0)
         self._edges = self._ends - self._starts
         self._squared_lengths = np.maximum((self._edges**2).sum(axis=1), 1e-12)
-        self._keep_out = zone.keep_out
+        self._keep_out, self.uncertainty = zone.keep_out, zone.uncertainty
         self.name = "the edge of a keep-out zone" if zone.keep_out else "the fence's polygon"
 
     def clearance(self, x: float, y: float) -> float:

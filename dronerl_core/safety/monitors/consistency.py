@@ -191,7 +191,10 @@ class ConsistencyMonitor:
             return
         seen = position[0] - start[0], position[1] - start[1], position[2] - start[2]
         told = self._travel(then, autopilot)
-        self._drifting = math.dist(seen, told) > DRIFT_SPEED * span
+        # A wrong scale is the localizer's to learn, and at speed it makes a large difference along the way.
+        scale = min(max(math.hypot(*seen) / max(math.hypot(*told), 1e-6), 1 - SCALE_TOLERANCE), 1 + SCALE_TOLERANCE)
+        rescaled = math.dist(seen, [scale * each for each in told]) > DRIFT_SPEED * span / 2
+        self._drifting = rescaled and math.dist(seen, told) > DRIFT_SPEED * span
         if min(math.hypot(seen[0], seen[1]), math.hypot(told[0], told[1])) > COURSE_SPEED * span:
             off = abs(wrap(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]))) > COMPASS_TOLERANCE
             plainly = math.dist(seen, told) > COURSE_GAP * span
@@ -205,7 +208,7 @@ class ConsistencyMonitor:
             math.hypot(*self._travel(then, autopilot)),
         )
         # Lengths alone: a wrong compass turns the travel, and that has a check and a name of its own.
-        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * min(seen, told)
+        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * told
         if creeps or span > CREEP_WINDOW or then.stamp < self._valid_since:
             self._marks["travel"] = body, autopilot
 

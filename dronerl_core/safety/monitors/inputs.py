@@ -81,6 +81,7 @@ class InputMonitor:
         if self.perception and perception.sequence <= self.perception.sequence:
             self._perceiver.note_change(now)
         self.perception = perception
+        self._estimator.on_localization(perception.localization)
         if self._settings.camera.depth:
             self._depth_monitor.on_perception(perception, height)
         self._depth_repeats.note(perception.depth.millimetres, perception.body)

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dronerl_core.common.messages import Command, Intrinsics, Odometry, Phase, Progress, Waypoint
-from dronerl_core.common.records import Frame, MissionEvent, MissionStatus
+from dronerl_core.common.records import Frame, MissionStatus
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.planning.mission import Mission
+from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.safety.supervisor import Supervisor
 from dronerl_nodes.ros import convert
 

@@ -7,11 +7,11 @@ from plans import HOME, circle, item, offset, plan, polygon, waypoint
 from routes import OVER_HOME, WIDE, own_points, route
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.common.geodesy import east_north
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import FenceShape, Zone
 from dronerl_tools.missions.detours import Detours
 from dronerl_tools.missions.flying import Tally
-from dronerl_tools.missions.geodesy import east_north
 from dronerl_tools.missions.route import Anchor
 
 # The nose points east, and along the odometry frame's y: so east is +y and north is -x.

@@ -1,0 +1,10 @@
+# What the pipeline uses of the autopilot's telemetry. NaN is unknown.
+float64 stamp
+float64 heading  # clockwise from north
+float64 latitude
+float64 longitude
+float64 altitude
+float64 accuracy  # m, as the receiver reports it
+float64 height  # above take-off
+float64 battery
+bool in_air
