@@ -20,6 +20,8 @@ from dronerl_core.safety.geofence.placement import in_odometry
 from dronerl_core.safety.messages import NO_FENCE
 
 MOST_MISSED = 20  # that progress lists
+MOST_GIVEN_WAY = 10.0  # m by which a waypoint on the way may move for the fence; one on the way home, by any
+NEAR_THE_FENCE = "it is too near the fence for so uncertain a position"
 NOTABLE_UNCERTAINTY = 0.5  # m of added margin
 
 
@@ -150,14 +152,14 @@ class Mission:
             self._leg_start = Waypoint.in_map(position, localization) if in_map else Waypoint(position)
             legs = np.linalg.norm(np.diff([each.in_odometry(localization) for each in self._waypoints], axis=0), axis=1)
             self._beyond = [*np.cumsum(legs[::-1])[::-1].tolist(), 0.0]  # the route's length after each waypoint
+        radius = self._settings.flight.arrival_radius
         fence = Geofence(in_odometry(self.fence, localization, position))
         while True:
             waypoint, last = self._waypoints[self._index], self._index == len(self._waypoints) - 1
             goal = waypoint.in_odometry(localization)
             allowed = fence.nearest_allowed(goal)
-            # The way home only guides, so its corners give way to the fence. Any other waypoint is there to be reached.
-            excluded = allowed is None or length(allowed - goal) > self._settings.flight.arrival_radius
-            excluded, beyond = excluded and (last or not self._returning), self._beyond[self._index]
+            moved, beyond = math.inf if allowed is None else length(allowed - goal), self._beyond[self._index]
+            excluded = moved > (radius if last else math.inf if self._returning else MOST_GIVEN_WAY)
             self._leg = Leg(
                 self._leg_start.in_odometry(localization),
                 goal if allowed is None else allowed,
@@ -172,8 +174,8 @@ class Mission:
             if last or excluded or guidance.outcome is Outcome.BLOCKED:
                 self._end(guidance, excluded, fence, position)
                 return None
-            if guidance.outcome is Outcome.MISSED and not self._returning:
-                missed = MissedWaypoint(self._index, guidance.missed_by, guidance.reason)
+            if (guidance.outcome is Outcome.MISSED or moved > radius) and not self._returning:
+                missed = MissedWaypoint(self._index, length(goal - position), guidance.reason or NEAR_THE_FENCE)
                 self._missed = (*self._missed, missed)[-MOST_MISSED:]
             self._leg_start, self._index = waypoint, self._index + 1
             self._planner.reset()

@@ -12,7 +12,7 @@ from dronerl_core.common.messages import FAR_MM, Horizon, Perception, Waypoint
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
-from dronerl_core.safety.geofence.geofence import Geofence
+from dronerl_core.safety.geofence.geofence import Geofence, shape_about
 from dronerl_core.safety.messages import State
 from dronerl_sim.evaluation.flight import AFTER_STOP, Loop
 from dronerl_sim.scenarios import draw_scenario
@@ -104,14 +104,14 @@ class AdversarialCampaign:
         supervisor = loop.onboard.supervisor
         loop.onboard.mission.start([Waypoint(simulation.believed_position())], supervisor.engagement)
         loop.cycle()
-        fence_lines = Geofence(supervisor.status(simulation.time).fence)
+        fence_lines = Geofence(shape_about((*simulation.airframe.position, math.pi / 2), settings.fence))
 
         end, breached, distance = simulation.time + DURATION, False, 0.0
         while simulation.time < end and not simulation.collided:
             before = simulation.airframe.position
             loop.cycle()
             distance += length(simulation.airframe.position - before)
-            breached |= fence_lines.clearance(tuple(simulation.believed_position().tolist())) < 0
+            breached |= fence_lines.clearance(simulation.airframe.position.tolist()) < 0
             if supervisor.state is State.RELEASED:
                 end = min(end, simulation.time + AFTER_STOP)
             if views is not None and loop.onboard.perception:

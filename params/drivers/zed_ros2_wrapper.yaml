@@ -1,5 +1,6 @@
 # For zed-ros2-wrapper itself, 4.2 to 5.4:
 #   ros2 launch zed_wrapper zed_camera.launch.py camera_model:=zed2i ros_params_override_path:=THIS_FILE
+# Add publish_map_tf:=false to that line, since dronerl publishes map > odom.
 /**:
   ros__parameters:
     general:

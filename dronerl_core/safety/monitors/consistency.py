@@ -208,7 +208,9 @@ class ConsistencyMonitor:
             math.hypot(*self._travel(then, autopilot)),
         )
         # Lengths alone: a wrong compass turns the travel, and that has a check and a name of its own.
-        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * told
+        creeps = then.stamp >= self._valid_since and abs(seen - told) > allowed + SCALE_TOLERANCE * min(
+            told, seen / (1 - SCALE_TOLERANCE)
+        )
         if creeps or span > CREEP_WINDOW or then.stamp < self._valid_since:
             self._marks["travel"] = body, autopilot
 

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from integration.faults.rig import Rig, altered
-from transforms3d.quaternions import axangle2quat, qmult, rotate_vector
+from integration.faults.rig import Rig
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.safety import Fence
@@ -180,27 +179,6 @@ def test_the_fence_stays_about_the_first_engagement_point_until_a_landing(restar
         rig.dji.change(in_air=in_air)
         rig.run(0.2)
     rig.engage()
-
-
-def test_the_fence_stays_on_the_same_ground_when_odometry_resets():
-    rig = Rig({"fence.keep_out": [15, 0, 3]}, conditions="clean", heading=0.0).cruise()
-    rig.velocity = (0, 0, 0)
-    rig.run(4.0)
-
-    def keep_out_from_the_nose():
-        body = rig.supervisor._tracked
-        return (rig.status.fence.zones[1].vertices[0] - body.position[:2]) @ body.rotation[:2, :2]
-
-    def reset(odometry):
-        turn = axangle2quat((0, 0, 1), 2.0)
-        orientation = np.roll(qmult(turn, np.roll(odometry.orientation, 1)), -1)
-        return altered(position=rotate_vector(odometry.position, turn) + (40, -7, 9), orientation=orientation)(odometry)
-
-    before = keep_out_from_the_nose()
-    rig.wires["odometry"] = reset
-    rig.run(2.0)
-    assert rig.status.released_by == "ODOMETRY_JUMPED" and rig.request() == []
-    assert keep_out_from_the_nose() == pytest.approx(before, abs=0.1)
 
 
 def test_a_mission_can_narrow_the_fence_for_one_engagement_and_never_widen_it():

@@ -21,7 +21,7 @@ EAST = math.pi / 2
         ((0, 5, -1), "body", (5, 20, 2), "Going 5.0 m on bearing 000° (90° left), ending 1.0 m lower."),
         ((-5, 0, 0), "body", (10, 15, 3), "Going 5.0 m on bearing 270° (behind), ending at this height."),
         ((0, -5, 2), "enu", (15, 20, 5), "Going 5.0 m on bearing 180° (90° right), ending 2.0 m higher."),
-        ((10, 20, 7), "odom", (10, 20, 7), "Going straight up, 4.0 m."),
+        ((0, 0, 4), "enu", (10, 20, 7), "Going straight up, 4.0 m."),
     ],
 )
 def test_the_goal_and_its_description(point, frame, goal, words):
