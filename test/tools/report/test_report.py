@@ -11,6 +11,7 @@ from bags import RECORDED
 from PIL import Image
 from plans import offset
 
+from dronerl_core.common.localization import NOT_LOCALIZED
 from dronerl_core.safety.messages import State
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.cli import main
@@ -30,6 +31,7 @@ def test_drift_is_measured_from_a_common_start_with_north_from_the_compass():
     yaws = course + 2.0 + math.radians(0.01) * times
     track = analysis.Track(times, believed, true, yaws, 0 * times, 0 * times, believed)
     flight = SimpleNamespace(
+        localization_at=lambda _: NOT_LOCALIZED,
         fixes=np.array([(time, *offset(east, north)) for time, (east, north, _) in zip(times, true)]),
         headings=np.column_stack([times, (math.pi / 2 - course + math.pi) % math.tau - math.pi]),
     )
@@ -48,6 +50,7 @@ def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
 
     limits = [(2.0, "trunk at 3.0 m"), (2.5, "trunk at 2.1 m"), (2.6, ""), (2.7, "fence"), (9.0, "trunk at 1.0 m")]
     flight = SimpleNamespace(
+        localization_at=lambda _: NOT_LOCALIZED,
         statuses=[
             status(0, State.IDLE, "Ready"),
             status(1, State.ACTIVE, "Flying"),
