@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from dronerl_core.common.localization import NOT_LOCALIZED
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_core.vehicle.model import VehicleModel, stopping_distance
@@ -83,7 +84,8 @@ def test_a_forest_crossing_gives_the_delay_and_lag_to_15_percent(airframe, seed)
     settings = Settings.from_values({"airframe.name": airframe, "flight.speed": 2})
     scenario = draw_scenario("forest-25", settings.airframe, "field", seed)
     simulation = Simulation(scenario, settings.camera)
-    flight, measure = SimpleNamespace(settings=settings, odometry=[], safe_commands=[]), simulation.odometry
+    flight = SimpleNamespace(settings=settings, odometry=[], safe_commands=[], localization_at=lambda _: NOT_LOCALIZED)
+    measure = simulation.odometry
 
     def recording_odometry():
         flight.odometry.append(measure())
