@@ -14,6 +14,7 @@ from dronerl_core.common.messages import Horizon, MissedWaypoint, Perception, Ph
 from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.homing import ON_LOW_BATTERY, ON_REQUEST, Homing
+from dronerl_core.planning.lane_keeping import kept_to_lane
 from dronerl_core.planning.leg import Guidance, Leg, LegPlanner, Outcome
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.geofence.placement import in_odometry
@@ -170,7 +171,9 @@ class Mission:
             self._distance_left = length(goal - position) + beyond
             guidance = self._planner.step(perception, self._leg, now)
             if guidance.outcome is Outcome.UNDER_WAY and not (excluded and allowed is None):
-                return guidance.aim
+                if not self._index or guidance.aim is None:  # From wherever the aircraft was, no line was planned.
+                    return guidance.aim
+                return kept_to_lane(guidance.aim, position, self._leg.start, self._leg.goal, self._leg.speed)
             if last or excluded or guidance.outcome is Outcome.BLOCKED:
                 self._end(guidance, excluded, fence, position)
                 return None

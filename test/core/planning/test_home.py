@@ -150,3 +150,14 @@ def test_the_fence_stays_on_the_same_ground_when_odometry_resets():
 def test_a_patrol_with_odometry_s_scale_wrong_finishes_inside_the_fence():
     trial = position_trials.patrol(0, 30)
     assert trial.ending == "arrived" and trial.fence_clearance > 0
+
+
+def test_after_a_swerve_it_goes_back_to_the_planned_line():
+    loop = engaged(stand((12, 0.3, 1.2)), settings_for("m300", speed=2.0), "clean")
+    loop.stack.fly_to([(3, 0, 0), (48, 0, 0)])
+    asides = {}
+    while loop.simulation.airframe.position[0] < 30:
+        assert loop.simulation.time < 40
+        loop.cycle()
+        asides[round(loop.simulation.airframe.position[0])] = abs(loop.simulation.airframe.position[1])
+    assert asides[12] > 1.5 and asides[29] < 0.4
