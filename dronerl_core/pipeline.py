@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -26,13 +27,16 @@ class DepthStage:
         self._reducer = DepthReducer(settings.camera)
         self._perceiver = Perceiver(settings)
         self._localizer = Localizer(settings.safety.shadow)
-        self._fix = AutopilotFix()
+        self._fix, self._in_air = AutopilotFix(), False
 
     def on_odometry(self, odometry: Odometry) -> None:
         self._perceiver.on_odometry(odometry)
 
     def on_aircraft(self, aircraft: AircraftState) -> None:
-        self._fix = fix_of(aircraft)
+        telemetry, landings = aircraft.telemetry, self._fix.landings
+        if math.isfinite(telemetry.age):
+            landings, self._in_air = landings + (self._in_air and not telemetry.in_air), telemetry.in_air
+        self._fix = _fix_of(aircraft, landings)
 
     def on_engagement(self, engagement: int) -> None:
         self._perceiver.on_engagement(engagement)
@@ -63,7 +67,7 @@ class DepthStage:
         return dataclasses.replace(perception, autopilot=fix, localization=localization)
 
 
-def fix_of(aircraft: AircraftState) -> AutopilotFix:
+def _fix_of(aircraft: AircraftState, landings: int) -> AutopilotFix:
     telemetry = aircraft.telemetry
     return AutopilotFix(
         stamp=aircraft.time - telemetry.age,
@@ -74,7 +78,7 @@ def fix_of(aircraft: AircraftState) -> AutopilotFix:
         accuracy=telemetry.gps_accuracy,
         height=telemetry.height,
         battery=telemetry.battery,
-        in_air=telemetry.in_air,
+        landings=landings,
     )
 
 

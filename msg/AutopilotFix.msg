@@ -7,4 +7,4 @@ float64 altitude
 float64 accuracy  # m, as the receiver reports it
 float64 height  # above take-off
 float64 battery
-bool in_air
+uint32 landings  # so far; counted, since the camera may be blind on the ground

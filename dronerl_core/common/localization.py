@@ -26,7 +26,7 @@ class AutopilotFix:
     accuracy: float = math.inf  # m, as the receiver reports it
     height: float = math.nan  # above take-off
     battery: float = math.nan
-    in_air: bool = True
+    landings: int = 0  # so far; counted, since the camera may be blind on the ground
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ COMPASS_SIGMA, COMPASS_TIME, COMPASS_NOISE = math.radians(2.5), 600.0, math.radi
 GPS_SIGMA, GPS_TIME, GPS_NOISE = 0.75, 60.0, 0.05  # the first and last for each metre of reported accuracy
 MULTIPATH, MULTIPATH_NOISE = 8.0, 0.1  # So great an overstatement is echoes, which also jump from fix to fix.
 
-WRONG_COMPASS = math.radians(20)  # the supervisor's business
+MOST_RESCALING = 1.5  # If GPS asks for more, it is GPS that is wrong.
 WILD_FIX = 25.0  # squared sigmas, by the model that expects the worst
 WRONG_SCALE, WRONG_SCALE_CHANCE, WRONG_SCALE_RATE, LEARNING_TIME = 0.25, 0.003, 1e-5, 30.0  # rate per s
 OVERSTATEMENTS = np.array([1.0, 2.0, 4.0, 8.0, 16.0, 32.0])  # the true error, over the reported one
@@ -52,7 +52,7 @@ class PositionFilter:
         self._weights = np.kron([1 - WRONG_SCALE_CHANCE, WRONG_SCALE_CHANCE], OVERSTATEMENT_CHANCES)
         self._states = np.zeros((len(self._weights), SIZE))
         self._covariances = np.zeros((len(self._weights), SIZE, SIZE))
-        self._accuracy = 0.0
+        self._accuracy, self._rescaled = 0.0, 1.0
         self._covariances[:, _DIAGONAL, _DIAGONAL] = _SIGMAS**2
         self._covariances[_SCALE_WRONG, SCALE, SCALE] = WRONG_SCALE**2
         self.realign(yaw)
@@ -105,10 +105,10 @@ class PositionFilter:
         """Odometry is in a new frame, which the compass says is turned by `yaw`."""
         self._restart(slice(YAW, YAW + 1), np.array([yaw]), slice(COMPASS_ERROR, COMPASS_ERROR + 1), COMPASS_NOISE)
 
-    def on_compass(self, yaw: float) -> None:
+    def on_compass(self, yaw: float) -> bool:
+        """Returns whether it was believable."""
         residuals = wrap(yaw - self.mean[YAW]) + self.mean[YAW] - self._states[:, YAW] - self._states[:, COMPASS_ERROR]
-        if abs(self._weights @ residuals) < WRONG_COMPASS:
-            self._update(_sum_of(YAW, COMPASS_ERROR, 1), residuals[:, None], np.full(len(residuals), COMPASS_NOISE))
+        return self._update(_sum_of(YAW, COMPASS_ERROR, 1), residuals[:, None], np.full(len(residuals), COMPASS_NOISE))
 
     def start_gps(self, fix: np.ndarray, accuracy: float) -> None:
         """The first fix, or one after which the earlier ones are not to be believed."""
@@ -134,6 +134,7 @@ class PositionFilter:
     def rescale(self, ratio: float) -> None:
         """From now on, odometry's steps come multiplied by this."""
         self._states[:, SCALE] = (1 + self._states[:, SCALE]) / ratio - 1
+        self._rescaled *= ratio
         self._covariances[:, SCALE] /= ratio
         self._covariances[:, :, SCALE] /= ratio
 
@@ -156,6 +157,8 @@ class PositionFilter:
             return False
         gains = shared @ precision
         self._states += np.einsum("kij,kj->ki", gains, residuals)
+        least, most = (scale / self._rescaled - 1 for scale in (1 / MOST_RESCALING, MOST_RESCALING))
+        self._states[:, SCALE] = self._states[:, SCALE].clip(least, most)
         self._covariances -= gains @ shared.transpose(0, 2, 1)
         self._covariances = (self._covariances + self._covariances.transpose(0, 2, 1)) / 2
         self._weights = self._weights * np.exp(-surprises / 2) * np.sqrt(np.linalg.det(precision))

@@ -14,13 +14,13 @@ from dronerl_core.planning.battery import BatteryBudget
 ON_REQUEST, ON_LOW_BATTERY, ON_LOST_TERMINAL = "as asked", "while the battery allows", "since the terminal is gone"
 WARNING_TIME = 60.0  # s
 AT_HOME = 3.0  # m
-CONFIRMATION_TIME = 1.0  # s; a gauge dips under load
+CONFIRMATION_TIME = 1.0  # s
 
 
 class Homing:
     """Takes every perception, keeps the breadcrumbs and the battery's budget, and gives the way home and a warning.
 
-    The battery calls for a return once in a flight, so that whoever overrides it is not overridden in turn.
+    The battery calls for a return once in an engagement, so that whoever overrides it is not overridden in turn.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -58,8 +58,10 @@ class Homing:
         self._trail.drop(localization.to_map(body.position))
         self._budget.update(perception.autopilot.battery, perception.time, length(body.velocity), leg_speed)
         self._time_left = self._budget.time_left(self.distance)
-        if not self._time_left <= 0:
+        if not (self._time_left <= 0 and perception.engagement):
             self._enough_at = perception.time
+        if not perception.engagement or self._time_left > WARNING_TIME:  # The second: it was a false alarm.
+            self._called = False
 
     def battery_calls(self, now: float) -> bool:
         """Whether to turn home now. Ask only when that can be done."""

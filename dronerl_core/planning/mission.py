@@ -160,7 +160,7 @@ class Mission:
             goal = waypoint.in_odometry(localization)
             allowed = fence.nearest_allowed(goal)
             moved, beyond = math.inf if allowed is None else length(allowed - goal), self._beyond[self._index]
-            excluded = moved > (radius if last else math.inf if self._returning else MOST_GIVEN_WAY)
+            excluded = allowed is None or moved > (radius if last else math.inf if self._returning else MOST_GIVEN_WAY)
             self._leg = Leg(
                 self._leg_start.in_odometry(localization),
                 goal if allowed is None else allowed,
@@ -174,13 +174,14 @@ class Mission:
                 if not self._index or guidance.aim is None:  # From wherever the aircraft was, no line was planned.
                     return guidance.aim
                 return kept_to_lane(guidance.aim, position, self._leg.start, self._leg.goal, self._leg.speed)
-            if last or excluded or guidance.outcome is Outcome.BLOCKED:
+            if last or excluded or (guidance.outcome is Outcome.BLOCKED and not self._returning):
                 self._end(guidance, excluded, fence, position)
                 return None
             if (guidance.outcome is Outcome.MISSED or moved > radius) and not self._returning:
                 missed = MissedWaypoint(self._index, length(goal - position), guidance.reason or NEAR_THE_FENCE)
                 self._missed = (*self._missed, missed)[-MOST_MISSED:]
-            self._leg_start, self._index = waypoint, self._index + 1
+            self._leg_start = Waypoint.in_map(self._leg.goal, localization) if moved else waypoint
+            self._index += 1
             self._planner.reset()
 
     def _end(self, guidance: Guidance, excluded: bool, fence: Geofence, position: np.ndarray) -> None:

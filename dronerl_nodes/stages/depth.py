@@ -42,7 +42,7 @@ class DepthNode(runtime.FlightNode):
         hardware = self.settings.hardware
         self.subscribe(topics.ODOMETRY.named(hardware.odometry_topic), self._on_odometry)
         self.subscribe(topics.CAMERA_INFO.named(hardware.info_topic), self._on_info)
-        self.subscribe(topics.AIRCRAFT_STATE, lambda message: setattr(self, "_aircraft", message))
+        self.subscribe(topics.AIRCRAFT_STATE, self._on_aircraft)
         if with_colour:
             from dronerl_nodes.stages.colour import NewestColour  # OpenCV is slow to load.
 
@@ -57,6 +57,12 @@ class DepthNode(runtime.FlightNode):
     def _on_odometry(self, message: Any) -> None:
         self.pipeline.depth.on_odometry(convert.odometry_from(message))
         self._transforms.note_odometry_frame(message.child_frame_id)
+
+    def _on_aircraft(self, message: Any) -> None:
+        """Telemetry comes faster than frames, so it waits to be converted until one comes, unless it has landed."""
+        before, self._aircraft = self._aircraft, message
+        if before is None or before.telemetry.in_air != message.telemetry.in_air:
+            self.pipeline.depth.on_aircraft(convert.from_message(message))
 
     def _on_info(self, message: Any) -> None:
         self._intrinsics = convert.intrinsics_from(message)
@@ -89,7 +95,7 @@ class DepthNode(runtime.FlightNode):
         if self.settings.camera.depth:
             metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
         colour = self._colour.near(stamp) if self._colour else NO_COLOUR
-        if self._aircraft:  # Telemetry comes faster than frames, so only the newest is converted.
+        if self._aircraft:
             self.pipeline.depth.on_aircraft(convert.from_message(self._aircraft))
         perception = self.pipeline.depth.perceive(metres, self._intrinsics, stamp, self.now(), colour)
         if perception is None:

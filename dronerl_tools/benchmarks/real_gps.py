@@ -9,7 +9,8 @@ import numpy as np
 
 from dronerl_core.common.localization import SIGMAS_95, largest_sigma
 from dronerl_core.estimation.fusion import EARTH, PositionFilter
-from dronerl_core.estimation.localizer import GPS_LAG, PERIOD
+from dronerl_core.estimation.gps_feed import GPS_LAG
+from dronerl_core.estimation.localizer import PERIOD
 from dronerl_sim.sensors.gps import RECEPTIONS
 
 FILE = "gps/potsdamer_fixes.csv"

@@ -21,14 +21,15 @@ SCENE = dataclasses.replace(warm_up_scene(Settings()), obstacles=np.empty((0, 3)
 
 
 class Traveller:
-    def __init__(self, gps, seed, scale=1.0, compass_error=0.0):
+    def __init__(self, gps, seed, scale=1.0, compass_error=0.0, engaged=True, gps_offset=(0.0, 0.0, 0.0)):
         random = np.random.default_rng(seed)
         conditions = CONDITIONS["outdoor"]._replace(jump_rate=0.0, injection=Injection(odometry_scale=scale))
         self._noise, self.gps = OdometryNoise(conditions, random, random), SimulatedGps(gps, random)
         self.localizer, self.compass_error = Localizer(), compass_error
         self.position, self.time, self.resets = np.zeros(3), 0.0, 0
         self.turn, self.shift = random.uniform(0, math.tau), random.uniform(-5, 5, 3)
-        self.accuracy, self.gps_offset, self.engaged = None, np.zeros(3), True
+        self.accuracy, self.gps_offset, self.engaged = None, np.array(gps_offset), engaged
+        self.clock_error, self.height_error, self.landings = 0.0, 0.0, 0
         self.where = NOT_LOCALIZED
         self.rows = []  # error and uncertainty from home, then on the Earth
         self.step(np.zeros(3))
@@ -46,10 +47,13 @@ class Traveller:
         error = self._noise.after(moved, self.time)
         yaw, place = self.turn + yaw_of(error.rotation), turned(self.position + error.drift, self.turn) + self.shift
         place, velocity = place * self.where.scale + self.where.shift, turned(moved / DT, yaw)
-        self.body = BodyState(self.time, place, np.eye(3), velocity, yaw, 0.0, resets=self.resets)
+        stamp, height = self.time + self.clock_error, self.position[2] + self.height_error
+        self.body = BodyState(stamp, place, np.eye(3), velocity, yaw, 0.0, resets=self.resets)
         fix = self.gps.fix(self.position + self.gps_offset, self.time) if self.gps.reception.health else [math.nan] * 3
         accuracy = self.accuracy or self.gps.reception.accuracy
-        autopilot = AutopilotFix(self.time, math.pi / 2 + self.compass_error, *fix, accuracy, self.position[2])
+        autopilot = AutopilotFix(
+            stamp, math.pi / 2 + self.compass_error, *fix, accuracy, height, landings=self.landings
+        )
         seen = dataclasses.replace(SCENE, body=self.body, engagement=int(self.engaged))
         self.where = where = self.localizer.update(seen, autopilot)
         from_home = length((where.to_map(place) - where.home - self.position)[:2])

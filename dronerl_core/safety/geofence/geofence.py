@@ -75,8 +75,9 @@ class Geofence:
         return min((zone.clearance(x, y) - zone.uncertainty for zone in self._zones), default=math.inf)
 
     def nearest_allowed(self, point: np.ndarray) -> np.ndarray | None:
-        """The point, or a level neighbour that keeps every zone's margin; None if the margins leave none."""
-        margin = self.shape.margin
+        """The point, or a neighbour that keeps every margin; None if the margins leave none."""
+        margin, (x, y, z) = self.shape.margin, point.tolist()
+        point = np.array([x, y, min(max(z, self.shape.floor + margin), self.shape.ceiling - margin)])
         for _ in range(MOST_PUSHES):
             x, y, _ = point.tolist()
             zone = min(self._zones, key=lambda zone: zone.clearance(x, y) - zone.uncertainty, default=None)

@@ -151,7 +151,10 @@ def violation_cost(
     for plane in around.fence:
         normal = (plane[0], plane[1], plane[2])
         on_the_way = max(dot(normal, turn), dot(normal, corner) if segments == 3 else -1e9)
-        fence += FENCE_COST * (max(0.0, dot(normal, stop) - plane[3]) + max(0.0, on_the_way - plane[3]))
+        # The fence itself moves when the position is corrected, which must not drive the aircraft into the unseen.
+        line = max(plane[3], dot(normal, start))
+        fence += FENCE_COST * (max(0.0, dot(normal, stop) - line) + max(0.0, on_the_way - line))
+        fence += RETREAT_COST * max(0.0, min(dot(normal, stop), line) - plane[3])
 
     # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
     # Its present motion counts too, or swerving toward the nose would seem safer than braking.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from dead_reckoning import Traveller
 
+from dronerl_core.common.frames import turned
 from dronerl_core.estimation.fusion import dead_reckoning_sigma
 from dronerl_core.estimation.places import MOST_KEYFRAMES, Keyframe, Places, landmarks_of, shift_between
 from dronerl_tools.benchmarks import real_gps
@@ -128,3 +129,49 @@ def test_the_keyframes_are_bounded_and_keep_home():
     for number in range(MOST_KEYFRAMES + 10):
         places.add(np.array([3.0 * number, 0, 0]), Keyframe(np.zeros((1, 2)), number, 3.0 * number))
     assert len(places) <= MOST_KEYFRAMES and places.best_near(np.zeros(3), 100.0).odometer == 0
+
+
+def test_a_stuck_fix_is_dropped_however_it_jitters():
+    traveller, random = Traveller("open", 5), np.random.default_rng(0)
+    stuck = np.array(traveller.gps.fix(np.zeros(3), 1.0))
+    traveller.gps.fix = lambda *_: stuck + random.normal(0, 2e-7, 3)
+    error, stated = traveller.go((60, 0))[-1, :2]
+    assert error < stated < 15 and traveller.where.scale == 1 and traveller.where.source == "odometry alone"
+
+
+def test_a_compass_or_a_fix_that_was_wrong_at_first_is_put_right_while_the_pilot_flies():
+    traveller = Traveller("open", 6, compass_error=0.5, engaged=False, gps_offset=(50_000.0, 0.0, 0.0))
+    traveller.compass_error, traveller.gps_offset = 0.0, np.zeros(3)
+    for _ in range(30):
+        traveller.step(np.zeros(3))
+    traveller.engaged = True
+    assert traveller.go((60, 0))[31:, [0, 2]].max() < 3
+
+
+def test_a_step_of_the_clock_does_not_turn_the_map():
+    traveller = Traveller("none", 7)
+    traveller.go((60, 0))
+    yaw, traveller.clock_error = traveller.where.yaw, 3600.0
+    traveller.go((63, 0))
+    assert traveller.where.yaw == pytest.approx(yaw, abs=0.05)
+
+
+@pytest.mark.parametrize(("gps", "most"), [("open", 3.0), ("none", 25.0)])
+def test_movement_that_an_outage_hid_is_found_by_gps_or_owned_up_to(gps, most):
+    traveller = Traveller(gps, 8)
+    traveller.go((9, 0))
+    traveller.engaged, traveller.clock_error, hidden = False, 10.0, np.array([0.0, 20.0, 0.0])
+    traveller.position, traveller.shift = traveller.position + hidden, traveller.shift - turned(hidden, traveller.turn)
+    error, stated = traveller.go((12, 20))[-1, :2]
+    assert error < most and (gps == "open" or error < stated)
+
+
+def test_a_new_zero_of_height_does_not_bend_the_flight_and_a_landing_clears_home():
+    traveller = Traveller("open", 9)
+    traveller.go((20, 0))
+    traveller.height_error = 6.0
+    traveller.go((120, 0))
+    assert traveller.where.to_map(traveller.body.position)[2] == pytest.approx(0, abs=0.1)
+    traveller.engaged, traveller.landings = False, 1
+    traveller.step(np.zeros(3))
+    assert not traveller.where.has_home

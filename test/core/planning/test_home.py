@@ -49,12 +49,16 @@ def test_an_hour_at_ten_metres_a_second_fits_and_still_leads_home():
     assert trail.way_home()[-1].tolist() == [0, 0, 0]
 
 
-@pytest.mark.parametrize("endurance", [300, 2400])
-def test_the_rate_of_use_is_learnt_from_whole_per_cents_and_never_flattered(endurance):
-    budget = BatteryBudget(0.25, 2.0)
+@pytest.mark.parametrize(
+    ("endurance", "step", "noise"), [(300, 0.01, 0), (2400, 0.01, 0), (300, 0.05, 0), (300, 0.01, 0.015)]
+)
+def test_the_rate_of_use_is_learnt_from_a_coarse_gauge_and_never_flattered(endurance, step, noise):
+    budget, random = BatteryBudget(0.25, 2.0), np.random.default_rng(0)
     for now in np.arange(0, 150, 0.1):
-        budget.update(round(0.9 - now / endurance - 0.2 * (now > 70), 2), now, 1.0, 2.0)
-    assert 0.95 < budget.rate * endurance < 1.5 and budget.pace == pytest.approx(0.5, abs=0.02)
+        budget.update(
+            step * round((0.9 - now / endurance - 0.2 * (now > 70) + random.normal(0, noise)) / step), now, 1.0, 2.0
+        )
+    assert 0.9 < budget.rate * endurance < 1.5 and budget.pace == pytest.approx(0.5, abs=0.02)
     assert budget.time_left(0.0) > budget.time_left(100.0) + 100
 
 
@@ -102,7 +106,7 @@ def test_it_warns_and_then_turns_home_with_its_reserve():
     assert first[0] + 40 < first[1]
 
 
-def test_the_operator_overrides_the_battery_s_return_for_good():
+def test_the_operator_overrides_the_battery_s_return():
     flight = draining()
     stack = flight.stack
     stack.fly_to([(150, 0, 0)])
@@ -161,3 +165,9 @@ def test_after_a_swerve_it_goes_back_to_the_planned_line():
         loop.cycle()
         asides[round(loop.simulation.airframe.position[0])] = abs(loop.simulation.airframe.position[1])
     assert asides[12] > 1.5 and asides[29] < 0.4
+
+
+def test_a_margin_that_grows_over_the_aircraft_does_not_push_it_into_the_unseen():
+    loop = engaged(stand((-1.9, 0, 0.3)), Settings.from_values({"fence.keep_out": (5, 0, 3), "fence.margin": 3.5}))
+    run(loop, 8)
+    assert loop.stack.state == "active" and loop.simulation.least_clearance > 0.1
