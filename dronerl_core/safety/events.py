@@ -74,7 +74,7 @@ class Event(enum.Enum):
     MOVING = Response.REFUSE, "the aircraft is moving: engage from a hover"
     FENCE_UNCERTAIN = (
         Response.REFUSE,
-        "the position is so uncertain that the aircraft may be outside the fence: fly inward by hand, or land",
+        "the position is too uncertain this near the fence: fly inward by hand, or land",
     )
     TILT_DISAGREES = Response.REFUSE, "odometry's tilt disagrees with the autopilot's: check camera.pitch and roll"
 

@@ -45,6 +45,7 @@ REQUEST_LIFETIME = 1.0
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
 FASTEST_ENGAGEMENT = 1.5  # m/s; the pilot's speed has passed no check that it can be shed in time
 DOUBTFUL_SPEED = 0.7  # m/s, while depth may be too large
+NUDGE = 0.25  # m by which the position's uncertainty may push an aircraft that has just been engaged
 STILL = DesiredVelocity(ZERO)
 # After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
 DISTRUSTING = (
@@ -293,9 +294,12 @@ class Supervisor:
             events.append(Event.OPERATOR_LOST)
         if self._keeper.fence and self._tracked:
             x, y, z = self._tracked.position.tolist()
-            if self._keeper.fence.clearance((x, y, z)) < 0 or (self._corridor and self._corridor.clearance(x, y) < 0):
+            clearance = self._keeper.fence.clearance((x, y, z))
+            if clearance < 0 or (self._corridor and self._corridor.clearance(x, y) < 0):
                 events.append(Event.FENCE_BREACHED)
-            elif self._keeper.fence.room((x, y, z)) < 0:
+            elif (
+                not engaged and self._keeper.fence.room((x, y, z)) < min(clearance, self._settings.fence.margin) - NUDGE
+            ):
                 events.append(Event.FENCE_UNCERTAIN)
         if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
             events += self._consistency.events()

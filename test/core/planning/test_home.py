@@ -171,3 +171,13 @@ def test_a_margin_that_grows_over_the_aircraft_does_not_push_it_into_the_unseen(
     loop = engaged(stand((-1.9, 0, 0.3)), Settings.from_values({"fence.keep_out": (5, 0, 3), "fence.margin": 3.5}))
     run(loop, 8)
     assert loop.stack.state == "active" and loop.simulation.least_clearance > 0.1
+
+
+def test_after_a_long_outage_without_gps_it_cannot_be_engaged_near_the_fence():
+    flight = LongFlight([(10, 0)], 1e9, "none", {**SMALL, "fence.radius": 20.0}, (1, 5))
+    flight.fly_out()
+    flight.stack.release(flight.simulation.time)
+    for lost, seconds in ((False, 1), (True, 3), (False, 2)):
+        flight.simulation.change_camera(tracking_lost=lost)
+        run(flight.loop, seconds)
+    assert any("too uncertain" in refusal for refusal in flight.stack.engage(flight.simulation.time))
