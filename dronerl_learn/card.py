@@ -12,8 +12,7 @@ import torch
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.model import Metadata, Model
 from dronerl_learn.export import export
-
-VIEW_LEEWAY = 0.08  # cameras of one make differ by about this share of their field of view
+from dronerl_sim.tasks import VIEW_LEEWAY
 
 
 class Trained(NamedTuple):

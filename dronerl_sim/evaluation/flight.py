@@ -73,6 +73,11 @@ class Loop:
         self._cycles = 0
 
     def cycle(self) -> None:
+        self.sense()
+        self.act()
+
+    def sense(self) -> None:
+        """Time moves on, and the stack is given what the sensors measured."""
         simulation, stack = self.simulation, self.stack
         simulation.advance(self._period)
         now = simulation.time
@@ -84,7 +89,9 @@ class Loop:
             colour = simulation.colour()[1] if self.onboard.policy.sees_colour else None
             if not simulation.camera_faults.depth_muted:
                 stack.on_depth(now, stamp, metres, (camera.fx, camera.fy, camera.cx, camera.cy), colour=colour)
-        stack.step(now)
+
+    def act(self) -> None:
+        self.stack.step(self.simulation.time)
         self._cycles += 1
 
     def engage(self) -> str:
@@ -102,6 +109,72 @@ def fenced(settings: Settings, scenario: Scenario) -> Settings:
     return settings.updated(rules.fence_values(scenario))
 
 
+class ScoredFlight:
+    """Engages and gives the goal. Then it takes `sense` and `act` by turns, keeps the path, and gives the verdict."""
+
+    def __init__(self, simulation: Simulation, settings: Settings, policy: Policy | None, rate: float) -> None:
+        self.simulation, self.scenario, self._speed = simulation, simulation.scenario, settings.flight.speed
+        self.loop = Loop(simulation, fenced(settings, self.scenario), policy, rate)
+        self._mission = self.loop.onboard.mission
+        self._refusal = self.loop.engage()
+        # The benchmark gives its goal in the odometry frame, where `Stack.fly_to` would add the compass's error.
+        self._goal = simulation.to_odometry(self.scenario.goal)
+        self._mission.start([Waypoint(self._goal)], self.loop.onboard.supervisor.engagement)
+        self._began = simulation.time
+        self.path = [(0.0, *simulation.airframe.position.tolist())]
+
+    @property
+    def time(self) -> float:
+        return self.path[-1][0]
+
+    def sense(self) -> None:
+        self.loop.sense()
+        self.path.append((self.simulation.time - self._began, *self.simulation.airframe.position.tolist()))
+
+    def act(self) -> None:
+        self.loop.act()
+
+    def verdict(self) -> rules.Verdict:
+        if self._refusal or not self.time:
+            return rules.Verdict(STOPPED if self._refusal else "", self._refusal)
+        stack = self.loop.stack
+        return rules.verdict(
+            self.scenario,
+            self._speed,
+            time=self.time,
+            position=self.path[-1][1:],
+            collided=self.simulation.collided,
+            ended_by=stack.summary if stack.state == "released" else "",
+            progress=self._mission.progress,
+            arrived=self._arrived(),
+        )
+
+    def finish(self, watch: Callable[[Loop], None] | None = None) -> FlightResult:
+        """Flies on to a verdict, and after a stop for as long as a touch still counts."""
+
+        def cycle() -> None:
+            self.sense()
+            self.act()
+            if watch:
+                watch(self.loop)
+
+        while not (verdict := self.verdict()).outcome:
+            cycle()
+        time, simulation = self.time, self.simulation
+        if verdict.outcome == STOPPED:
+            self.loop.stack.release(simulation.time)
+            while self.time < time + AFTER_STOP and not simulation.collided:
+                cycle()
+        path = np.array(self.path)
+        return FlightResult.of(self.scenario, self._speed, verdict, time, path, simulation.least_clearance)
+
+    def _arrived(self) -> bool:
+        if rules.is_free_flight(self.scenario):
+            return self._mission.progress.phase is Phase.ARRIVED
+        slow = length(self.simulation.airframe.velocity) < rules.ARRIVAL_SPEED
+        return slow and length(self.simulation.believed_position() - self._goal) <= rules.ARRIVAL_RADIUS
+
+
 def fly(
     scenario: Scenario,
     settings: Settings,
@@ -111,43 +184,4 @@ def fly(
     simulation: Simulation | None = None,
 ) -> FlightResult:
     """`watch` is called after every cycle. `simulation` replaces our own simulator with another of the same shape."""
-    simulation = simulation or Simulation(scenario, settings.camera)
-    loop = Loop(simulation, fenced(settings, scenario), policy, rate)
-    stack, mission, speed = loop.stack, loop.onboard.mission, settings.flight.speed
-    refusal = loop.engage()
-    # The benchmark gives its goal in the odometry frame, where `Stack.fly_to` would add the compass's error.
-    goal = simulation.to_odometry(scenario.goal)
-    mission.start([Waypoint(goal)], loop.onboard.supervisor.engagement)
-    began, path = simulation.time, [(0.0, *simulation.airframe.position.tolist())]
-
-    def step() -> None:
-        loop.cycle()
-        path.append((simulation.time - began, *simulation.airframe.position.tolist()))
-        if watch:
-            watch(loop)
-
-    def arrived() -> bool:
-        if rules.is_free_flight(scenario):
-            return mission.progress.phase is Phase.ARRIVED
-        slow = length(simulation.airframe.velocity) < rules.ARRIVAL_SPEED
-        return slow and length(simulation.believed_position() - goal) <= rules.ARRIVAL_RADIUS
-
-    verdict = rules.Verdict(STOPPED if refusal else "", refusal)
-    while not verdict.outcome:
-        step()
-        verdict = rules.verdict(
-            scenario,
-            speed,
-            time=path[-1][0],
-            position=path[-1][1:],
-            collided=simulation.collided,
-            ended_by=stack.summary if stack.state == "released" else "",
-            progress=mission.progress,
-            arrived=arrived(),
-        )
-    time = path[-1][0]
-    if verdict.outcome == STOPPED:
-        stack.release(simulation.time)
-        while path[-1][0] < time + AFTER_STOP and not simulation.collided:
-            step()
-    return FlightResult.of(scenario, speed, verdict, time, np.array(path), simulation.least_clearance)
+    return ScoredFlight(simulation or Simulation(scenario, settings.camera), settings, policy, rate).finish(watch)

@@ -17,13 +17,13 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.sensors.depth import HEIGHT, WIDTH
+from dronerl_sim.tasks import TRAINING_FLIGHTS
 from dronerl_sim.tasks.thesis import rewards
 from dronerl_sim.tasks.thesis.drone import Drone, command_of
 from dronerl_sim.tasks.thesis.references import forest_of
 
 AIRFRAMES = ("small", "small", "m300")  # an episode draws one
 FACING_AWAY = 0.2  # the share of episodes that start on any heading; the rest start within 15 degrees of the goal
-TRAINING_FLIGHTS = 2**32  # numbers from here on are past any that an evaluation flies
 
 
 class ThesisEnv(gymnasium.Env):
