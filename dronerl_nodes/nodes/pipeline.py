@@ -8,6 +8,7 @@ from typing import Any
 
 from dronerl_core.common.messages import Perception
 from dronerl_nodes.ros import convert, runtime, topics
+from dronerl_nodes.stages.cmd_vel import CmdVel
 from dronerl_nodes.stages.depth import DepthNode
 from dronerl_nodes.stages.mission import MissionNode
 from dronerl_nodes.stages.policy import PolicyNode
@@ -21,6 +22,7 @@ class PipelineNodes:
         self._pipeline = self._depth.pipeline
         self._mission = MissionNode(self._depth, self._pipeline)
         self._policy = PolicyNode(self._depth, self._pipeline.policy)
+        self._cmd_vel = CmdVel(self._depth)
         self._depth.listen(self._pipeline.policy.sees_colour)
         self._depth.subscribe(topics.STATUS, self._on_status)
         gc.freeze()  # a full collection over everything imported would be a stall
@@ -44,6 +46,7 @@ class PipelineNodes:
         self._policy.send(command, time.perf_counter() - began)
         self._depth.give_way()
         self._mission.report(perception, horizon)
+        self._cmd_vel.on_horizon(horizon)
 
 
 def main() -> int:

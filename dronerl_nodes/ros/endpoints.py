@@ -33,12 +33,20 @@ def deaf_subscribers(node: Node, topic: str) -> list[str]:
 class AnyOf:
     """A topic that may have any of several types. It subscribes once a publisher shows which.
 
-    `trouble` says why the topic is not to be used now.
+    `trouble` says why the topic is not to be used now. `complain` is told that while there is any publisher.
     """
 
-    def __init__(self, node: GraphNode, name: str, types: Sequence[str], take: Callable[[Any], None]) -> None:
-        self._node, self._name, self._types, self._take = node, name, types, take
-        self._subscribed: set[str] = set()
+    def __init__(
+        self,
+        node: GraphNode,
+        name: str,
+        types: Sequence[str],
+        take: Callable[[Any], None],
+        complain: Callable[[str], None] = lambda trouble: None,
+    ) -> None:
+        self._node, self._name, self._types, self._take, self._complain = node, name, types, take, complain
+        self._type = ""
+        self._subscription: Any = None
         self.trouble = f"nothing publishes {name}"
         node.every_real(SEARCH_PERIOD, self._look)
         self._look()
@@ -46,9 +54,14 @@ class AnyOf:
     def _look(self) -> None:
         published = published_types(self._node, self._name)
         self.trouble = topics.why_unusable(self._name, published, self._types)
-        if not self.trouble and published[0] not in self._subscribed:
-            self._subscribed.add(published[0])
-            self._node.subscribe(topics.Topic(self._name, _installed(published[0]), topics.ODOMETRY.qos), self._take)
+        if self.trouble and published:
+            self._complain(self.trouble)
+        if not self.trouble and published[0] != self._type:
+            if self._subscription:  # DDS gives a process one type for each name.
+                self._node.destroy_subscription(self._subscription)
+            self._type = published[0]
+            topic = topics.Topic(self._name, _installed(self._type), topics.ODOMETRY.qos)
+            self._subscription = self._node.subscribe(topic, self._take)
 
 
 def _installed(kind: str) -> Any:

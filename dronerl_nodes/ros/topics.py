@@ -65,6 +65,7 @@ STATUS = Topic("status", "dronerl/msg/Status", RECORDED)
 JOURNAL = Topic("journal", "dronerl/msg/Journal", RECORDED)
 AIRCRAFT_STATE = Topic("aircraft_state", "dronerl/msg/AircraftState", RECORDED)
 OPERATOR_INPUT = Topic("operator_input", "dronerl/msg/OperatorInput", Qos(depth=10, durable=False, stream=True))
+CMD_VEL = Topic("cmd_vel", "geometry_msgs/msg/Twist")  # or TwistStamped
 
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
