@@ -19,7 +19,8 @@ PERIOD = 0.05
 class Presence:
     """It reads the terminal, if there is one, and hands each key to `on_key`.
 
-    `steering` gives the keyboard's forward, left, up and yaw rate.
+    `steering` gives the keyboard's forward, left, up and yaw rate. `connected` is for an operator at the end of some
+    other link, such as a browser's: it says whether they are there, and the terminal is left alone.
     """
 
     def __init__(
@@ -27,11 +28,13 @@ class Presence:
         node: GraphNode,
         on_key: Callable[[str], None] = lambda key: None,
         steering: Callable[[], Sequence[float]] | None = None,
+        connected: Callable[[], bool] | None = None,
     ) -> None:
         self._node, self._on_key, self._steering = node, on_key, steering
         self._publisher = node.publisher(topics.OPERATOR_INPUT)
         self._sequence = 0
-        self._terminal = terminal.Terminal() if terminal.in_foreground() else None
+        self._terminal = terminal.Terminal() if connected is None and terminal.in_foreground() else None
+        self._connected = connected or (lambda: self._terminal is None or self._terminal.connected)
         atexit.register(self._restore_terminal)
         self._timer = node.every(PERIOD, self._report)
 
@@ -49,10 +52,13 @@ class Presence:
         self._publish(leaving=not self.hung_up)
         self._restore_terminal()
 
+    def rejoin(self) -> None:
+        self._timer.reset()
+
     def _report(self) -> None:
         for key in self._terminal.poll() if self._terminal else ():
             self._on_key(key)
-        if self._terminal is None or self._terminal.connected:
+        if self._connected():
             self._publish(leaving=False)
 
     def _publish(self, leaving: bool) -> None:

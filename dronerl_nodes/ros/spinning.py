@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import threading
 import time
 from typing import Callable, Container, Iterator
 
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from dronerl_core.common.errors import InputError
 from dronerl_nodes.ros import network
 from dronerl_nodes.ros.dispatch import Dispatcher
 
@@ -25,11 +27,14 @@ _when_idle: list[Callable[[], None]] = []
 @contextlib.contextmanager
 def ros_context(arguments: list[str] | None = None) -> Iterator[None]:
     """rclpy's own signal handlers would shut the context down before a last command could be sent."""
+    if rclpy.ok():
+        raise InputError("this process has already started ROS: close the other Commander, or use an rclpy.Context()")
     os.environ.update(network.confinement(os.environ))
     network.refuse_unconfined(rclpy.get_rmw_implementation_identifier(), os.environ)  # a build's default may be any
     _signals.clear()
     _when_idle.clear()
-    previous = {number: signal.signal(number, lambda number, _: _signals.append(number)) for number in STOP_SIGNALS}
+    ours = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()  # or else a user's program's
+    previous = {number: signal.signal(number, lambda number, _: _signals.append(number)) for number in ours}
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield

@@ -42,15 +42,17 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fly(client: Client, point: np.ndarray, arguments: argparse.Namespace) -> int:
-    report, heading = client.wait_for_mission(), client.aircraft().telemetry.heading
-    body, frame, speed = report.body, arguments.frame, arguments.speed or 0.0
-    if frame in (ODOM, MAP):
-        waypoint = Waypoint(point, speed, frame)
-    else:
-        waypoint = Waypoint.in_map(placed(point, frame, body, heading), report.localization, speed)
+    waypoint, report = waypoint_at(client, point, arguments.frame, arguments.speed or 0.0), client.mission
     goal = waypoint.in_odometry(report.localization)
-    print(understood(goal, body, heading), flush=True)
+    print(understood(goal, report.body, client.aircraft().telemetry.heading), flush=True)
     return piloting.fly(client, [waypoint], arguments.unattended)
+
+
+def waypoint_at(client: Client, point: np.ndarray, frame: str, speed: float) -> Waypoint:
+    report, heading = client.wait_for_mission(), client.aircraft().telemetry.heading
+    if frame in (ODOM, MAP):
+        return Waypoint(point, speed, frame)
+    return Waypoint.in_map(placed(point, frame, report.body, heading), report.localization, speed)
 
 
 def placed(point: np.ndarray, frame: str, body: BodyState, heading: float) -> np.ndarray:

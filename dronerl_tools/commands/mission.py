@@ -9,25 +9,18 @@ import dataclasses
 import gc
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.frames import length
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import shape_about
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.flying import piloting
-from dronerl_tools.missions import check, flying
+from dronerl_tools.missions import check, flying, placing
 from dronerl_tools.missions.formats import read_mission
 from dronerl_tools.missions.itinerary import Itinerary, itinerary_of
 from dronerl_tools.missions.options import Options
-from dronerl_tools.missions.route import Anchor, assumed_anchor, route_of
-
-if TYPE_CHECKING:
-    from dronerl_nodes.operator.client import Client
-
-STEADY_TURN, STEADY_SPEED = 0.05, 1.0  # rad/s and m/s
+from dronerl_tools.missions.route import assumed_anchor, route_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,14 +97,9 @@ def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     from dronerl_nodes.operator.client import connect  # A check needs no ROS.
 
     with connect(arguments.on) as client:
-        settings = client.settings()
-        anchor = _anchor(client, arguments.height)
-        fence = client.status.map_fence
-        if not fence.zones:
-            fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
         # Everything is checked before asking for control, so a refusal leaves the pilot flying.
-        route = route_of(itinerary, anchor, fence, settings)
-        check.refuse_unflyable(route, fence, settings)
+        site = placing.site_of(client, arguments.height)
+        route, settings = placing.checked_route(itinerary, site), site.settings
         print(*check.summary(route, settings.flight.speed), sep="\n", flush=True)
 
         def flight() -> int:
@@ -122,21 +110,3 @@ def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
             return flying.fly(client, route, settings, arguments.unattended)
 
         return piloting.with_control(client, arguments.engage, flight)
-
-
-def _anchor(client: Client, height: float | None) -> Anchor:
-    """A mission in the aircraft's own axes would swing with every turn, so it is placed from a hover."""
-
-    def steady() -> bool:
-        body = client.mission.body
-        return abs(body.yaw_rate) < STEADY_TURN and length(body.velocity) < STEADY_SPEED
-
-    client.wait_for_mission()
-    client.aircraft()
-    if not client.linger(steady, client.patience):
-        raise InputError("the aircraft is moving or turning: a mission is placed from a hover")
-    telemetry = client.aircraft().telemetry
-    if not (telemetry.age < 1.0 and client.linger(lambda: client.mission.localization.started, client.patience)):
-        raise InputError("the autopilot is silent, so the mission cannot be placed")
-    height = telemetry.height if height is None else height
-    return Anchor.of(client.mission.body, client.mission.localization, height)

@@ -41,6 +41,11 @@ class Tally:
             self._nearest[index] = min(self._nearest[index], math.dist(offset, along * step))
         self._position, self._passed = position, max(passed, self._passed)
 
+    def missed(self) -> dict[int, float]:
+        """Metres, by the item's number."""
+        passed = zip(self._points[: self._passed], self._nearest)
+        return {point.number: by for point, by in passed if by > self._tolerance and not point.added_for}
+
     def account(self) -> list[str]:
         own = [index for index, point in enumerate(self._points) if not point.added_for]
         passed = [index for index in own if index < self._passed]
