@@ -21,6 +21,7 @@ COMMANDS = {
     "release": "stop, and give control back to the pilot",
     "replay": "run the onboard code again on a recorded flight",
     "report": "write a recorded flight up as one HTML page",
+    "export": "write a recorded flight's track and map for GIS",
     "eval": "fly many simulated flights without ROS, and score them",
     "train": "train a policy",
     "adapt": "carry a monocular model to a new camera, season or place, from unlabelled footage",

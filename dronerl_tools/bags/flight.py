@@ -6,8 +6,6 @@ import bisect
 import contextlib
 import dataclasses
 import gc
-import itertools
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +13,6 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import rotation_of, yaw_of
 from dronerl_core.common.localization import NOT_LOCALIZED, Localization
 from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
@@ -25,24 +22,11 @@ from dronerl_core.pipeline import DepthStage
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
-from dronerl_nodes.recording import contents
 from dronerl_nodes.ros import convert, topics
-from dronerl_tools.bags import foreign, upgrades
+from dronerl_tools.bags import foreign
 from dronerl_tools.bags.reader import Bag, open_bag
+from dronerl_tools.bags.recording import KINDS, Recording
 
-KINDS = (
-    Frame,
-    Horizon,
-    Command,
-    MissionEvent,
-    MissionStatus,
-    ModelInfo,
-    SafeCommand,
-    Journal,
-    Status,
-    AircraftState,
-    Truth,
-)
 LEAST_GAP = 0.5  # s without odometry
 
 
@@ -70,7 +54,7 @@ def open_flight(
         yield RecordedFlight(bag, chosen_topics, given)
 
 
-class RecordedFlight:
+class RecordedFlight(Recording):
     """Takes a bag, and gives its messages as lists of the core's dataclasses, with its `settings`, `gaps` and `notes`.
 
     Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for.
@@ -79,22 +63,16 @@ class RecordedFlight:
     def __init__(
         self, bag: Bag, chosen_topics: Mapping[str, Any] | None = None, given: Mapping[str, Any] | None = None
     ) -> None:
-        self.bag = bag
-        self.notes = bag.notes
+        super().__init__(bag, given)
         self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
-        self.parameters: dict[str, Any] = {}
-        self.simulated_time = False
-        self.release = ""  # that flew it, if the bag says
-        self._reader = convert.MessageReader(upgrades.fields_since(1))
         self.odometry: list[Odometry] = []
         self.frame_times: list[FrameTime] = []
-        self._own = _own_topics(bag)
         self._records: dict[type, list] = {kind: [] for kind in KINDS}
         self._fixes: list[tuple[float, float, float]] = []
         self._headings: list[tuple[float, float]] = []
         gc.disable()  # An hour is millions of objects with no cycle among them, which it would walk again and again.
         try:
-            self._read(given or {})
+            self._read()
         finally:
             gc.enable()
 
@@ -135,8 +113,7 @@ class RecordedFlight:
         )
 
     def frames(self) -> Iterator[Frame]:
-        for _, _, message in self.bag.messages([topic for topic, kind in self._own.items() if kind is Frame]):
-            yield self._converted(message, Frame)
+        return self.records(Frame)
 
     def perceptions(self, stage: DepthStage, engagement: int = 0) -> Iterator[Perception]:
         """The depth stage, run again. `engagement` is for another stack's bag, which has none of its own."""
@@ -155,12 +132,8 @@ class RecordedFlight:
             if placed:
                 yield placed
 
-    def _read(self, given: Mapping[str, Any]) -> None:
+    def _read(self) -> None:
         roles = {topic: role for role, topic in self.topics.items() if role in ("odometry", "gps", "imu")}
-        header = contents.stored_name(contents.HEADER)
-        for _, _, message in itertools.islice(self.bag.messages([header]), 1):
-            self._read_header(message.data)
-        self.settings = Settings.from_values(self.parameters or given)
         for topic, recorded, message in self.bag.messages([*self._own, *roles]):
             kind, role = self._own.get(topic), roles.get(topic)
             if kind is Frame:
@@ -180,28 +153,6 @@ class RecordedFlight:
                 turn = message.orientation
                 yaw = yaw_of(rotation_of(np.array([turn.x, turn.y, turn.z, turn.w])))
                 self._headings.append((foreign.stamp_of(message, recorded), math.pi / 2 - yaw))
-        if self._own and not self.parameters:
-            self.notes.append("The bag does not say which parameters were flown, so the defaults apply")
-
-    def _read_header(self, text: str) -> None:
-        try:
-            header = json.loads(text)
-            if header["format"] > contents.FORMAT:
-                raise InputError(f"{self.bag.path} is in bag format {header['format']}: it needs a newer dronerl")
-            self.simulated_time, recorded = header["simulated_time"], dict(header["parameters"])
-            self.release = str(header["release"]) if header["format"] > 1 else "0.1 or 0.2"
-        except (json.JSONDecodeError, KeyError, TypeError):
-            raise InputError(f"{self.bag.path} is damaged: its parameters cannot be read") from None
-        self.parameters, notes = upgrades.upgraded_parameters(recorded, header["format"])
-        self.notes += notes
-
-    def _converted(self, message: Any, kind: type) -> Any:
-        try:
-            return self._reader.read(message, kind)
-        except (AttributeError, ValueError) as error:
-            raise InputError(
-                f"{self.bag.path} holds a {kind.__name__} that this dronerl cannot read: {error}"
-            ) from None
 
     def _take_the_autopilots_view(self) -> None:
         """In a bag of ours, the aircraft's state and the small depth fill the roles of the standard topics."""
@@ -238,13 +189,3 @@ class RecordedFlight:
         for index in np.flatnonzero(pauses > max(LEAST_GAP, 5 * np.median(pauses))) if len(pauses) else ():
             gaps.append(Gap(stamps[index], stamps[index + 1], f"No odometry for {pauses[index]:.1f} s"))
         return sorted(gaps, key=lambda gap: gap.start)
-
-
-def _own_topics(bag: Bag) -> dict[str, type]:
-    """By type, since `ros2 bag record` keeps whichever namespace the flight had."""
-    kinds: dict[str, type] = {f"dronerl/msg/{kind.__name__}": kind for kind in KINDS}
-    own = {topic: kinds[stored.type] for topic, stored in bag.topics.items() if stored.type in kinds and stored.count}
-    namespaces = sorted({topic.rpartition("/")[0] for topic in own})
-    if len(namespaces) > 1:
-        raise InputError(f"{bag.path} holds several flights at once, in {' and '.join(namespaces)}")
-    return own

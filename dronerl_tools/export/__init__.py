@@ -1,0 +1,1 @@
+"""A flight's track and map, in the formats of GIS."""
