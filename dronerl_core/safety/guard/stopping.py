@@ -20,6 +20,8 @@ OBSTACLE_COST, FENCE_COST, UNSEEN_COST, RETREAT_COST = 200.0, 30.0, 15.0, 10.0
 PRESSING_ON_COST = 2.0  # for each m/s commanded along the motion, where a rule is broken anyway
 # When flying where the camera is not looking: extra margin in m, a top speed in m/s, and the cost of each m/s over it.
 BLIND_MARGIN, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
+OBLIQUE_MARGIN, GUST_ROOM = 0.2, 0.12  # m; the first is at most BLIND_MARGIN, which the search allows for
+FENCE_LEAD = 0.2  # s of the speed towards a line, since odometry may put that speed some per cent too low
 PROBE_SPACING = 0.2  # m
 # Together these keep the airframe within 0.3 m of known space. The camera's view is wide but not tall.
 OVERHANG_LEVEL, OVERHANG_VERTICAL, PROBE_SLIDE = 0.1, 0.25, 0.16  # m
@@ -122,8 +124,14 @@ def _unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, aro
 
 @jit
 def _blindness(travel: Vector, gaze: Vector) -> float:
-    """0 up to 50 degrees from where the camera looks, and 1 from 70."""
-    return min(max((0.65 - dot(travel, gaze) / max(norm(travel), 1e-6)) / 0.3, 0.0), 1.0)
+    """0 up to 45 degrees from where the camera looks, and 1 from 60."""
+    return min(max((0.7 - dot(travel, gaze) / max(norm(travel), 1e-6)) / 0.2, 0.0), 1.0)
+
+
+@jit
+def _obliqueness(travel: Vector, gaze: Vector) -> float:
+    """0 up to 20 degrees from where the camera looks, on the level, and 1 from 40."""
+    return min(max((0.94 - dot(travel, gaze) / max(math.hypot(travel[0], travel[1]), 1e-6)) / 0.17, 0.0), 1.0)
 
 
 @jit
@@ -151,10 +159,11 @@ def violation_cost(
     for plane in around.fence:
         normal = (plane[0], plane[1], plane[2])
         on_the_way = max(dot(normal, turn), dot(normal, corner) if segments == 3 else -1e9)
+        limit = plane[3] - FENCE_LEAD * max(dot(normal, velocity), 0.0)
         # The fence itself moves when the position is corrected, which must not drive the aircraft into the unseen.
-        line = max(plane[3], dot(normal, start))
+        line = max(limit, dot(normal, start))
         fence += FENCE_COST * (max(0.0, dot(normal, stop) - line) + max(0.0, on_the_way - line))
-        fence += RETREAT_COST * max(0.0, min(dot(normal, stop), line) - plane[3])
+        fence += RETREAT_COST * max(0.0, min(dot(normal, stop), line) - limit)
 
     # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
     # Its present motion counts too, or swerving toward the nose would seem safer than braking.
@@ -169,13 +178,18 @@ def violation_cost(
         least, obstacle = min(least, distance), obstacle + OBSTACLE_COST * past_touch
         if blind > 0.0:
             obstacle += UNSEEN_COST * _pass_by(near, path[i], path[i + 1], blind_radius)[1]
-    wanted = limits.radius + limits.margin
+    # Flying at a slant, the aircraft passes the side of a trunk that the edge of the view has hidden.
+    slant = _obliqueness(plus(stop, -1.0, start), around.gaze) * min(max(max(speed, norm(velocity)) - 0.7, 0.0), 1.0)
+    wanted = limits.radius + limits.margin + OBLIQUE_MARGIN * slant
     if least < wanted:
         at_start, at_rest = _pass_by(near, start, start, 0.0)[0], _pass_by(near, stop, stop, 0.0)[0]
         kept = min(wanted, at_start)
         at_rest = least if least < limits.radius else at_rest
         obstacle += OBSTACLE_COST * (max(0.0, kept - least) + max(0.0, kept - at_rest))
         obstacle += RETREAT_COST * max(0.0, wanted - at_rest)
+        obstacle += FENCE_COST * max(
+            0.0, limits.radius + GUST_ROOM - at_rest
+        )  # So close, the unseen is the lesser risk.
 
     unseen = 0.0
     if around.watch_unseen and fence + obstacle < enough:
