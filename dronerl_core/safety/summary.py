@@ -1,9 +1,10 @@
-"""The one line that tells the operator what the aircraft is doing, and why."""
+"""The one line that tells the operator what the aircraft is doing, why, and what to do next."""
 
 from __future__ import annotations
 
 from typing import Sequence
 
+from dronerl_core.safety.advice import ADVICE
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import State
 from dronerl_core.safety.state_machine import StateMachine
@@ -22,18 +23,25 @@ def _doing(machine: StateMachine, refusals: Sequence[str], limit: str) -> str:
         return "Waiting for the aircraft to grant authority"
     if machine.state is State.ACTIVE:
         return f"Flying: {limit}" if limit else "Flying"
-    if machine.stopping_for:
-        return f"Stopping to hand back: {_why(machine, machine.stopping_for)}"
+    if machine.stopping_for:  # No advice yet: the computer is still flying.
+        return f"Stopping to hand back: {_why(machine, machine.stopping_for, advise=False)}"
     if machine.state is State.HOLD and machine.held_by:
-        return f"Holding: {machine.held_by.words}"
+        return f"Holding: {_why(machine, machine.held_by)}"
     if machine.released_by:
         return f"Released: {_why(machine, machine.released_by)}"
-    return f"Not ready: {'; '.join(refusals)}" if refusals else "Ready to engage"
+    if not refusals:
+        return "Ready to engage"
+    first, *others = refusals  # Causes come before their consequences, so the first is the one to act on.
+    advice = [text for event, text in ADVICE.items() if event.words == first]
+    return f"Not ready: {'; '.join([_remarked(first, advice), *others])}"
 
 
-def _why(machine: StateMachine, cause: Event) -> str:
+def _why(machine: StateMachine, cause: Event, advise: bool = True) -> str:
     if cause is Event.RADIO_LOST:
         return f"{cause.words}, so the aircraft's own lost-link action flies it"
-    return (
-        f"{cause.words} ({machine.held_by.words})" if cause is Event.HELD_TOO_LONG and machine.held_by else cause.words
-    )
+    root = machine.held_by if cause is Event.HELD_TOO_LONG and machine.held_by else cause
+    return _remarked(cause.words, [root.words * (root is not cause), ADVICE.get(root, "") * advise])
+
+
+def _remarked(words: str, remarks: Sequence[str]) -> str:
+    return f"{words} ({'; '.join(filter(None, remarks))})" if any(remarks) else words
