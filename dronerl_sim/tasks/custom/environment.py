@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from dronerl_sim.tasks.custom.view import TopView
 
 ENDINGS = {ARRIVED: 5.0, COLLIDED: -5.0, STOPPED: -5.0, TIMED_OUT: 0.0}
-FACING_COST, LIMIT_COST = 0.3, 0.2
+FACING_COST, LIMIT_COST = 0.5, 0.2
+TURN_TIME = 0.5  # s ahead, at which the heading is judged
 APPROACH_TIME = 1.5  # s from the goal, at which the best speed starts to fall
 LARGEST_STATE = 1000.0  # far beyond any real value; Gymnasium asks for bounds
 DRAWS = 10
@@ -156,6 +157,6 @@ def _reward_rates(state: Mapping[str, float], sent: SafeCommand) -> dict[str, fl
     direct = at_most(ahead / APPROACH_TIME, speed)
     return {
         "progress": (length(direct) - length(direct - sent.velocity)) / speed,
-        "facing_away": -FACING_COST * abs(state["heading"]),
+        "facing_away": -FACING_COST * abs(state["heading"] + sent.yaw_rate * TURN_TIME),
         "limited": -LIMIT_COST * length(sent.wish - sent.velocity) / speed,
     }
