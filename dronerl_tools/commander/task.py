@@ -47,8 +47,7 @@ class Task:
 
     def cancel(self) -> None:
         """The aircraft brakes and hovers."""
-        self._while_flown(self._flown.cancel)
-        self._connection.call(lambda: self._client.wait_for(self.update, "the mission node"))
+        self._while_flown(self._cancel)
 
     def update(self) -> str:
         """On the connection's thread. Returns the outcome."""
@@ -76,6 +75,14 @@ class Task:
             flown.cancel()
             return "blocked", progress.reason
         return "", ""
+
+    def _cancel(self) -> None:
+        """Returns only once it has been heard, since the program may end next."""
+        client, flown = self._client, self._flown
+        flown.cancel()
+        goal = flown.goal if isinstance(flown, MissionRun) else flown
+        client.wait_for(lambda: not goal or goal.outcome or not client.status.engagement, "the mission node")
+        self.update()
 
     def _while_flown(self, request: Callable[[], object]) -> None:
         self._connection.call(lambda: self.outcome or request())

@@ -29,7 +29,7 @@ class MissionRun:
         self._client, self._route, self._engagement = client, route, client.status.engagement
         self._tally, self._stretches = Tally(route, settings), route.stretches()
         self._lengths = np.linalg.norm(route.legs, axis=1)
-        self._goal: Goal | None = None
+        self.goal: Goal | None = None  # the stretch being flown
         self._sent = self._stretch_start = 0  # in `route.points`
         self._arrived_at = math.nan
         self._paused = False
@@ -47,13 +47,13 @@ class MissionRun:
 
     @property
     def holding(self) -> bool:
-        return self._goal is None and not self.outcome
+        return self.goal is None and not self.outcome
 
     def poll(self) -> None:
         if self.outcome:
             return
-        if self._goal:
-            self._follow(self._goal)
+        if self.goal:
+            self._follow(self.goal)
         status = self._client.status
         if status.engagement != self._engagement and not self.outcome:
             self.outcome, self.reason = "released", status.summary
@@ -69,8 +69,8 @@ class MissionRun:
         self._client.resume()
 
     def cancel(self) -> None:
-        if self._goal:
-            self._goal.cancel()
+        if self.goal:
+            self.goal.cancel()
         if not self.outcome:  # at once, so that an arrival on its way cannot start the next stretch
             self.outcome, self.reason = "cancelled", "hovering"
 
@@ -83,7 +83,7 @@ class MissionRun:
     def _send(self) -> None:
         stretch = next(self._stretches)
         self._stretch_start, self._sent = self._sent, self._sent + len(stretch)
-        self._goal = self._client.send_goal(self._route.waypoints(stretch), self._engagement)
+        self.goal = self._client.send_goal(self._route.waypoints(stretch), self._engagement)
 
     def _follow(self, goal: Goal) -> None:
         outcome, report = goal.outcome, self._client.mission
@@ -95,7 +95,7 @@ class MissionRun:
             place = report.localization.to_map(report.body.position, self._route.datum)
             self._tally.update(place, self._sent if outcome == "arrived" else index)
         if outcome == "arrived":
-            self._goal, self._arrived_at = None, self._client.now()
+            self.goal, self._arrived_at = None, self._client.now()
         elif outcome:
             self.outcome, self.reason = outcome, goal.reason
 

@@ -134,6 +134,7 @@ class TestOneLaunch:
             graph.client.destroy_publisher(second)
             stick.hold(lambda: speed(graph) > 0.5, forward=1.0, frame="teleop_twist_joy")
 
+    @pytest.mark.exhaustive
     def test_a_pause_does_not_hand_the_aircraft_to_a_stick_that_was_already_held(self, graph):
         body = graph.client.mission.body
         goal = graph.client.fly_to([Waypoint(body.position + turned(np.array([20.0, 0, 0]), body.yaw), 0.5)])
@@ -209,6 +210,7 @@ print(task.wait(), other.outcome)
             assert words in output
         assert pilot_flying.client.status.released_by == "OPERATOR_RELEASED"  # though it never called release
 
+    @pytest.mark.exhaustive
     @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
     def test_a_program_that_is_stopped_stops_the_aircraft(self, graph, folder, number):
         process = started(folder, f"{OPENING}drone.go_to(0, 30, 0, 'enu', speed=0.5).wait()")
@@ -222,7 +224,6 @@ print(task.wait(), other.outcome)
             assert graph.client.status.state is State.ACTIVE and graph.client.mission.progress.phase is Phase.IDLE
         graph.until(lambda: speed(graph) < 0.05)
 
-    @pytest.mark.exhaustive
     def test_all_of_that_replays_exactly(self, running, folder):
         running.launch.close()
         with open_flight(folder / "bag") as flight:
