@@ -74,10 +74,11 @@ class Guard:
 
     def warm_up(self) -> None:
         guard, scene = Guard(self._settings), warm_up_scene(self._settings)
+        desired, fence = np.array([0.1, 0.0, 0.0]), np.array([[1.0, 0.0, 0.0, 9.0]])
         for now in (0.0, 0.3, 0.31):
             body = BodyState(now, scene.body.position, scene.body.rotation, scene.body.velocity, 0.0, 0.0)
-            fence = np.array([[1.0, 0.0, 0.0, -1.0 if now < 0.31 else 9.0]])
-            guard.limit(np.array([0.1, 0.0, 0.0]), body, scene, fence, now, 0.05)
+            guard.limit(desired, body, scene, fence, now, 0.05)
+            guard.vehicle.sent.add((-5.0, 0.0, 0.0), now + 0.005)  # a correction so large that its end is eased
 
     def note_sent(self, velocity: Vector, now: float) -> None:
         """For a velocity that went to the aircraft without passing through `limit`."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 
 import numpy as np
@@ -45,8 +44,10 @@ class DepthMonitor:
         self._event: Event | None = None
 
     def warm_up(self, scene: Perception) -> None:
-        for stamp in (0.0, LONGEST_WINDOW):
-            self.on_perception(dataclasses.replace(scene, depth=dataclasses.replace(scene.depth, stamp=stamp)))
+        depth = scene.depth
+        self._check_frame(scene, math.nan)
+        _receded(scene, scene)
+        compare_motions(depth.millimetres, scene.camera, depth.millimetres, scene.camera, depth.intrinsics)
 
     def events(self) -> list[Event]:
         events = [self._event] if self._event else []
