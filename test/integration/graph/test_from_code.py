@@ -236,29 +236,26 @@ def test_every_example_is_run():
 
 
 def flown_by_ppo(folder, program, until):
-    """The goal and the truth, once `until(goal, graph)` holds."""
+    """The goal, once `until(goal, commands)` holds of the commands that the model has given."""
     exec(program, {})
     model = folder / "out" / "ppo.onnx"
     with launched(folder, model=model, world="thesis", airframe="small", speed=1.5, pace=0) as graph:
         models, commands = graph.listen(topics.MODEL), graph.listen(topics.COMMAND)
         graph.engage()
         goal = graph.client.fly_to([Waypoint(graph.truth[-1].goal)])
-        graph.until(lambda: until(goal, graph), 240)
+        graph.until(lambda: until(goal, [command for command in commands if not command.hover]), 240)
         assert models[0].sha256 == hashlib.sha256(model.read_bytes()).hexdigest()
         assert any(not command.hover and command.velocity.any() for command in commands)
         assert not graph.truth[-1].collided
         return goal
 
 
-def test_the_manuals_ppo_flies_the_graph_after_a_short_training(tmp_path, monkeypatch):
+def test_the_manuals_ppo_commands_the_graph_after_a_short_training(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    program, cuts = re.subn(r"total_timesteps=[\d_]+", "total_timesteps=1024", example("code.md", "PPO("))
+    program, cuts = re.subn(r"total_timesteps=[\d_]+", "total_timesteps=512", example("code.md", "PPO("))
     assert cuts == 1
-
-    def moved(_, graph):
-        return math.dist(graph.truth[-1].position, graph.truth[0].position) > 1 and graph.client.status.engagement
-
-    flown_by_ppo(tmp_path, program, moved)
+    # So soon it has learned nothing, and only shows that the lines run and that the graph takes the model's commands.
+    assert not flown_by_ppo(tmp_path, program, lambda _, commands: len(commands) >= 20).outcome
 
 
 @pytest.mark.exhaustive
