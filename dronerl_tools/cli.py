@@ -19,6 +19,7 @@ COMMANDS = {
     "home": "fly back along the way flown, and hover where the flight was first engaged",
     "teleop": "steer with the keyboard, under the supervisor",
     "release": "stop, and give control back to the pilot",
+    "view": "watch and command a flight in a browser, or look through a recorded one",
     "replay": "run the onboard code again on a recorded flight",
     "report": "write a recorded flight up as one HTML page",
     "export": "write a recorded flight's track and map for GIS",

@@ -20,10 +20,10 @@ CAMERA_ROLES = ("depth", "info", "odometry")
 OPTIONS = {
     "bag": ("", "A rosbag2 folder, or a .mcap, .db3 or .bag file"),
     "pace": ("1", "Times real time; 0 is as fast as the nodes can go"),
-    "stay": ("", "Keep running after the bag has ended; the default is true with RViz"),
+    "stay": ("", "Keep running after the bag has ended; the default is true with RViz or the view"),
     **{role: ("", f"Where several topics would fit, the one with {ROLES[role].words}") for role in CAMERA_ROLES},
 }
-SHARED = ("model", "params_file", "rviz")
+SHARED = ("model", "params_file", "rviz", "view", "view_port")
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -48,7 +48,7 @@ def replay(context: LaunchContext) -> list[Action]:
         changes = {"flight.provider": "cpu", **unmasked, **common.given_values(arguments)}
         settings = flight.changed_settings({**changes, **hardware, "hardware.autopilot": "sim"})
 
-    stay = typed("stay", arguments["stay"] or arguments["rviz"], False)
+    stay = any(operator.is_true(name, arguments) for name in (["stay"] if arguments["stay"] else ["rviz", "view"]))
     chosen = [f"--{role}={arguments[role]}" for role in CAMERA_ROLES]
     player = ExecuteProcess(
         cmd=[sys.executable, "-m", "dronerl_tools.replay.playback", f"--pace={pace}", *chosen, "--", arguments["bag"]],
@@ -62,5 +62,6 @@ def replay(context: LaunchContext) -> list[Action]:
             "pipeline", settings, own={"use_sim_time": True}, namespace=topics.REPLAY, on_exit=common.stop_with
         ),
         *operator.viewers(settings, arguments, topics.REPLAY, simulated_time=True),
+        *operator.view(arguments, *chosen, "--", arguments["bag"]),
         player,
     ]

@@ -32,6 +32,8 @@ SHORT_NAMES = {
 OTHER_ARGUMENTS = {
     "params_file": ("", "YAML files of parameters, separated by commas; a later one wins, and arguments win over all"),
     "rviz": ("false", "Open RViz"),
+    "view": ("false", "Serve the flight to a browser, and print the page's address"),
+    "view_port": ("", "The page's port, on loopback; the default is 8420, or any if that is taken"),
 }
 SIMULATOR_ARGUMENTS = {declared.name: (declared.default, declared.summary) for declared in declarations(Simulator())}
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

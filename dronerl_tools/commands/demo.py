@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import math
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import length
@@ -15,11 +16,13 @@ from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 
 if TYPE_CHECKING:
+    from dronerl_nodes.operator.client import Client
     from dronerl_sim.evaluation.flight import FlightResult
     from dronerl_sim.scenarios import Scenario
 
 SPEED = 2.0
 LOG = "launch.log"
+PAGE_WAIT, RELOAD_TIME = 30.0, 3.0  # s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--conditions", help="clean, thesis, field, gusty, outdoor or stereo (field)")
     parser.add_argument("--seed", type=int, help="as for `dronerl eval` (0)")
     parser.add_argument("--flight", type=int, help="which of that seed's flights in `dronerl eval` to fly (0)")
-    parser.add_argument("--pace", type=float, default=0.0, help="1 is real time (as fast as the computer allows)")
+    parser.add_argument("--pace", type=float, help="1 is real time (as fast as the computer allows; 1 with --view)")
+    parser.add_argument("--view", action="store_true", help="watch in a browser, and then fly on by clicking")
     parser.add_argument("--rviz", action="store_true", help="watch in RViz, if this ROS 2 has it")
     parser.add_argument("--out", type=Path, default=Path("out/demo"), metavar="DIR", help="(out/demo)")
     add_override_arguments(parser, "other parameters")
@@ -49,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from dronerl_sim.evaluation.rules import fence_values
-    from dronerl_tools.flying.graph_flight import fly_graph
+    from dronerl_tools.flying.graph_flight import simulated_graph
 
     values, options = _values(arguments), _options(arguments)
     settings = Settings.from_values(values)
@@ -60,16 +64,41 @@ def run(arguments: argparse.Namespace) -> int:
     out = _prepared(arguments.out)
     fence = fence_values(scenario)
     launch = {**options, **fence, **values, "recording.directory": out.resolve() / "bag", "rviz": arguments.rviz}
-    launch["record"] = settings.recording.enabled
+    launch.update(record=settings.recording.enabled, view=arguments.view)
 
     world, speed = Path(options.get("world", Simulator.world)).name, settings.flight.speed
     caption = f"{settings.airframe.name} in {world}, {length(scenario.goal - scenario.start):.0f} m at {speed:g} m/s"
     _describe(world, scenario)
     print(f"Launching sim.launch.py: {caption}.", flush=True)
-    flight, released = fly_graph(scenario, speed, launch, out / LOG)
-    print(_outcome(flight), flush=True)
+    with simulated_graph(launch, out / LOG) as graph:
+        leave_it_to_the_page = _wait_for_page(graph.client, out / LOG) if arguments.view else lambda: None
+        flight, released = graph.fly(scenario, speed)
+        print(_outcome(flight), flush=True)
+        leave_it_to_the_page()
     _save(out, scenario, flight, caption, settings.recording.enabled)
     return 0 if flight.outcome == "arrived" and released else 1
+
+
+def _wait_for_page(client: Client, log: Path) -> Callable[[], None]:
+    """Gives what to call after the flight, which keeps the simulation running for as long as a page is open."""
+    from dronerl_tools.view.live import PAGES
+    from dronerl_tools.view.server import address_in
+
+    pages, alive = [0], client.alive
+    client.subscribe(PAGES, lambda message: pages.append(message.data))
+    address = client.wait_for(lambda: address_in(log.read_text(errors="replace")), "the view")
+    print(f"The view is at {address}\nThe flight starts when you open it, or in {PAGE_WAIT:g} s.", flush=True)
+    client.linger(lambda: pages[-1] or not alive(), PAGE_WAIT)
+    client.wait_for(alive, "the launch")
+
+    def stay() -> None:
+        if pages[-1] and alive():
+            print("The page can now engage and fly it. Close the page, or press Ctrl-C, to end.", flush=True)
+        while pages[-1] and alive():
+            client.linger(lambda: not (pages[-1] and alive()), math.inf)
+            client.linger(lambda: pages[-1] or not alive(), RELOAD_TIME)
+
+    return stay
 
 
 def _values(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -84,7 +113,7 @@ def _values(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name: getattr(arguments, name) for name in ("world", "conditions", "seed", "flight", "heading", "pace")}
-    return {name: value for name, value in given.items() if value is not None}
+    return {"pace": float(arguments.view), **{name: value for name, value in given.items() if value is not None}}
 
 
 def _scenario(options: dict[str, Any], settings: Settings, start: Any, goal: Any) -> Scenario:

@@ -25,12 +25,6 @@ TIMEOUT = 900.0  # real seconds; simulated time waits for every node, and a firs
 SLOW_START = 10.0
 
 
-def fly_graph(scenario: Scenario, speed: float, arguments: Mapping[str, Any], log: Path) -> tuple[FlightResult, bool]:
-    """The flight, and whether the pilot had control at the end. `arguments` must give sim.launch.py that scenario."""
-    with simulated_graph(arguments, log) as graph:
-        return graph.fly(scenario, speed)
-
-
 @contextlib.contextmanager
 def simulated_graph(arguments: Mapping[str, Any], log: Path, file: str = "sim.launch.py") -> Iterator[SimulatedGraph]:
     """A simulation's launch in a domain of its own, once it is ready to be engaged."""

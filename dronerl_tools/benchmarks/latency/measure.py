@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import math
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,6 +24,7 @@ from dronerl_nodes.ros.runtime import GraphNode
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 from dronerl_tools.flying.launched import STOP_TIME, Launched, private_domain
+from dronerl_tools.view.server import address_in
 
 SECONDS, LONGEST_BASELINE, SETTLING = 60.0, 60.0, 2.0
 TIMEOUT = 300.0  # s; a first start runs the jit compiler
@@ -43,9 +46,16 @@ class Watched(NamedTuple):
 def run(options: Options) -> dict[str, Any]:
     seconds = options.seconds or SECONDS / (6 if options.quick else 1)
     with tempfile.TemporaryDirectory(prefix="dronerl-latency-") as scratch:
-        ours = {camera: _ours(camera, seconds, options.model, Path(scratch, camera)) for camera in ("zed", "topics")}
+        zed = _ours("zed", seconds, options.model, Path(scratch, "zed"))
+        viewed = _ours("zed", seconds, options.model, Path(scratch, "view"), view=True)
+        topical = _ours("topics", seconds, options.model, Path(scratch, "topics"))
         plain = _plain(min(seconds, LONGEST_BASELINE), Path(scratch, "plain"))
-    results = {**{f"`camera:={camera}`": figures for camera, figures in ours.items()}, "Plain pipeline": plain}
+    results = {
+        "`camera:=zed`": zed,
+        "`camera:=zed view:=true`": viewed,
+        "`camera:=topics`": topical,
+        "Plain pipeline": plain,
+    }
     print_header("Pipeline", "Median, ms", "99th percentile, ms", "Frames", "Lost", "Cores", "PSS, MB")
     for name, each in results.items():
         cores, memory = (sum(node[key] for node in each["nodes"].values()) for key in ("cores", "pss_mb"))
@@ -57,13 +67,17 @@ def run(options: Options) -> dict[str, Any]:
             print(f"  {stage}: {milliseconds:.2f} ms, {milliseconds / sum(each['stages_ms'].values()):.0%}")
         for node, cost in each["nodes"].items():
             print(f"  {node}: {cost['cores']:.2f} cores, {cost['pss_mb']:.0f} MB")
-    return {**ours["zed"], "topics": ours["topics"], **{f"baseline_{key}": value for key, value in plain.items()}}
+    print(
+        f"\nWith a page as the operator, the median is {viewed['p50_ms'] / zed['p50_ms'] - 1:+.1%}. The page is sent "
+        f"{viewed['mean_mbit_s']:.2f} Mbit/s, and {viewed['peak_mbit_s']:.2f} in its busiest second."
+    )
+    return {**zed, "view": viewed, "topics": topical, **{f"baseline_{key}": value for key, value in plain.items()}}
 
 
-def _ours(camera: str, seconds: float, model: str, folder: Path) -> dict[str, Any]:
+def _ours(camera: str, seconds: float, model: str, folder: Path, view: bool = False) -> dict[str, Any]:
     from dronerl_tools.benchmarks.latency import rig
 
-    arguments = {**rig.FLIGHT, "flight.model": model, "recording.directory": str(folder / "bag")}
+    arguments = {**rig.FLIGHT, "view": view, "flight.model": model, "recording.directory": str(folder / "bag")}
     world = rig.simulation()
     ends = [Waypoint(world.to_odometry(np.array(end))) for end in rig.ROUTE[::-1]]
     with _on_the_rig(camera, folder) as (client, processes):
@@ -80,16 +94,32 @@ def _ours(camera: str, seconds: float, model: str, folder: Path) -> dict[str, An
             goal = client.fly_to(ends * math.ceil((seconds + SETTLING) / 20))
             names = ("pipeline", "supervisor", "bridge", "recorder", "visualizer")
             processes.update({name: launch.node(name) for name in names}, launch=psutil.Process(launch.process.pid))
-            watched = _watch(client, processes, seconds)
-            if goal.outcome:
-                raise InputError(f"the flight ended early, so the machine may be too busy to time: {goal.reason}")
-            client.release()
+            with contextlib.ExitStack() as viewing:
+                bandwidth = viewing.enter_context(_page(client, launch, processes)) if view else {}
+                watched = _watch(client, processes, seconds)
+                if goal.outcome:
+                    raise InputError(f"the flight ended early, so the machine may be too busy to time: {goal.reason}")
+                client.release()
     log = np.load(folder / "rig.npz")
     times = _passages(folder / "bag", log["ready"], log["heard"], watched)
     whole = times[np.isfinite(times).all(axis=1)]
     stages = dict(zip(STAGES, (1000 * np.median(np.diff(whole), axis=0)).tolist()))
     lost = int(np.isnan(times[:, 3]).sum())
-    return {**_summary(whole[:, -1] - whole[:, 0], len(times), lost, watched), "stages_ms": stages, "ready_s": ready}
+    summary = _summary(whole[:, -1] - whole[:, 0], len(times), lost, watched)
+    return {**summary, **bandwidth, "stages_ms": stages, "ready_s": ready}
+
+
+@contextlib.contextmanager
+def _page(client: Client, launch: Launched, processes: dict[str, Any]) -> Iterator[dict[str, float]]:
+    """A page that becomes the flight's operator. Its bandwidth is filled in afterwards."""
+    address = client.wait_for(lambda: address_in(launch.output()), "the view")
+    bandwidth: dict[str, float] = {}
+    processes["view"] = next(child for child in processes["launch"].children() if "view" in child.cmdline())
+    with _module("page", address, "--operate", stdout=subprocess.PIPE) as page:
+        client.wait_for(lambda: client.count_publishers(topics.OPERATOR_INPUT.name), "the page")
+        yield bandwidth
+        page.terminate()
+        bandwidth.update(json.load(page.stdout))
 
 
 def _passages(bag: Path, ready: np.ndarray, heard: np.ndarray, watched: Watched) -> np.ndarray:
@@ -142,9 +172,10 @@ def _on_the_rig(camera: str, folder: Path) -> Iterator[tuple[Client, dict[str, A
 
 
 @contextlib.contextmanager
-def _module(name: str, *arguments: str) -> Iterator[psutil.Popen]:
+def _module(name: str, *arguments: str, **options: Any) -> Iterator[psutil.Popen]:
     environment = {**os.environ, **network.confinement(os.environ, shared_memory=True)}
-    with psutil.Popen([sys.executable, "-m", f"{__package__}.{name}", *arguments], env=environment) as process:
+    command = [sys.executable, "-m", f"{__package__}.{name}", *arguments]
+    with psutil.Popen(command, env=environment, **options) as process:
         try:
             yield process
         finally:

@@ -35,3 +35,4 @@ def test_latency_times_nearly_every_frame_of_each_pipeline(tmp_path):
     timed = figures(tmp_path, "latency", "--seconds", "3")
     assert 0 < timed["p50_ms"] <= timed["p99_ms"] and 0 < timed["baseline_p50_ms"] <= timed["baseline_p99_ms"]
     assert min(timed["timed"], timed["topics"]["timed"], timed["baseline_timed"]) > 75
+    assert timed["view"]["timed"] > 75 and timed["view"]["updates_s"] > 5 and timed["view"]["peak_mbit_s"] < 2
