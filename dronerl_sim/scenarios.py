@@ -21,6 +21,7 @@ from dronerl_sim.world.interface import World
 from dronerl_sim.world.primitives import PrimitiveWorld
 from dronerl_sim.world.routes import END_CLEARANCE, draw_generated, draw_route
 from dronerl_sim.world.shortest_path import path_length
+from dronerl_sim.world.structures import LAYOUTS
 
 LONGEST_ROUTE = 20_000.0  # m
 FARTHEST_OUTSIDE = 200.0  # m from a scan or a mesh; an end beyond that is in some other coordinates
@@ -81,8 +82,14 @@ def draw_scenario(
     if seed < 0:
         raise InputError(f"a seed must not be negative, as {seed} is")
     random = np.random.default_rng([seed, flight, ROUTE_STREAM])
+    solid: World
     made = None if isinstance(world, World) else generator(str(world))
-    if route is not None:
+    if str(world).lower() in LAYOUTS:
+        solid, start, goal = LAYOUTS[str(world).lower()](random, flight, airframe.radius)
+        if route is not None:
+            start, goal = _given_route(np.array(route, np.float64))
+        _check_ends(solid, start, goal, airframe.radius)
+    elif route is not None:
         if made is None:
             solid = open_world(world)
             start, goal = _given_route(solid.coordinates.from_file(np.reshape(route, (2, 3))))

@@ -14,6 +14,7 @@ from dronerl_core.safety.guard.guard import safety_margin
 JUDGED_WITHIN = 6.0  # m; from farther off, depth is too rough to tell
 OCCUPIED = 0.42  # m from a surface, where no airframe could hover
 SPARE = 0.12  # m more than the guard's margin, so that it need not act
+LEEWAY = 0.25  # m beyond the arrival radius that still count, where the guard's margin allows no nearer
 RINGS = np.arange(0.15, 3.0, 0.15)  # m from the goal
 DETOUR_COST = 0.35  # for each metre from the aircraft; the far side of an obstacle has not been seen
 
@@ -41,7 +42,7 @@ class GoalClearance:
             return goal
         if self._place is None or _clearance(near, *self._place.tolist()) < self._needed + SPARE / 3:
             self._place = _nearest_clear(near, np.array(goal), np.array(position), self._needed + SPARE)
-        self.occupied = clearance < OCCUPIED or length(self._place - goal) > self._arrival_radius + SPARE
+        self.occupied = clearance < OCCUPIED or length(self._place - goal) > self._arrival_radius + LEEWAY
         return self._place
 
 

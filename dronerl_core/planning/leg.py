@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import enum
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.common.frames import length
+from dronerl_core.common.frames import at_most, length
 from dronerl_core.common.messages import BodyState, Perception
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.planning.goal_clearance import GoalClearance
+from dronerl_core.planning.follower import HORIZON, Follower
+from dronerl_core.planning.goal_clearance import LEEWAY, GoalClearance
 from dronerl_core.planning.progress_checker import ProgressChecker
-from dronerl_core.planning.router import HORIZON, Router
+from dronerl_core.planning.route_planner import MISS_REACH, Request, RoutePlanner
+from dronerl_core.safety.guard.guard import safety_margin
 from dronerl_core.safety.messages import FenceShape
 
 ARRIVAL_SPEED = 0.5  # m/s
 STOPPING_RADIUS = 0.5  # m from the place chosen in an occupied goal's stead
+MAP_PERIOD = 0.2  # s between the frames that go into the map
+KEPT_STALLS, STALLED_NEAR = 32, 6.0  # and the metres from one within which the policy is led closely
+HIGH_ABOVE, DESCENT = 8.0, 0.45  # m above both ends of the leg; and the slope at which to come down from there
 NO_WAY = "found no way"
+NO_POINTS = np.empty((0, 3))
 
 
 @dataclass(frozen=True)
@@ -46,80 +53,170 @@ class Guidance:
     aim: np.ndarray | None = None  # the policy's horizon; once the leg is over, where to hover, if it matters
     missed_by: float = 0.0  # m
     reason: str = ""  # why it was missed or is blocked
+    is_led: bool = False  # the aim follows a route round something, and must not be turned
 
 
 class LegPlanner:
-    """Takes every perception and the leg being flown, keeps what it has learned of the way, and gives `Guidance`."""
+    """Takes every perception and the leg being flown, keeps the map and the route, and gives `Guidance`.
+
+    `step` only follows the last route. Mapping and searching wait for `catch_up`, which a host may call once the
+    frame's command is on its way. If it does not, they are done before the next frame, and the flight is the same.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._router = Router(settings)
+        self.planner, self._follower = RoutePlanner(settings), Follower(settings)
         self._goal_clearance = GoalClearance(settings)
         self._routing = settings.flight.routing and settings.flight.model != STRAIGHT
-        scene = warm_up_scene(settings)
-        self._router.aim(scene.body.position, np.array([9.0, 0.0, 0.0]), scene.obstacles, 0.0)
-        self._goal_clearance.place_to_stop(np.zeros(3), np.ones(3), np.zeros((1, 3), np.float32))
+        self._unmapped: Perception | None = None
+        self._request: Request | None = None
+        self._mapped_at, self._resets = -math.inf, 0
         self.reset()
+        self._warm_up()
 
     @property
     def route(self) -> np.ndarray:
         """(corners, 3): the way planned, for viewers. Empty if there is none."""
-        return self._router.detour
+        return NO_POINTS if self.planner.route is None else self.planner.route.corners
 
     def observe(self, perception: Perception) -> None:
         """Call with every perception, in flight or not, and before `step`."""
+        self.catch_up()
+        if perception.body.resets != self._resets:
+            self._resets = perception.body.resets
+            self._forget()
+        if self._routing and not 0 <= perception.time - self._mapped_at < MAP_PERIOD - 1e-3:
+            self._unmapped, self._mapped_at = perception, perception.time
+
+    def catch_up(self) -> None:
+        if self._unmapped is not None:
+            self.planner.map.update(self._unmapped)
+        if self._request is not None:
+            self.planner.work(self._request)
+        self._unmapped = self._request = None
 
     def reset(self) -> None:
-        """Call when a leg begins, resumes or ends."""
-        self._router.reset()
+        """Call when a leg begins, resumes or ends. The map stays."""
+        self._request, self._stalls = None, NO_POINTS
+        self.planner.reset()
+        self._follower.reset()
         self._goal_clearance.reset()
         self._progress_checker = ProgressChecker()
 
     def step(self, perception: Perception, leg: Leg, now: float) -> Guidance:
-        body, target = perception.body, leg.goal
-        if leg.beyond is not None:
-            if self._passed(body, leg):
-                return Guidance(Outcome.REACHED)
-        else:
-            if self._settings.guarded:
-                target = self._goal_clearance.place_to_stop(leg.goal, body.position, perception.obstacles)
-            if ending := self._stopped(body, leg.goal, target):
-                return ending
-        return self._aim(perception, leg, target, now)
+        body, target, route = perception.body, leg.goal, self.planner.route
+        if leg.beyond is None and self._settings.guarded:
+            target = self._goal_clearance.place_to_stop(leg.goal, body.position, perception.obstacles)
+        ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
+        if ending := ending or self._at_end_of_short_route(body, leg):
+            return ending
 
-    def _passed(self, body: BodyState, leg: Leg) -> bool:
-        """A waypoint on the way counts once it is close, or abeam and as close as a tree on it would allow."""
-        airframe, flight = self._settings.airframe, self._settings.flight
+        # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.
+        beyond, distance, checker = leg.beyond or 0.0, length(target - body.position), self._progress_checker
+        target = _keeping_height(target, body.position, leg)
+        offset, stalled_here = target - body.position, self._stalled_within(body, STALLED_NEAR)
+        aim = None
+        if route is not None:
+            aim = self._follower.aim(route, perception, target, leg.speed, stalled_here, beyond)
+        if aim is None:
+            aim = body.position + offset * min(length(offset) + beyond, HORIZON) / max(length(offset), 1e-6)
+        if checker.stalled(body, distance, leg.speed, route is not None and bool(route.closed_by), now):
+            self._note_stall(body.position, aim)
+        if checker.exhausted:
+            return self._give_up(body, leg)
+        if self._routing:
+            corridor = leg.start, leg.goal
+            self._request = Request(body, target, corridor, leg.fence, leg.beyond is not None, self._stalls, now)
+        return Guidance(Outcome.UNDER_WAY, aim, is_led=self._follower.is_leading)
+
+    def _forget(self) -> None:
+        self.planner.map.clear()
+        self._unmapped, self._mapped_at = None, -math.inf
+        self.reset()
+
+    def _warm_up(self) -> None:
+        """Before a wall, behind it and overhead, so that nothing is left to compile in flight."""
+        scene = warm_up_scene(self._settings)
+        self._goal_clearance.place_to_stop(np.zeros(3), np.ones(3), np.zeros((1, 3), np.float32))
+        for goal in ((4.0, 0.0, 0.0), (0.0, 0.0, 5.0)):
+            for _ in range(3):
+                self.observe(scene)
+                self.step(scene, Leg(np.zeros(3), np.array(goal), 1.0), 0.0)
+            self.reset()
+        self._forget()
+        self.planner.durations.clear()
+
+    def _stalled_within(self, body: BodyState, distance: float) -> bool:
+        return any(length(stall - body.position) < distance for stall in self._stalls)
+
+    def _turning_room(self, body: BodyState) -> float:
+        airframe = self._settings.airframe
+        return max(self._settings.flight.arrival_radius, length(body.velocity) * (airframe.delay + airframe.lag) / 2)
+
+    def _passed(self, body: BodyState, leg: Leg) -> Guidance | None:
+        """A waypoint on the way counts once it is close. It is missed once past, as close as a tree on it allows."""
         ahead = leg.goal - body.position
-        turning_room = length(body.velocity) * (airframe.delay + airframe.lag) / 2
-        if length(ahead) <= max(flight.arrival_radius, turning_room):
-            return True
-        beside = length(ahead) <= airframe.radius + flight.clearance + 1.0
-        return beside and (self._progress_checker.stalls > 0 or float(ahead @ (leg.goal - leg.start)) <= 0)
+        distance = length(ahead)
+        if distance <= self._turning_room(body):
+            return Guidance(Outcome.REACHED)
+        is_past = max(float(ahead @ (leg.goal - leg.start)), float(ahead @ body.velocity)) <= 0
+        is_beside = distance <= self._settings.airframe.radius + self._settings.flight.clearance + 1.0
+        if is_beside and ((is_past and not self._follower.is_leading) or self._stalled_within(body, 2.0)):
+            return Guidance(Outcome.MISSED, None, distance, f"could get no nearer than {distance:.1f} m")
+        return None
 
     def _stopped(self, body: BodyState, goal: np.ndarray, target: np.ndarray) -> Guidance | None:
         if length(body.velocity) >= ARRIVAL_SPEED:
             return None
         distance = length(goal - body.position)
         occupied, there = self._goal_clearance.occupied, length(target - body.position) <= STOPPING_RADIUS
-        if not occupied and distance <= self._settings.flight.arrival_radius:
+        if not occupied and distance <= self._settings.flight.arrival_radius + (there and target is not goal) * LEEWAY:
             return Guidance(Outcome.REACHED, target)
         if there and target is not goal and (occupied or self._progress_checker.stalls):
-            reason = f"the goal is occupied: this is the nearest safe point, {distance:.1f} m from it"
-            return Guidance(Outcome.MISSED, target, distance, reason)
+            return _occupied(target, distance)
         return None
 
-    def _aim(self, perception: Perception, leg: Leg, goal: np.ndarray, now: float) -> Guidance:
-        position = perception.body.position
-        aim = self._router.aim(position, goal, perception.obstacles, now) if self._routing else goal
-        if self._progress_checker.stalled(
-            perception.body, length(goal - position), leg.speed, self._router.no_way, now
-        ):
-            self._router.blacklist(position, aim)
-        if self._progress_checker.exhausted:
-            reason = f"{NO_WAY}: the goal is occupied" if self._goal_clearance.occupied else NO_WAY
-            return Guidance(Outcome.BLOCKED, reason=reason)
-        # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.
-        distance = length(aim - position)
-        reach = min(distance + (leg.beyond or 0.0), HORIZON)
-        return Guidance(Outcome.UNDER_WAY, position + (aim - position) * reach / max(distance, 1e-6))
+    def _at_end_of_short_route(self, body: BodyState, leg: Leg) -> Guidance | None:
+        route, distance = self.planner.route, length(leg.goal - body.position)
+        if route is None or not route.is_short or distance > MISS_REACH:
+            return None
+        left = length(route.corners[-1] - body.position)
+        if leg.beyond is not None:
+            return _occupied(None, distance) if left <= self._turning_room(body) else None
+        there = left <= 2 * STOPPING_RADIUS and length(body.velocity) < ARRIVAL_SPEED
+        return _occupied(body.position, distance) if there else None
+
+    def _note_stall(self, position: np.ndarray, aim: np.ndarray) -> None:
+        """The aircraft got no farther this way, whatever the map says: try another."""
+        airframe = self._settings.airframe
+        ahead = at_most(aim - position, 1.3 * (airframe.radius + safety_margin(airframe.delay, airframe.lag)))
+        self._stalls = np.vstack([position + ahead, self._stalls[: KEPT_STALLS - 1]])
+        self.planner.replan_now()
+
+    def _give_up(self, body: BodyState, leg: Leg) -> Guidance:
+        route, distance = self.planner.route, length(leg.goal - body.position)
+        if self._goal_clearance.occupied:
+            cause = "the goal is occupied"
+        elif route is not None and route.closed_by:
+            *others, last = route.closed_by
+            cause = f"it is closed by {', '.join(others)}{' and ' if others else ''}{last}"
+        elif self._progress_checker.is_stuck:
+            cause = "every opening tried was too tight, or could not be seen into"
+        else:
+            cause = "a long search led no nearer"
+        self._forget()  # Whoever tries again may have moved what was in the way.
+        if leg.beyond is not None and distance <= MISS_REACH:
+            return Guidance(Outcome.MISSED, None, distance, f"could get no nearer than {distance:.1f} m: {cause}")
+        return Guidance(Outcome.BLOCKED, reason=f"{NO_WAY}, {distance:.0f} m short: {cause}")
+
+
+def _keeping_height(goal: np.ndarray, position: np.ndarray, leg: Leg) -> np.ndarray:
+    """Height is slow to gain. After a climb over something, it is kept for the next until it is time to descend."""
+    x, y, z = (position - goal).tolist()
+    is_high = position[2] > max(leg.start[2], goal[2]) + HIGH_ABOVE
+    return goal + (0.0, 0.0, z) if is_high and z < DESCENT * math.hypot(x, y) else goal
+
+
+def _occupied(place: np.ndarray | None, distance: float) -> Guidance:
+    reason = f"the goal is occupied: this is the nearest safe point, {distance:.1f} m from it"
+    return Guidance(Outcome.MISSED, place, distance, reason)

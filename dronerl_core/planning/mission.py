@@ -34,7 +34,7 @@ class Mission:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._planner = LegPlanner(settings)
+        self.leg_planner = LegPlanner(settings)
         self._homing = Homing(settings)
         self._sequence = 0
         self._engagement = 0  # of the goals
@@ -68,7 +68,7 @@ class Mission:
             perception.localization,
             self._homing.distance,
             self.warning,
-            self._planner.route,
+            self.leg_planner.route,
         )
 
     def start(self, waypoints: Sequence[Waypoint], engagement: int) -> None:
@@ -107,7 +107,7 @@ class Mission:
 
     def step(self, perception: Perception, now: float) -> Horizon:
         body, engagement = perception.body, perception.engagement
-        self._planner.observe(perception)
+        self.leg_planner.observe(perception)
         self._homing.observe(perception, self._leg.speed if self._leg and self._phase == Phase.FLYING else 0.0)
         if engagement != self._seen_engagement:
             self._seen_engagement, self._hover_at = engagement, None
@@ -140,10 +140,14 @@ class Mission:
             returning=self.homeward,
         )
 
+    def catch_up(self) -> None:
+        """Maps and searches now, once the command is on its way, and not at the start of the next step."""
+        self.leg_planner.catch_up()
+
     def _enter(self, phase: Phase, reason: str = "") -> None:
         self._phase, self._reason = phase, reason
         self._hover_at = None
-        self._planner.reset()
+        self.leg_planner.reset()
 
     def _fly(self, perception: Perception, now: float) -> np.ndarray | None:
         """The aim, or None once the mission has ended."""
@@ -169,9 +173,10 @@ class Mission:
                 fence.shape if fence.shape.zones else None,
             )
             self._distance_left = length(goal - position) + beyond
-            guidance = self._planner.step(perception, self._leg, now)
+            guidance = self.leg_planner.step(perception, self._leg, now)
             if guidance.outcome is Outcome.UNDER_WAY and not (excluded and allowed is None):
-                if not self._index or guidance.aim is None:  # From wherever the aircraft was, no line was planned.
+                # From wherever the aircraft was, no line was planned.
+                if not self._index or guidance.aim is None or guidance.is_led:
                     return guidance.aim
                 return kept_to_lane(guidance.aim, position, self._leg.start, self._leg.goal, self._leg.speed)
             if last or excluded or (guidance.outcome is Outcome.BLOCKED and not self._returning):
@@ -182,7 +187,7 @@ class Mission:
                 self._missed = (*self._missed, missed)[-MOST_MISSED:]
             self._leg_start = Waypoint.in_map(self._leg.goal, localization) if moved else waypoint
             self._index += 1
-            self._planner.reset()
+            self.leg_planner.reset()
 
     def _end(self, guidance: Guidance, excluded: bool, fence: Geofence, position: np.ndarray) -> None:
         uncertainty = max((zone.uncertainty for zone in fence.shape.zones), default=0.0)

@@ -49,7 +49,7 @@ def vehicle_parameters(settings: Settings) -> np.ndarray:
 
 
 @jit
-def _run(points: np.ndarray, count: int, x: float, y: float, z: float, radius: float) -> float:
+def free_run(points: np.ndarray, count: int, x: float, y: float, z: float, radius: float) -> float:
     """How far a sphere gets along a unit direction. Rows of `points` are x, y, z and squared distance."""
     ux, uy, uz, squared = np.float32(x), np.float32(y), np.float32(z), np.float32(radius * radius)
     longest, zero = np.float32(LONGEST_RAY), np.float32(0)
@@ -101,7 +101,7 @@ def observe(
             for i in range(near):
                 on_ring[row, i] = points[row, chosen[i]]
         for _ in range(rays_in_ring):
-            rays[ray] = _run(on_ring, near, flat * _COSINES[ray], flat * _SINES[ray], steep, radius)
+            rays[ray] = free_run(on_ring, near, flat * _COSINES[ray], flat * _SINES[ray], steep, radius)
             ray += 1
 
     vx, vy, vz = cos * motion[3] + sin * motion[4], cos * motion[4] - sin * motion[3], motion[5]
@@ -112,6 +112,6 @@ def observe(
     for axis in range(3):
         state[8 + axis] = points[axis, nearest] / math.sqrt(least + 1e-9) if nearest >= 0 else 0.0
     state[11] = math.sqrt(least) - vehicle[0]
-    state[12] = _run(points, count, vx / moving, vy / moving, vz / moving, vehicle[0] + TIGHT_CLEARANCE)
+    state[12] = free_run(points, count, vx / moving, vy / moving, vz / moving, vehicle[0] + TIGHT_CLEARANCE)
     for i in range(len(vehicle)):
         state[13 + i] = vehicle[i]

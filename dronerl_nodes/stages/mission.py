@@ -92,6 +92,7 @@ class MissionNode(runtime.CompanionNode):
                 self._goal.publish_feedback(FlyTo.Feedback(status=message))
         if progress.phase is Phase.ARRIVED:
             self._finish(Result.ARRIVED, "hovering at the goal")
+        self._mission.catch_up()
 
     def close(self) -> None:
         self._server.destroy()

@@ -19,7 +19,7 @@ class RowGroup(NamedTuple):
     most_collisions: int
 
 
-ROW_GROUPS = (RowGroup(range(1, 14), 1000, 0.2, 6), RowGroup(range(14, 18), 100, 1.0, 2))
+ROW_GROUPS = (RowGroup(range(1, 14), 1000, 0.2, 6), RowGroup(range(14, 26), 100, 1.0, 2))
 
 
 class BenchmarkCase(NamedTuple):
@@ -30,16 +30,22 @@ class BenchmarkCase(NamedTuple):
     arrived: float
     pace: float
     parameters: Mapping[str, Any] = {}
-    sky: str = ""  # in place of the one that the conditions would draw
     open_ground: bool = False  # every other flight has no obstacles
+    routes: str | tuple[float, ...] = ()  # a file in that folder, or one start and goal; otherwise they are drawn
+    changes: Mapping[str, Any] = {}  # to the conditions
 
     @property
     def flown_conditions(self) -> Conditions:
-        named = CONDITIONS[self.conditions]
-        return named._replace(sky=(self.sky,)) if self.sky else named
+        return CONDITIONS[self.conditions]._replace(**self.changes)
 
 
 _REALSENSE = {"camera.view_across": 87.0, "camera.view_down": 58.0, "camera.max_range": 10.0}
+
+
+def _scan(name: str, airframe: str, speed: float, arrived: float, pace: float, **changes: Any) -> BenchmarkCase:
+    routes = f"scans/{name.partition('.')[0]}_{airframe}_routes.csv"
+    return BenchmarkCase(f"scans/{name}", airframe, speed, "outdoor", arrived, pace, routes=routes, changes=changes)
+
 
 BENCHMARK_CASES = {
     1: BenchmarkCase("thesis", "small", 1.0, "thesis", 0.999, 0.88),
@@ -58,5 +64,17 @@ BENCHMARK_CASES = {
     14: BenchmarkCase("forest-25", "m300", 3.0, "outdoor", 0.99, 0.72),
     15: BenchmarkCase("forest-9", "small", 3.0, "outdoor", 0.99, 0.75),
     16: BenchmarkCase("forest-25", "ardupilot", 5.0, "outdoor", 0.99, 0.50),
-    17: BenchmarkCase("forest-25", "m300", 2.0, "outdoor", 0.99, 0.75, _REALSENSE, UNKNOWN_SKY, open_ground=True),
+    17: BenchmarkCase(
+        "forest-25", "m300", 2.0, "outdoor", 0.99, 0.75, _REALSENSE, open_ground=True, changes={"sky": (UNKNOWN_SKY,)}
+    ),
+    18: _scan("understorey.laz", "m300", 2.0, 0.97, 0.62),
+    19: _scan("pine.laz", "small", 3.0, 0.98, 0.55),
+    20: _scan("crowns.laz", "small", 3.0, 0.95, 0.55),
+    21: _scan("corridor.ply", "small", 2.0, 0.99, 0.65, gps=("none",), gusts=0.0),
+    22: BenchmarkCase("site", "m300", 3.0, "outdoor", 0.99, 0.55),
+    23: BenchmarkCase("maze", "m300", 2.0, "outdoor", 0.99, 0.60),
+    24: BenchmarkCase("vertical", "m300", 2.0, "outdoor", 0.98, 0.35),
+    25: BenchmarkCase(
+        "worlds/mighty_hard_forest.csv", "small", 4.0, "outdoor", 0.99, 0.82, routes=(0, 0, 3, 305, 0, 3)
+    ),
 }

@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from dronerl_core.common.jit import jit
-from dronerl_core.planning.grid_search import BLOCKED, LEVEL_MOVES, SPATIAL_MOVES, cheapest_path
 from dronerl_sim.world.geometry import Solids, around, from_box, from_capsule, ground_height, nearest_surface
+from dronerl_sim.world.grid_search import BLOCKED, LEVEL_MOVES, SPATIAL_MOVES, cheapest_path
 
 CEILING = 8.0  # m above the ground
 LEVEL_CELL, SPATIAL_CELL = 0.12, 0.25  # m

@@ -13,10 +13,11 @@ from dronerl_sim.evaluation.campaign import each_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
 FLIGHTS, UNGUARDED_SHARE = 1000, 10
+ROWS = range(1, 18)  # whose worlds are flown
 
 
 def run(options: Options) -> dict[str, Any]:
-    names = [*dict.fromkeys(row.world for row in BENCHMARK_CASES.values()), "canopy"]
+    names = [*dict.fromkeys(BENCHMARK_CASES[row].world for row in ROWS), "canopy"]
     worlds = tuple(options.outside(name) if name.endswith(".csv") else name for name in names)
     count = options.count(FLIGHTS)
     seeds = {kind: options.seed_for(index) for index, kind in enumerate(KINDS)}

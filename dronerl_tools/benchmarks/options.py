@@ -12,7 +12,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign
-from dronerl_sim.scenarios import Scenario, draw_scenario
+from dronerl_sim.scenarios import Scenario, draw_scenario, read_routes
 from dronerl_sim.world.primitives import world_of
 
 T = TypeVar("T")
@@ -72,9 +72,14 @@ class Options:
         values = {"airframe.name": row.airframe, "flight.speed": row.speed, "flight.model": model or self.model}
         values.update({"flight.guard": assisted, "flight.routing": assisted, "flight.beyond_training": True})
         settings = Settings.from_values({**values, **row.parameters})
-        world = self.outside(row.world) if row.world.endswith(".csv") else row.world
+        world = self.outside(row.world) if "/" in row.world else row.world
         kind = OpenGroundByTurns if row.open_ground else Campaign
-        return kind(world, settings, row.flown_conditions, self.seed_for(seed), rate=self.rate)
+        routes = (
+            read_routes(self.outside(row.routes)) if isinstance(row.routes, str) else np.reshape(row.routes, (-1, 2, 3))
+        )
+        return kind(
+            world, settings, row.flown_conditions, self.seed_for(seed), routes if len(routes) else None, self.rate
+        )
 
 
 def print_header(*columns: str) -> None:

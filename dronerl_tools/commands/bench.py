@@ -13,6 +13,7 @@ from dronerl_sim.sensors.conditions import CONDITIONS
 
 BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
+    "planning": "the time of a replan, the size of the map, and the narrowest gaps",
     "guard": "adversarial policies against the guard and the fence",
     "faults": "each named fault, on four airframes",
     "position": "the position, the fence and the way home, by true position",

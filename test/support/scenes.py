@@ -6,9 +6,11 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.observation import RAYS, STATE, observe, vehicle_parameters
 from dronerl_sim.evaluation.flight import Loop
 from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.world.primitives import trunks, world_of
 
+NO_HEIGHT_BAND = CONDITIONS["field"]._replace(free_flight=True)
 START = (0.0, 0.0, 3.0)
 
 

@@ -11,7 +11,7 @@ from dronerl_core.common.frames import length, turned
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import Intrinsics
 from dronerl_core.estimation.mount import mount_of
-from dronerl_core.planning.router import HORIZON
+from dronerl_core.planning.follower import HORIZON
 from dronerl_core.policy.observation import RAYS, STATE, observe
 from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
 from dronerl_core.vehicle.model import VehicleModel, braking_distance

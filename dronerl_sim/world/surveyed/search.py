@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dronerl_core.planning.grid_search import BLOCKED, SPATIAL_MOVES, cheapest_path
+from dronerl_sim.world.grid_search import BLOCKED, SPATIAL_MOVES, cheapest_path
 from dronerl_sim.world.shortest_path import path_length
 
 ASIDES = (4.0, 12.0, 40.0)  # m from the straight line, sideways, up and down, that are searched in turn
@@ -35,7 +35,7 @@ def search_path(
         return None
     paths = []
     for aside in asides:
-        path = _grid_path(space, start, goal, radius, aside, heights)
+        path = grid_path(space, start, goal, radius, aside, heights)
         if path is not None:
             paths.append(_pulled_taut(space, path, radius))
             # Any path that leaves the searched box is at least as long as two straight legs by way of its side.
@@ -44,15 +44,21 @@ def search_path(
     return min(paths, key=path_length, default=None)
 
 
-def _grid_path(
-    space: Space, start: np.ndarray, goal: np.ndarray, radius: float, aside: float, heights: tuple[float, float]
+def grid_path(
+    space: Space,
+    start: np.ndarray,
+    goal: np.ndarray,
+    radius: float,
+    aside: float,
+    heights: tuple[float, float],
+    finest: float = CELL,
 ) -> np.ndarray | None:
     """On a level grid that is turned to the route, with a node at the start."""
     distance, bearing = math.hypot(*(goal - start)[:2]), math.atan2(*(goal - start)[1::-1])
     (lower, upper) = sorted((start[2], goal[2]))
     bottom, top = min(max(lower - aside, heights[0]), lower), max(min(upper + aside, heights[1]), upper)
     low, high = np.array([-aside, -aside, bottom - start[2]]), np.array([distance + aside, aside, top - start[2]])
-    cell = max(CELL, (np.prod(high - low) / MOST_CELLS) ** (1 / 3))
+    cell = max(finest, (np.prod(high - low) / MOST_CELLS) ** (1 / 3))
     cos, sin = math.cos(bearing), math.sin(bearing)
     axes = cell * np.array([[cos, sin, 0.0], [-sin, cos, 0.0], [0.0, 0.0, 1.0]])
     first = np.ceil(-low / cell).astype(int)

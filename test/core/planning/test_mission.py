@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from scenes import engaged, run, scenario_in, settings_for, stand, walled
+from scenes import NO_HEIGHT_BAND, engaged, run, scenario_in, settings_for, stand, walled
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Phase, Waypoint
@@ -93,5 +93,6 @@ def test_it_finds_the_way_out_of_a_dead_end():
 
 def test_with_no_way_out_it_hovers_and_says_so():
     yard = walled((5, 0, 0.15, 5), (-5, 0, 0.15, 5), (0, 5, 5, 0.15), (0, -5, 5, 0.15))
-    flight = fly(scenario_in(yard, SETTINGS, goal=(45, 0, 3)), SETTINGS)
-    assert (flight.outcome, flight.reason) == ("stopped", "found no way")
+    flight = fly(scenario_in(yard, SETTINGS, (45, 0, 3), NO_HEIGHT_BAND), SETTINGS)
+    assert flight.outcome == "stopped" and flight.time < 90
+    assert flight.reason.startswith("found no way, 4") and "it is closed by obstacles" in flight.reason

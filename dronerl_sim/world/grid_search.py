@@ -1,4 +1,4 @@
-"""A* on a dense grid, for the mission's detours and the benchmark's shortest paths."""
+"""A* on a dense grid, for the benchmark's shortest paths."""
 
 from __future__ import annotations
 
