@@ -190,7 +190,7 @@ def test_without_gps_there_are_metres_and_no_degrees(tmp_path, capsys):
 
 
 @pytest.mark.exhaustive
-def test_memory_does_not_grow_with_the_bag(tmp_path, exported, monkeypatch):
+def test_memory_does_not_grow_with_the_bag(tmp_path, monkeypatch):
     def further_on(frame, seconds):
         delay(frame, seconds)
         frame.body.position, frame.camera.position = frame.body.position + seconds, frame.camera.position + seconds
@@ -206,7 +206,9 @@ def test_memory_does_not_grow_with_the_bag(tmp_path, exported, monkeypatch):
 
     monkeypatch.setattr("dronerl_tools.export.cloud.CHUNK", 2000)
     monkeypatch.setattr("dronerl_tools.export.track.CHUNK", 50)
-    assert peak(12) < 1.2 * peak(2)
+    peak(1)  # The first sqlite3 bag loads what the others reuse.
+    short, long = peak(2), peak(12)
+    assert long < 1.2 * short
 
 
 @pytest.mark.parametrize(
