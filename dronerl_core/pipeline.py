@@ -36,7 +36,7 @@ class DepthStage:
         telemetry, landings = aircraft.telemetry, self._fix.landings
         if math.isfinite(telemetry.age):
             landings, self._in_air = landings + (self._in_air and not telemetry.in_air), telemetry.in_air
-        self._fix = _fix_of(aircraft, landings)
+        self._fix = fix_of(aircraft, landings)
 
     def on_engagement(self, engagement: int) -> None:
         self._perceiver.on_engagement(engagement)
@@ -67,7 +67,7 @@ class DepthStage:
         return dataclasses.replace(perception, autopilot=fix, localization=localization)
 
 
-def _fix_of(aircraft: AircraftState, landings: int) -> AutopilotFix:
+def fix_of(aircraft: AircraftState, landings: int) -> AutopilotFix:
     telemetry = aircraft.telemetry
     return AutopilotFix(
         stamp=aircraft.time - telemetry.age,

@@ -124,14 +124,16 @@ class Simulation:
     def odometry(self) -> Odometry:
         pose = self.pose_at_age(self.scenario.conditions.odometry_age)
         w, x, y, z = euler2quat(*mat2euler(self._to_odometry @ pose.error.rotation @ pose.rotation))
-        position = self.to_odometry(pose.position + pose.error.drift + pose.error.noise)
+        lever = self._lever(pose)  # Odometry's error in yaw turns the camera about the airframe's centre too.
+        position = self.to_odometry(
+            pose.position + (pose.error.rotation @ lever - lever) + pose.error.drift + pose.error.noise
+        )
         return self._faulty_camera.odometry(Odometry(pose.time, position, np.array([x, y, z, w])), self.camera_faults)
 
     def believed_position(self) -> np.ndarray:
         """The airframe's centre according to the latest odometry, without its white noise or any injected fault."""
         pose = self.pose_at_age(self.scenario.conditions.odometry_age)
-        lever = pose.rotation @ self._mount.rotation.T @ self._mount.position
-        return self.to_odometry(pose.position - lever + pose.error.drift)
+        return self.to_odometry(pose.position - self._lever(pose) + pose.error.drift)
 
     def nearest_point(self) -> np.ndarray:
         """On any surface, in the world's frame."""
@@ -202,6 +204,9 @@ class Simulation:
             self.change_camera(**change.camera)
             if change.autopilot:
                 self.dji.change(**change.autopilot)
+
+    def _lever(self, pose: StampedPose) -> np.ndarray:
+        return pose.rotation @ self._mount.rotation.T @ self._mount.position
 
     def _true_depth(self, pose: StampedPose) -> np.ndarray:
         image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)

@@ -15,7 +15,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.localization import NOT_LOCALIZED, AutopilotFix
 from dronerl_core.common.messages import Perception
 from dronerl_core.common.records import Frame
-from dronerl_core.pipeline import DepthStage, _fix_of
+from dronerl_core.pipeline import DepthStage, fix_of
 from dronerl_core.safety.messages import AircraftState
 from dronerl_tools.bags.recording import Recording
 from dronerl_tools.export.cloud import Cloud
@@ -65,7 +65,7 @@ def _perceptions(recording: Recording) -> Iterator[Perception]:
     stage, fix = DepthStage(recording.settings), AutopilotFix()
     for record in recording.records(Frame, AircraftState):
         if isinstance(record, AircraftState):
-            fix = _fix_of(record, landings=0)
+            fix = fix_of(record, landings=0)
         else:
             yield stage.recall(
                 record if math.isfinite(record.autopilot.stamp) else dataclasses.replace(record, autopilot=fix)

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 from scenes import START, scenario_in, settings_for, stand
 
+from dronerl_core.estimation.estimator import Estimator
+from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.campaign import wilson
 from dronerl_sim.evaluation.flight import fly
+from dronerl_sim.scenarios import draw_scenario
+from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.simulation import Simulation
 
 
@@ -54,3 +58,14 @@ def test_each_outcome_is_told_apart(world, goal, guard, outcome):
 def test_wilson_intervals_match_the_tables():
     assert wilson(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
     assert wilson(20, 20) == pytest.approx((0.8389, 1.0), abs=1e-4)
+
+
+def test_with_odometry_s_yaw_far_off_a_turn_on_the_spot_does_not_move_the_centre():
+    conditions = CONDITIONS["clean"]._replace(yaw_drift=(0.3, 0.3))
+    simulation = Simulation(draw_scenario("thesis", "m300", conditions, 0))
+    estimator, centres = Estimator(Settings().camera), []
+    simulation.airframe.command((0.0, 0.0, 0.0), 1.0)
+    for _ in range(200):
+        simulation.advance(0.05)
+        centres.append(estimator.update(simulation.odometry()).position)
+    assert np.ptp(centres, axis=0).max() < 0.01
