@@ -3,13 +3,58 @@
     "version": 5,
     "storage_identifier": "mcap",
     "starting_time": {
-      "nanoseconds_since_epoch": 100050000000
+      "nanoseconds_since_epoch": 100100000000
     },
     "duration": {
-      "nanoseconds": 10250000000
+      "nanoseconds": 10450000000
     },
-    "message_count": 2065,
+    "message_count": 2109,
     "topics_with_message_count": [
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/aircraft_state",
+          "type": "dronerl/msg/AircraftState",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 211
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/truth",
+          "type": "dronerl/msg/Truth",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 211
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/safe_command",
+          "type": "dronerl/msg/SafeCommand",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 212
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/journal",
+          "type": "dronerl/msg/Journal",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 212
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/status",
+          "type": "dronerl/msg/Status",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 45
+      },
       {
         "topic_metadata": {
           "name": "/dronerl_replay/recording",
@@ -30,48 +75,12 @@
       },
       {
         "topic_metadata": {
-          "name": "/dronerl_replay/aircraft_state",
-          "type": "dronerl/msg/AircraftState",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 206
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/safe_command",
-          "type": "dronerl/msg/SafeCommand",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 207
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/journal",
-          "type": "dronerl/msg/Journal",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 207
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/status",
-          "type": "dronerl/msg/Status",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 44
-      },
-      {
-        "topic_metadata": {
           "name": "/dronerl_replay/camera/odometry",
           "type": "nav_msgs/msg/Odometry",
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 206
+        "message_count": 210
       },
       {
         "topic_metadata": {
@@ -80,16 +89,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 206
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/truth",
-          "type": "dronerl/msg/Truth",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 206
+        "message_count": 210
       },
       {
         "topic_metadata": {
@@ -98,7 +98,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 203
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -107,7 +107,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 203
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -116,7 +116,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 53
+        "message_count": 54
       },
       {
         "topic_metadata": {
@@ -125,7 +125,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 203
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -143,7 +143,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 115
+        "message_count": 117
       }
     ],
     "compression_format": "",
@@ -155,12 +155,12 @@
       {
         "path": "bag_0.mcap",
         "starting_time": {
-          "nanoseconds_since_epoch": 100050000000
+          "nanoseconds_since_epoch": 100100000000
         },
         "duration": {
-          "nanoseconds": 10250000000
+          "nanoseconds": 10450000000
         },
-        "message_count": 2065
+        "message_count": 2109
       }
     ]
   }
