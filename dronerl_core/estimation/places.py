@@ -10,8 +10,8 @@ import numpy as np
 from dronerl_core.common.jit import jit
 
 REACH = 10.0  # m; farther off, depth is too rough
-BELOW, ABOVE = 2.5, 3.5  # m from the aircraft, of the points that count
-CELL, UPRIGHT = 0.5, 0.9  # m; a cell holds something upright if its points span this height
+BELOW = 3.0  # m under the aircraft, of the points that count; above it are boughs, and a matcher's false sky
+CELL, UPRIGHT = 0.5, 0.8  # m; a cell holds something upright if its points span this height
 MERGED = 0.8  # m within which upright cells are one landmark
 MOST_LANDMARKS = 96
 SPACING = 3.0  # m between keyframes
@@ -73,7 +73,7 @@ def landmarks_of(points: np.ndarray, centre: np.ndarray) -> np.ndarray:
     cells = np.zeros((side * side, 5))  # the sums of x and y, the count, the lowest and the highest
     for i in range(len(points)):
         x, y, z = points[i, 0] - centre[0], points[i, 1] - centre[1], points[i, 2] - centre[2]
-        if x * x + y * y < REACH**2 and -BELOW < z < ABOVE:
+        if x * x + y * y < REACH**2 and -BELOW < z < 0.0:
             cell = cells[int((x + REACH) / CELL) * side + int((y + REACH) / CELL)]
             cell[3], cell[4] = (min(cell[3], z), max(cell[4], z)) if cell[2] else (z, z)
             cell[0], cell[1], cell[2] = cell[0] + x, cell[1] + y, cell[2] + 1

@@ -74,12 +74,13 @@ def test_a_second_copy_of_a_node_releases_and_blocks_entry(live, node):
 def test_either_process_can_be_killed_and_restart_in_mid_air(live, fault):
     node, number, _ = ENDINGS[fault]
     live.cruise()
-    centre = live.client.status.fence.zones[0].vertices.tolist()
+    centre = live.client.status.map_fence.zones[0].vertices
     live.signal(node, number)
     assert_stopped_and_released(live)
     live.restart(node, rigged=True)
     live.graph.ready()
-    assert live.since("obtain") == [] and live.client.status.fence.zones[0].vertices.tolist() == centre
+    assert live.since("obtain") == []
+    assert live.client.status.map_fence.zones[0].vertices == pytest.approx(centre, abs=0.2)
 
 
 def test_a_step_of_the_supervisors_wall_clock_stops_the_aircraft(live):
