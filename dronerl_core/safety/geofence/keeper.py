@@ -80,7 +80,8 @@ class FenceKeeper:
         self._build([_carried(zone, localization, localization) for zone in zones])
         assert self.fence
         clearance, room = self.fence.clearance(position), self.fence.room(position)
-        if room > 0:
+        # What is drawn in odometry is drawn about the aircraft, which is then surely on the side that it seems.
+        if (room if any(zone.frame == MAP for zone in zones) else clearance) > 0:
             return ""
         self._build(before)
         if clearance <= 0:

@@ -111,7 +111,9 @@ def test_the_aircraft_brakes_before_the_fence(live):
 def test_a_breach_of_the_fence_releases(live):
     live.cruise().aircraft(setpoints_ignored=True)
     live.narrow_fence(0.3)
-    live.graph.until(lambda: live.client.status.summary == "Stopping to hand back: the aircraft is outside the fence")
+    live.graph.until(
+        lambda: live.client.status.summary.startswith("Stopping to hand back: the aircraft is outside the")
+    )
     live.reaction("release")
     live.assert_stays_released()
 

@@ -197,7 +197,7 @@ def test_a_click_in_rviz_keeps_the_height_and_only_a_fresh_one_in_the_right_fram
         graph.wait(0.5)
 
     target = ahead(graph, 4.0)
-    for frame, age in (("map", 0.0), (topics.ODOMETRY_FRAME, 30.0)):
+    for frame, age in (("base_link", 0.0), (topics.ODOMETRY_FRAME, 30.0)):
         click(frame, age)
         assert graph.client.mission.progress.phase is not Phase.FLYING
     click(topics.ODOMETRY_FRAME, 0.0)
