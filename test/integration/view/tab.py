@@ -32,7 +32,8 @@ return document.elementFromPoint(x, y) === shown && !shown.matches(":disabled") 
 _AWAIT_CLICK = """
 const shown = document.getElementById(arguments[0]), controls = document.getElementById("controls");
 window.clicked = false;
-shown.addEventListener("click", () => (window.clicked = shown.id !== "over" || !controls?.disabled), { once: true });
+const kind = shown.type === "range" ? "input" : "click";  // A finger moves a slider without clicking it.
+shown.addEventListener(kind, () => (window.clicked = shown.id !== "over" || !controls?.disabled), { once: true });
 """
 
 
