@@ -85,8 +85,9 @@ def test_a_survey_keeps_out_of_its_circle_and_on_its_lanes(tmp_path, test_data):
     clearance, whole, errors = np.linalg.norm(path - centre, axis=1).min() - radius, [], []
     for start, end in zip(corners[::2], corners[1::2]):
         size, direction = math.dist(start, end), (end - start) @ [1, 1j] / math.dist(start, end)
+        path = path[np.argmax(np.linalg.norm(path - start, axis=1) < 4) :]  # from when it first came to this lane
         flown, things = ((points - start) @ [1, 1j] / direction for points in (path, [*trunks[:, :2], centre]))
-        lane = flown[(flown.real > 2) & (flown.real < size - 2) & (abs(flown.imag) < 6)]
+        lane = flown[np.argmax(flown.real > 2) : np.argmax(flown.real > size - 2)]
         # A detour is whatever lies within 5 m of something that the airframe would hit on the line.
         radii = np.append(trunks[:, 2], radius + 4)
         in_the_way = abs(things.imag) < radii + 1.0
