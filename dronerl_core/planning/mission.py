@@ -174,7 +174,7 @@ class Mission:
             )
             self._distance_left = length(goal - position) + beyond
             guidance = self.leg_planner.step(perception, self._leg, now)
-            if guidance.outcome is Outcome.UNDER_WAY and not (excluded and allowed is None):
+            if guidance.outcome is Outcome.UNDER_WAY and allowed is not None:
                 # From wherever the aircraft was, no line was planned.
                 if not self._index or guidance.aim is None or guidance.is_led:
                     return guidance.aim

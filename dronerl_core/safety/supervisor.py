@@ -101,11 +101,6 @@ class Supervisor:
         return self._engagement if self._machine.state in FLYING else 0
 
     @property
-    def north(self) -> float:
-        """Its yaw in the odometry frame."""
-        return self._consistency.north
-
-    @property
     def map_fence(self) -> FenceShape:
         return self._keeper.shape
 

@@ -21,7 +21,7 @@ FLAGS = (
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(log_level="SEVERE"):
     webdriver = pytest.importorskip("selenium.webdriver")
     if not shutil.which("chromedriver"):
         pytest.skip("needs Chromium and its driver: apt install chromium chromium-driver")
@@ -29,6 +29,6 @@ def chromium():
     options.binary_location = shutil.which("chromium") or ""
     for flag in (*FLAGS, *["no-sandbox"] * (os.geteuid() == 0)):
         options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    options.set_capability("goog:loggingPrefs", {"browser": log_level})
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver
