@@ -26,7 +26,7 @@ def lengths_to(corners: np.ndarray) -> np.ndarray:
 def points_along(corners: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """A distance past the end gives the end."""
     lengths = lengths_to(corners)
-    return np.array([np.interp(distances, lengths, axis) for axis in corners.T]).T
+    return np.column_stack([np.interp(distances, lengths, axis) for axis in corners.T])  # in the kernels' row order
 
 
 @jit

@@ -10,10 +10,13 @@ from dronerl_core import Stack
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.campaign import Campaign
 
+FOLDERS = "safety", "planning", "policy", "estimation"  # the simulator calls some of the others' kernels itself
+
 def loaded():
-    modules = [module for name, module in sys.modules.items() if name.startswith("dronerl_core.safety")]
+    modules = [module for name, module in sys.modules.items() if name.startswith("dronerl_core.")]
     kernels = [kernel for module in modules for kernel in vars(module).values() if isinstance(kernel, Dispatcher)]
-    return {(kernel.__name__, len(kernel.signatures)) for kernel in kernels if ".safety." in kernel.__module__}
+    kernels = [kernel for kernel in kernels if kernel.__module__.split(".")[1] in FOLDERS]
+    return {(kernel.__name__, len(kernel.signatures)) for kernel in kernels}
 
 settings = Settings.from_values({"airframe.name": "ardupilot", "flight.speed": 5.0})
 Stack(settings)
@@ -23,6 +26,6 @@ print(*sorted(loaded() - before))
 """
 
 
-def test_the_supervisor_loads_no_kernel_in_flight(request):
+def test_no_kernel_is_loaded_in_flight(request):
     late = subprocess.check_output([sys.executable, "-c", FLY], cwd=request.config.rootpath, text=True)
     assert not late.strip()
