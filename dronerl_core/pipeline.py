@@ -79,6 +79,7 @@ def fix_of(aircraft: AircraftState, landings: int) -> AutopilotFix:
         height=telemetry.height,
         battery=telemetry.battery,
         landings=landings,
+        on_ground=not telemetry.in_air,
     )
 
 

@@ -21,7 +21,7 @@ from dronerl_core.planning.status_line import status_line
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.command_mux import KEY_TIMEOUT
 from dronerl_core.safety.messages import OperatorInput
-from dronerl_core.vehicle.link import Link, NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Link, Manoeuvre, NedSetpoint, Telemetry
 
 USABLE_GPS = 1.5  # m of reported accuracy, past which the autopilot's velocity is not used
 OPERATOR = 3  # the sender of `drive`'s samples
@@ -259,6 +259,9 @@ class _StandIn:
 
     def acquire(self) -> None:
         self._granted = True
+
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        """It is airborne, and no goal of `Stack`'s lands."""
 
     def release(self) -> None:
         self._granted = False

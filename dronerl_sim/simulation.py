@@ -29,6 +29,7 @@ from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
 
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
+GRASS = 0.15  # m
 POSE_NOISE_STREAM, GPS_STREAM, CAMERA_FAULT_STREAM = range(21, 24)
 
 
@@ -57,6 +58,7 @@ class Simulation:
         scenery: Scenery = SCENERIES["summer"],
         traits: Traits = GOOD_CAMERA,
         airframe: SimulatedAirframe | None = None,
+        on_ground: bool = False,
     ) -> None:
         """`heading` is the starting yaw, counter-clockwise from east, or drawn. `airframe` replaces our own physics."""
         self.scenario, conditions = scenario, scenario.conditions
@@ -79,7 +81,11 @@ class Simulation:
         self._odometry_origin = np.array([x, y, scenario.world.ground_height(x, y)])
         self._mount = true_mount(mount_of(self._camera), conditions, random)
         gps = SimulatedGps(conditions.gps[random.integers(len(conditions.gps))], scenario.random(GPS_STREAM))
-        self.dji = SimulatedDji(self.airframe, scenario.seed[1], gps, scenario.take_off[2])
+        self.dji = SimulatedDji(
+            self.airframe, scenario.seed[1], gps, scenario.take_off[2], scenario.world.ground_height
+        )
+        if on_ground:
+            self.dji.manoeuvres.put_down()
 
         self.depth_noise = DepthNoise(conditions, self._camera, view, scenario.random(DEPTH_STREAM))
         self._colour_random = scenario.random(COLOUR_STREAM)
@@ -97,6 +103,7 @@ class Simulation:
         self._faulty_camera = FaultyCamera(view, scenario.random(CAMERA_FAULT_STREAM))
 
         self.time = 0.0
+        self.near_the_ground = False  # set while another simulator's autopilot takes off, lands or stands
         self.onset = math.inf  # when the injected fault began
         self._changes = deque(conditions.injection.changes)
         self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
@@ -218,7 +225,14 @@ class Simulation:
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
         if length(after - self._looked_from) > 2.0:
             self._look_around()
-        return self._nearby.clearance_along(before, after, self.time) - self.scenario.airframe.radius
+        radius = self.scenario.airframe.radius
+        if not (self.dji.manoeuvres.mode or self.dji.manoeuvres.resting or self.near_the_ground):
+            return self._nearby.clearance_along(before, after, self.time) - radius
+        # The sphere about the propellers meets the ground before the legs do. Only a touch above that counts.
+        lowest = self.scenario.world.ground_height(*after[:2].tolist()) + radius + GRASS
+        lifted = np.append(after[:2], max(after[2], lowest))
+        clearance = self._nearby.clearance_along(lifted, lifted, self.time) - radius
+        return clearance if clearance <= 0 else math.inf
 
     def _look_around(self) -> None:
         self._looked_from = self.airframe.position

@@ -8,3 +8,4 @@ float64 accuracy  # m, as the receiver reports it
 float64 height  # above take-off
 float64 battery
 uint32 landings  # so far; counted, since the camera may be blind on the ground
+bool on_ground

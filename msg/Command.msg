@@ -12,3 +12,4 @@ float64[3] leg_end
 bool hover  # the mission has no goal, so the keyboard may command
 uint64 sender  # a random number chosen when the process starts
 bool returning  # the goal is home
+bool land  # the mission asks for the autopilot's landing, for as long as this is set

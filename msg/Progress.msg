@@ -10,3 +10,4 @@ float64 distance_left  # along the remaining legs
 string reason  # why it is blocked
 string returning  # why it is flying home; empty for any other goal
 MissedWaypoint[] missed  # the last few
+string doing  # at the waypoint, or on the way home: such as holding or landing. Empty on any other leg

@@ -4,10 +4,12 @@ uint8 ENGAGING=1
 uint8 ACTIVE=2
 uint8 HOLD=3
 uint8 RELEASED=4
+uint8 TAKING_OFF=5
+uint8 LANDING=6
 
 float64 time
 uint8 state
-uint64 engagement  # 0 unless ACTIVE or HOLD
+uint64 engagement  # 0 unless ACTIVE, HOLD or LANDING
 string summary  # one line that says why the aircraft is slow, holding or released
 string[] events  # names of the conditions that hold now
 string[] refusals  # why a request to engage would be refused now

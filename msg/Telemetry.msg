@@ -24,3 +24,4 @@ float64 max_vertical_acceleration
 float64 max_jerk
 float64 max_vertical_speed
 float64 max_yaw_rate
+uint8 manoeuvre  # the autopilot's own function that this computer has running: 0 none, 1 take-off, 2 landing

@@ -27,6 +27,7 @@ class AutopilotFix:
     height: float = math.nan  # above take-off
     battery: float = math.nan
     landings: int = 0  # so far; counted, since the camera may be blind on the ground
+    on_ground: bool = False
 
 
 @dataclass(frozen=True)

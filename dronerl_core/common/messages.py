@@ -123,10 +123,23 @@ class Perception:
 
 @dataclass(frozen=True)
 class Waypoint:
+    """A place, and what to do there: turn, hold, trigger the camera and land, in that order."""
+
     position: np.ndarray
     speed: float = 0.0  # on the leg that ends here; 0 is the launch's cap, which also bounds any other value
     frame: str = ODOM
     datum: np.ndarray = field(default_factory=NO_DATUM.copy)  # see `Localization`
+    has_yaw: bool = False
+    yaw: float = 0.0  # to face there, counter-clockwise from the frame's x axis
+    hold: float = 0.0  # s
+    radius: float = 0.0  # m by which the corner may be cut; 0 is the default
+    above_terrain: bool = False  # z is a height above the ground that the aircraft sees
+    picture: bool = False
+    picture_spacing: float = 0.0  # m between triggers on the leg that ends here; 0 for none
+    picture_period: float = 0.0  # s, likewise
+    home: bool = False  # fly the way home, whatever the position says
+    land: bool = False  # on the ground beneath
+    may_miss: bool = False  # if something is in its place, go on, as from any waypoint that is only passed
 
     @classmethod
     def in_map(cls, position: np.ndarray, localization: Localization, speed: float = 0.0) -> Waypoint:
@@ -135,6 +148,10 @@ class Waypoint:
 
     def in_odometry(self, localization: Localization) -> np.ndarray:
         return localization.to_odometry(self.position, self.frame, self.datum)
+
+    def yaw_in_odometry(self, localization: Localization) -> float:
+        """NaN if it has none."""
+        return self.yaw - (localization.yaw if self.frame == MAP else 0.0) if self.has_yaw else math.nan
 
 
 class Phase(enum.IntEnum):
@@ -161,6 +178,7 @@ class Progress:
     reason: str = ""  # why it is blocked
     returning: str = ""  # why it is flying home; empty for any other goal
     missed: tuple[MissedWaypoint, ...] = ()  # the last few
+    doing: str = ""  # at the waypoint, or on the way home; empty on any other leg
 
 
 @dataclass(frozen=True)
@@ -173,10 +191,12 @@ class Horizon:
     engagement: int
     position: np.ndarray
     speed: float
-    hover: bool  # stay at `position` and keep the heading
+    hover: bool  # stay at `position`; with a `yaw`, as part of a goal
     leg_start: np.ndarray  # the 30 m rule is measured from this leg
     leg_end: np.ndarray
     returning: bool = False
+    yaw: float = math.nan  # to face; NaN leaves the nose to the policy
+    land: bool = False  # the ground beneath is fit to land on, and the goal is to
 
 
 @dataclass(frozen=True)
@@ -196,3 +216,4 @@ class Command:
     hover: bool = False  # the mission has no goal, so the keyboard may command
     sender: int = 0  # set by the node: a random number chosen when its process starts
     returning: bool = False  # the goal is home
+    land: bool = False  # the mission asks for the autopilot's landing, for as long as this is set

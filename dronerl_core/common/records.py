@@ -44,6 +44,20 @@ class MissionStatus:
 
 
 @dataclass(frozen=True)
+class CameraTrigger:
+    """The mission asks for a picture now. The pose is that of the airframe's centre, in the map."""
+
+    stamp: float
+    number: int  # from 1, since the launch
+    waypoint: int  # of the goal, from 0: the one that it is at, or flying to
+    position: np.ndarray
+    rotation: np.ndarray
+    latitude: float  # degrees; this and the next two are NaN without GPS
+    longitude: float
+    altitude: float
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     path: str
     sha256: str

@@ -78,8 +78,7 @@ class Localizer:
         body, last, held = perception.body, self._body, self._engaged and bool(perception.engagement)
         self._body, self._engaged = body, bool(perception.engagement)
         if not held and (self._shadow or fix.landings != self._landings):
-            self._home = NOWHERE
-        self._landings = fix.landings
+            self._home, self._landings = NOWHERE, fix.landings
         broken = body.resets != last.resets or not 0 <= body.stamp - last.stamp <= OUTAGE
         comes_home = self._engaged and not self._has_home()
         if not (broken or comes_home or body.stamp - self._stepped.stamp >= PERIOD - 1e-6):

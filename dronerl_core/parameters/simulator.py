@@ -23,6 +23,7 @@ class Simulator(Section):
     start: tuple[float, ...] = parameter((), "x, y, z in the world file's own coordinates; drawn if empty", "m")
     goal: tuple[float, ...] = parameter((), "x, y, z that a generated world is built towards; drawn if empty", "m")
     heading: tuple[float, ...] = parameter((), "One compass heading to start at; drawn if empty", "deg")
+    on_ground: bool = parameter(False, "Start standing beneath the start, with the motors off")
     clock: str = parameter("lockstep", "Simulated time that waits for the graph, or real", choices=("lockstep", "real"))
     pace: float = parameter(1.0, "Most simulated seconds per real one in lockstep; 0 is no limit", within=(0.0, 100.0))
     depth_rate: float = parameter(20.0, "Depth frames", "Hz", (1.0, 20.0))
@@ -31,6 +32,8 @@ class Simulator(Section):
         super().__post_init__()
         if self.engine != "gazebo" and (self.gui or self.world_is_sdf):
             raise InputError("an SDF world and gui:=true are for gazebo.launch.py")
+        if self.engine == "gazebo" and self.on_ground:
+            raise InputError("on_ground:=true is for sim.launch.py: in Gazebo the aircraft neither takes off nor lands")
         if self.world_is_sdf and self.fault:
             raise InputError("a fault is drawn in one of our own worlds, so it does not go with an SDF world")
         goal = self.goal or (self.start if self.world_is_sdf else ())  # Nothing is built towards the goal there.

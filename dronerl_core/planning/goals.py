@@ -7,6 +7,7 @@ from typing import Sequence
 
 from dronerl_core.common.localization import MAP, NO_DATUM, ODOM
 from dronerl_core.common.messages import Perception, Waypoint
+from dronerl_core.planning.terrain import HIGHEST_FOLLOWED, LOWEST_FOLLOWED
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import Status
 
@@ -25,16 +26,37 @@ def goal_refusal(
         return "the goal was made for an earlier engagement"
     if not 0 < len(waypoints) <= MOST_WAYPOINTS:
         return f"a goal has 1 to {MOST_WAYPOINTS:,} waypoints, not {len(waypoints):,}"
-    localization, positions = perception.localization, []
+    if refusal := waypoints_refusal(waypoints):
+        return refusal
+    localization = perception.localization
+    positions: list[list[float]] = []
     for number, waypoint in enumerate(waypoints, 1):
-        if not math.isfinite(sum(waypoint.position.tolist())) or not 0 <= waypoint.speed < math.inf:
-            return f"waypoint {number} needs a finite position and a speed of 0 or more"
         if refusal := localization.refusal(waypoint.frame, waypoint.datum):
             return f"waypoint {number} cannot be placed: {refusal}"
-        positions.append(waypoint.in_odometry(localization).tolist())
+        if waypoint.home and (refusal := home_refusal(status.engagement, perception)):
+            return f"waypoint {number} is home, and {refusal}"
+        x, y, z = waypoint.in_odometry(localization).tolist()
+        before = positions[-1] if positions else perception.body.position.tolist()
+        # Neither the way home nor the ground's height is known yet. The fence holds for them in flight.
+        positions.append(before if waypoint.home else [x, y, before[2] if waypoint.above_terrain else z])
     if not status.fence.zones:
         return "the fence has not been placed yet: ask again"
     return Geofence(status.fence).route_refusal(perception.body.position.tolist(), positions)
+
+
+def waypoints_refusal(waypoints: Sequence[Waypoint]) -> str:
+    """What is wrong with them wherever the aircraft is."""
+    for number, waypoint in enumerate(waypoints, 1):
+        if not math.isfinite(sum(waypoint.position.tolist())) or not 0 <= waypoint.speed < math.inf:
+            return f"waypoint {number} needs a finite position and a speed of 0 or more"
+        amounts = waypoint.hold, waypoint.radius, waypoint.picture_spacing, waypoint.picture_period
+        if not (math.isfinite(waypoint.yaw + sum(amounts)) and min(amounts) >= 0):
+            return f"waypoint {number} needs a finite yaw, and a hold, radius and picture intervals of 0 or more"
+        if waypoint.above_terrain and not LOWEST_FOLLOWED <= waypoint.position[2] <= HIGHEST_FOLLOWED:
+            return f"waypoint {number} must be {LOWEST_FOLLOWED:g} to {HIGHEST_FOLLOWED:g} m above the terrain"
+        if waypoint.land and number < len(waypoints):
+            return f"waypoint {number} lands, which only the last may"
+    return ""
 
 
 def home_refusal(engagement: int, perception: Perception | None) -> str:

@@ -15,7 +15,7 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.policy.adapters import MonocularAdapter
 from dronerl_core.policy.model import Model, find_model
-from dronerl_core.policy.yaw import turn_towards
+from dronerl_core.policy.yaw import turn_to, turn_towards
 
 UNGUARDED_BY_COLOUR = 1.5  # m/s
 HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is relieved
@@ -55,6 +55,9 @@ class Policy:
             if mismatch:
                 raise InputError(mismatch)
         velocity, yaw_rate = self.decide(perception, horizon)
+        faces = math.isfinite(horizon.yaw)
+        if faces:
+            yaw_rate = turn_to(horizon.yaw, perception.body, self._settings.airframe)
         self._sequence += 1
         return Command(
             sequence=self._sequence,
@@ -67,8 +70,9 @@ class Policy:
             yaw_rate=yaw_rate,
             leg_start=horizon.leg_start,
             leg_end=horizon.leg_end,
-            hover=horizon.hover,
+            hover=horizon.hover and not faces,
             returning=horizon.returning,
+            land=horizon.land,
         )
 
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:

@@ -15,7 +15,12 @@ LONGEST_COMMAND = 0.25  # s, after which the supervisor has stopped the turn
 
 def turn_towards(goal: np.ndarray, body: BodyState, airframe: Airframe) -> float:
     x, y, _ = (goal - body.position).tolist()
-    turn = wrap(math.atan2(y, x) - body.yaw) / (airframe.delay + airframe.yaw_lag) * min(1.0, math.hypot(x, y))
+    return turn_to(math.atan2(y, x), body, airframe, min(1.0, math.hypot(x, y)))
+
+
+def turn_to(yaw: float, body: BodyState, airframe: Airframe, gain: float = 0.6) -> float:
+    """The usual gain settles without swinging past."""
+    turn = wrap(yaw - body.yaw) / (airframe.delay + airframe.yaw_lag) * gain
     return min(max(turn, -airframe.yaw_rate), airframe.yaw_rate)
 
 

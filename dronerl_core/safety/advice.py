@@ -31,6 +31,8 @@ _GROUPS = {
     "if it stays so, look for the pipeline's error in the launch's log": [Event.COMMAND_STALE],
     "fly another model": [Event.COMMAND_INVALID],
     "reconnect and give the goal again, or take over": [Event.OPERATOR_LOST],
+    "look in the aircraft's own messages for a failed pre-arm check": [Event.TAKE_OFF_FAILED],
+    "land by hand, or engage and try again": [Event.LANDING_STOPPED],
     "move the mode switch": [Event.STILL_IN_CONTROL],
 }
 ADVICE = {event: advice for advice, events in _GROUPS.items() for event in events}

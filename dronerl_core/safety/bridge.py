@@ -12,11 +12,12 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event, Response, in_order, strongest
 from dronerl_core.safety.geofence.keeper import NO_ANCHOR
 from dronerl_core.safety.limits import bounded, clamped
+from dronerl_core.safety.manoeuvres import that_apply
 from dronerl_core.safety.messages import AircraftState, SafeCommand, State
 from dronerl_core.safety.monitors.aircraft import RELEASE_RETRY, UNHEARD, aircraft_events, is_usable, may_send_last_zero
 from dronerl_core.safety.monitors.streams import Clock, Peer
-from dronerl_core.safety.state_machine import ENGAGED, FLYING
-from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
+from dronerl_core.safety.state_machine import ENGAGED, FLYING, OPENING
+from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, Manoeuvre, NedSetpoint, Telemetry
 
 SILENT = np.full(4, math.nan)
 LONGEST_STOP = 10.0  # s of zeros, after which it no longer waits for the supervisor to release
@@ -49,6 +50,7 @@ class Bridge:
 
         self._engagement = 0  # the last one opened; none is opened twice
         self._serving = False
+        self._state = State.IDLE  # the supervisor's last within that engagement
         self._granted = False
         self._engaged_switch = 0
         self._ended: tuple[int, str] = (0, "")
@@ -114,25 +116,23 @@ class Bridge:
             return self._keep_releasing()
         if self._serving:
             return self._serve(command, now, elapsed)
-        if (
-            command.state is State.ENGAGING
-            and command.bridge == self._sender
-            and command.engagement != self._engagement
-        ):
+        if command.state in OPENING and command.bridge == self._sender and command.engagement != self._engagement:
             return self._open(command, now, elapsed)
         return self._keep_releasing()
 
     def _open(self, command: SafeCommand, now: float, elapsed: float) -> LinkActions:
-        self._engagement, self._granted = command.engagement, False
+        self._engagement, self._granted, self._state = command.engagement, False, command.state
         faults, self._stopping_time = self._faults(command, now, elapsed), 0.0
         if faults:
             self._ended = self._engagement, faults[0].name
             return self._keep_releasing()
         self._serving, self._engaged_switch = True, self._telemetry.mode_switch
+        if command.state is State.TAKING_OFF:
+            return LinkActions(begin=Manoeuvre.TAKE_OFF)
         return LinkActions(STOP, acquire=True)  # PX4 grants only to a stream that is already flowing
 
     def _serve(self, command: SafeCommand, now: float, elapsed: float) -> LinkActions:
-        self._granted = self._granted or self._telemetry.in_control
+        self._granted = self._granted or self._telemetry.takes_velocities
         faults = self._faults(command, now, elapsed)
         self._stopping_time = self._stopping_time + elapsed if faults else 0.0
         at_once = strongest(faults) is Response.RELEASE or self._stopping_time > LONGEST_STOP
@@ -141,6 +141,9 @@ class Bridge:
             self._ended = self._engagement, fault.name
         if fault or command.state not in ENGAGED or command.engagement != self._engagement:
             return self._close(fault)
+        before, self._state = self._state, command.state
+        if command.state is State.LANDING and before is not State.LANDING:
+            return LinkActions(STOP, begin=Manoeuvre.LAND)
         if faults or command.state not in FLYING or not self._granted:
             return LinkActions(STOP)
         airframe = self._settings.airframe
@@ -160,13 +163,13 @@ class Bridge:
             events.append(Event.PEER_CHANGED)
         if not math.isfinite(math.hypot(*command.velocity.tolist(), command.yaw_rate, command.heading)):
             events.append(Event.SAFE_COMMAND_INVALID)
-        return in_order(events)
+        return in_order(that_apply(events, self._state))
 
     def _close(self, fault: Event | None) -> LinkActions:
         telemetry = self._telemetry
         self._serving, self._since_release = False, 0.0
         self._may_be_moving = self._granted and telemetry.in_control and not telemetry.failsafe
-        if self._granted and not telemetry.in_control and is_usable(telemetry, self._limits):
+        if self._granted and not (telemetry.in_control or telemetry.manoeuvre) and is_usable(telemetry, self._limits):
             return NOTHING  # the pilot already has control
         zero = self._may_be_moving and may_send_last_zero(fault) and telemetry.mode_switch == self._engaged_switch
         return LinkActions(STOP if zero else None, release=True)

@@ -16,6 +16,7 @@ class Response(enum.IntEnum):
 class Event(enum.Enum):
     """When several hold, the first here is given as the cause, so causes come before their consequences."""
 
+    LANDED = Response.RELEASE, "the aircraft has landed"
     FROZE = Response.RELEASE, "the supervisor or the bridge stalled: is the computer overloaded?"
     OPERATOR_RELEASED = Response.STOP, "the operator released control"
     SHUTDOWN = Response.RELEASE, "the software is shutting down"
@@ -35,6 +36,8 @@ class Event(enum.Enum):
     ON_GROUND = Response.RELEASE, "the aircraft is not in the air: take off by hand first"
     PILOT_TOOK_CONTROL = Response.RELEASE, "the pilot or the aircraft took control back"
     NOT_GRANTED = Response.RELEASE, "the aircraft did not grant authority: is the mode switch in position mode?"
+    TAKE_OFF_FAILED = Response.RELEASE, "the autopilot refused the take-off, or did not finish it"
+    LANDING_STOPPED = Response.RELEASE, "the landing was called off, or the autopilot did not finish it"
 
     ODOMETRY_AXES = (
         Response.STOP,
@@ -81,6 +84,9 @@ class Event(enum.Enum):
     def __init__(self, response: Response, words: str) -> None:
         self.response = response
         self.words = words
+
+
+ORDERLY = (Event.OPERATOR_RELEASED.name, Event.LANDED.name)  # the ways in which an engagement is meant to end
 
 
 def in_order(events: Collection[Event]) -> list[Event]:

@@ -29,6 +29,7 @@ class Call(enum.IntEnum):
     NARROW_FENCE = 9  # how many of the journal's zones it takes
     STEP = 10  # the steady clock
     HANDED_BACK = 11
+    TAKE_OFF = 12  # when the request was made
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def apply(supervisor: Supervisor, kind: Call, now: float, key: float, subject: A
         Call.OPERATOR: lambda: supervisor.on_operator(subject, now),
         Call.PUBLISHERS: lambda: supervisor.on_publishers(bool(key)),
         Call.ENGAGE: lambda: supervisor.engage(now, key),
+        Call.TAKE_OFF: lambda: supervisor.take_off(now, key),
         Call.RELEASE: lambda: supervisor.release(now),
         Call.SHUT_DOWN: supervisor.shut_down,
         Call.NARROW_FENCE: lambda: supervisor.narrow_fence(subject),

@@ -21,6 +21,8 @@ class State(enum.IntEnum):
     ACTIVE = 2
     HOLD = 3  # authority kept, aircraft stopped
     RELEASED = 4  # the pilot flies, until a new request
+    TAKING_OFF = 5  # by the autopilot's own function, as is the next
+    LANDING = 6
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class OperatorInput:
 class Status:
     time: float
     state: State
-    engagement: int  # 0 unless ACTIVE or HOLD
+    engagement: int  # 0 unless ACTIVE, HOLD or LANDING
     summary: str  # one line that says why the aircraft is slow, holding or released
     events: tuple[str, ...]  # names of the conditions that hold now
     refusals: tuple[str, ...]  # why a request to engage would be refused now

@@ -11,8 +11,10 @@ from dronerl_core.safety.messages import State
 RECOVERY_TIME = 0.5
 REFILL_RATE = 0.25  # slower than HOLD drains the allowance, so that a flickering fault still ends in a release
 
-ENGAGED = (State.ENGAGING, State.ACTIVE, State.HOLD)
-FLYING = (State.ACTIVE, State.HOLD)
+OPENING = (State.ENGAGING, State.TAKING_OFF)
+FLYING = (State.ACTIVE, State.HOLD)  # on our velocities
+MANOEUVRING = (State.TAKING_OFF, State.LANDING)
+ENGAGED = (*OPENING, *FLYING, State.LANDING)
 
 
 class StateMachine:
@@ -27,12 +29,16 @@ class StateMachine:
         self.released_by: Event | None = None
         self._waited = 0.0  # for the grant, or since the last fault
 
-    def engage(self) -> None:
+    def engage(self, state: State = State.ENGAGING) -> None:
         """The only way out of IDLE and RELEASED."""
-        self.state = State.ENGAGING
+        self.state = state
         self.allowance = self._limits.hold_allowance
         self.held_by = self.stopping_for = self.released_by = None
         self._waited = 0.0
+
+    def land(self) -> None:
+        if self.state is State.ACTIVE:
+            self.state = State.LANDING
 
     def release(self, cause: Event) -> None:
         if self.state in ENGAGED:
@@ -45,8 +51,10 @@ class StateMachine:
             return
         worst = in_order(events)[0] if events else None
         response = strongest(events)
-        if worst and (response is Response.RELEASE or (response is Response.STOP and self.state is State.ENGAGING)):
+        if worst and (response is Response.RELEASE or (response is Response.STOP and self.state not in FLYING)):
             self.release(worst)
+            return
+        if self.state is State.LANDING or (self.state is State.TAKING_OFF and not granted):
             return
         if response is Response.STOP or self.stopping_for:
             self._stop(self.stopping_for or worst, stopped)

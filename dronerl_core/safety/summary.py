@@ -21,6 +21,10 @@ def summary(machine: StateMachine, refusals: Sequence[str], limit: str, alarm: b
 def _doing(machine: StateMachine, refusals: Sequence[str], limit: str) -> str:
     if machine.state is State.ENGAGING:
         return "Waiting for the aircraft to grant authority"
+    if machine.state is State.TAKING_OFF:
+        return "Taking off"
+    if machine.state is State.LANDING:
+        return "Landing"
     if machine.state is State.ACTIVE:
         return f"Flying: {limit}" if limit else "Flying"
     if machine.stopping_for:  # No advice yet: the computer is still flying.

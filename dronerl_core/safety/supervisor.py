@@ -9,16 +9,18 @@ import numpy as np
 
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState, Command, Odometry, Perception
-from dronerl_core.common.vectors import ZERO, Vector, vector_of
+from dronerl_core.common.vectors import ZERO, vector_of
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.safety.command_mux import CommandMux, DesiredVelocity, Terminals
 from dronerl_core.safety.events import Event, in_order
 from dronerl_core.safety.geofence.geofence import Corridor
 from dronerl_core.safety.geofence.keeper import FenceKeeper
-from dronerl_core.safety.guard.guard import NO_GROUND, Guard
+from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.handback import Handback
-from dronerl_core.safety.limits import bounded, clamped, turned
+from dronerl_core.safety.limiter import limit_velocity
+from dronerl_core.safety.limits import turned
+from dronerl_core.safety.manoeuvres import ManoeuvreMonitor, take_off_refusals, that_apply
 from dronerl_core.safety.messages import (
     NO_FENCE,
     AircraftState,
@@ -36,15 +38,12 @@ from dronerl_core.safety.monitors.inputs import InputMonitor
 from dronerl_core.safety.monitors.standstill import Standstill
 from dronerl_core.safety.monitors.streams import Clock, Peer
 from dronerl_core.safety.monitors.tracking import TrackingMonitor
-from dronerl_core.safety.state_machine import ENGAGED, FLYING, StateMachine
+from dronerl_core.safety.state_machine import ENGAGED, FLYING, OPENING, StateMachine
 from dronerl_core.safety.summary import summary
 from dronerl_core.vehicle.link import NOTHING
-from dronerl_core.vehicle.model import stopping_distance
 
 REQUEST_LIFETIME = 1.0
-SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
 FASTEST_ENGAGEMENT = 1.5  # m/s; the pilot's speed has passed no check that it can be shed in time
-DOUBTFUL_SPEED = 0.7  # m/s, while depth may be too large
 NUDGE = 0.25  # m by which the position's uncertainty may push an aircraft that has just been engaged
 STILL = DesiredVelocity(ZERO)
 # After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
@@ -77,6 +76,7 @@ class Supervisor:
         self._guard = Guard(settings)
         self._tracking = TrackingMonitor(settings, self._guard.vehicle)
         self._standstill = Standstill()
+        self._manoeuvre = ManoeuvreMonitor(settings.safety.grant_timeout)
         self._handback = Handback()
         self._bridge = Peer()
         self._aircraft: AircraftState | None = None
@@ -98,7 +98,7 @@ class Supervisor:
 
     @property
     def engagement(self) -> int:
-        return self._engagement if self._machine.state in FLYING else 0
+        return self._engagement if self._machine.state in (*FLYING, State.LANDING) else 0
 
     @property
     def map_fence(self) -> FenceShape:
@@ -107,6 +107,11 @@ class Supervisor:
     @property
     def handing_back(self) -> bool:
         return self._handback.pending
+
+    @property
+    def _landing_wanted(self) -> bool:
+        command = self._inputs.command
+        return bool(command and command.land and command.engagement == self._engagement)
 
     def warm_up(self) -> None:
         """Before the first step: loading compiled code in flight would be a stall."""
@@ -179,17 +184,12 @@ class Supervisor:
 
     def engage(self, now: float, requested: float | None = None) -> list[str]:
         """The operator's request, made at `requested`. Returns every reason for refusing it."""
-        if requested is not None and not abs(now - requested) <= REQUEST_LIFETIME:
-            return [f"the request is {now - requested:.1f} s old: ask again, and check that both clocks agree"]
-        refusals = self._refusals(self._events(now))
-        if not refusals:
-            self._engagement += 1
-            self._engaged_bridge = self._bridge.sender or 0
-            self._engaged_switch = self._telemetry.mode_switch
-            self._terminals.forget_all()
-            self._handback.confirm()
-            self._machine.engage()
-        return refusals
+        return self._open(State.ENGAGING, self._refusals(self._events(now)), now, requested)
+
+    def take_off(self, now: float, requested: float | None = None) -> list[str]:
+        """As `engage`, from the ground. It starts the motors."""
+        refusals = take_off_refusals(self._events(now), self._telemetry, self._inputs.perception, self._settings)
+        return self._open(State.TAKING_OFF, refusals, now, requested)
 
     def release(self, now: float) -> None:
         self._momentary.append(Event.OPERATOR_RELEASED)
@@ -210,6 +210,7 @@ class Supervisor:
         elapsed = self._advance_clock(now, steady)
         machine = self._machine
         before = machine.state
+        self._manoeuvre.update(before, self._telemetry, self._landing_wanted, elapsed)
         events = self._events(now)
         self._momentary = []
         tracked = None if self._inputs.odometry_events(now) else self._inputs.body
@@ -223,18 +224,21 @@ class Supervisor:
             before is State.HOLD and self._standstill.adrift
         ):  # Zeros drift with the wind; the autopilot's hold does not.
             events.append(Event.HELD_TOO_LONG)
-        machine.update(
-            events, self._telemetry.in_control or self._shadow, elapsed, self._standstill.stopped or self._shadow
-        )
+        granted, stopped = self._telemetry.takes_velocities, self._standstill.stopped
+        machine.update(events, granted or self._shadow, elapsed, stopped or self._shadow)
+        if self._landing_wanted and before is State.ACTIVE and stopped and not self._shadow:
+            machine.land()
 
         desired = STILL
         if machine.state in FLYING:
-            if before is State.ENGAGING:
+            if before in OPENING:
                 self._begin_flying()
             self._tracking.update(tracked if body else None, self._sent.yaw_rate)
             desired = self._desired(body, now, elapsed) if body else STILL
             self._sent = self._limited(desired, body, now)
-        elif machine.state is not State.ENGAGING and before in ENGAGED:
+        elif machine.state is State.LANDING:
+            self._sent = STILL
+        elif machine.state not in ENGAGED and before in ENGAGED:
             self._end_engagement()
         alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
         self.direct = self._handback.step(elapsed, alone)
@@ -302,7 +306,8 @@ class Supervisor:
                 events.append(Event.MOVING)
             if self._tracking.failed:
                 events.append(Event.NOT_FOLLOWING)
-        return events
+        events = that_apply(events, self._machine.state)
+        return events + self._manoeuvre.events(self._machine.state, self._telemetry, events)
 
     def _bridge_events(self, now: float, engaged: bool) -> list[Event]:
         aircraft = self._aircraft
@@ -321,6 +326,20 @@ class Supervisor:
         if self._machine.state in ENGAGED:
             return ["already engaged"]
         return [event.words for event in in_order(events)] + ([] if self._shadow else list(self._telemetry.refusals))
+
+    def _open(self, state: State, refusals: list[str], now: float, requested: float | None) -> list[str]:
+        if requested is not None and not abs(now - requested) <= REQUEST_LIFETIME:
+            return [f"the request is {now - requested:.1f} s old: ask again, and check that both clocks agree"]
+        if self._machine.state in ENGAGED:
+            return ["already engaged"]
+        if not refusals:
+            self._engagement += 1
+            self._engaged_bridge = self._bridge.sender or 0
+            self._engaged_switch = self._telemetry.mode_switch
+            self._terminals.forget_all()
+            self._handback.confirm()
+            self._machine.engage(state)
+        return refusals
 
     def _begin_flying(self) -> None:
         self._guard.reset(vector_of(self._tracked.velocity) if self._tracked else ZERO)
@@ -344,40 +363,28 @@ class Supervisor:
         return self._mux.fly(command, self._terminals.pressed(now), body, elapsed)
 
     def _limited(self, desired: DesiredVelocity, body: BodyState | None, now: float) -> DesiredVelocity:
-        settings, perception = self._settings, self._inputs.perception
-        if body is None or perception is None:
+        if body is None or self._inputs.perception is None:
             self._guard.note_sent(ZERO, now)
             return STILL
         position = body.position.tolist()
         if self._keeper.fence is None:
             self._keeper.place([*position, self._consistency.north])
-        assert self._keeper.fence
-
-        airframe, cap = self._guard.vehicle.airframe, settings.flight.speed
-        speed = math.hypot(*body.velocity.tolist())
-        response_time = airframe.delay + airframe.lag + SENSING_TIME
-        # Asking for more than this only saturates the airframe.
-        reachable = speed + airframe.acceleration * response_time
-        velocity = bounded(desired.velocity, min(cap, reachable), airframe.vertical_speed)
-        cut = math.dist(velocity, desired.velocity) > 0.01 * cap
-        note = "at the speed or acceleration limit" if cut else desired.note
-        if self._inputs.depth_in_doubt and math.hypot(*velocity) > DOUBTFUL_SPEED:
-            velocity = bounded(velocity, DOUBTFUL_SPEED, airframe.vertical_speed)
-            note = "slow until motion confirms the depth, which puts the ground lower than the height does"
-
-        fastest = max(speed, cap)
-        reach = fastest * response_time + stopping_distance(fastest, self._guard.vehicle.model) + settings.fence.margin
-        planes = self._keeper.fence.planes(position, reach, self._corridor)
-        height, period = self._telemetry.height, self._inputs.frame_period
-        ground = position[2] - height if math.isfinite(height) else NO_GROUND
-        holding = self._machine.state is State.HOLD
-        verdict = self._guard.limit(np.array(velocity), body, perception, planes, now, period, ground, holding)
-        allowed: Vector = tuple(verdict.velocity.tolist())
-        if not math.isfinite(sum(allowed)):
+        fence = self._keeper.fence
+        assert fence
+        limited = limit_velocity(
+            desired,
+            body,
+            self._inputs,
+            self._guard,
+            lambda reach: fence.planes(position, reach, self._corridor),
+            self._settings,
+            self._telemetry.height,
+            now,
+            holding=self._machine.state is State.HOLD,
+        )
+        if limited is None:
             self._momentary.append(Event.SAFE_COMMAND_INVALID)
-            return STILL
-        yaw_rate = clamped(desired.yaw_rate, airframe.yaw_rate)
-        return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)
+        return limited or STILL
 
     def _safe_command(self, desired: DesiredVelocity, now: float) -> SafeCommand:
         inputs, telemetry, north = self._inputs, self._telemetry, self._consistency.north

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 
 IN_AIR = 2  # flight_status
 SDK_CONTROL = 17  # display_mode, as are the next two
 WITHOUT_POSITION_HOLD = (0, 1)  # manual, attitude
 FLYING_ITSELF = (12, 15, 33)  # landing, going home, forced landing
+MANOEUVRING = {Manoeuvre.TAKE_OFF: (10, 11, 41), Manoeuvre.LAND: (12,)}  # 41 is the motors starting
+START_TIME = {Manoeuvre.TAKE_OFF: 8.0, Manoeuvre.LAND: 2.5}  # s from the request until it shows in the air
 GPS_HOLDS_POSITION = 3  # gps_health, out of 5
 GPS_GIVES_VELOCITY = 4
 
@@ -76,3 +79,27 @@ def to_telemetry(report: DjiReport, age: float, refusals: tuple[str, ...] = ()) 
         gps_accuracy=report.gps_accuracy,
         refusals=refusals,
     )
+
+
+class DjiManoeuvres:
+    """Takes our requests and DJI's reports, keeps the take-off or landing that is ours, and gives Telemetry.
+
+    DJI shows the same modes whoever asked, and does not count them as the computer's control.
+    """
+
+    def __init__(self) -> None:
+        self.current = Manoeuvre.NONE
+        self._starts_by = -math.inf
+
+    def begin(self, manoeuvre: Manoeuvre, now: float) -> None:
+        self.current, self._starts_by = manoeuvre, now + START_TIME[manoeuvre]
+
+    def telemetry(self, report: DjiReport, age: float, now: float, refusals: tuple[str, ...] = ()) -> Telemetry:
+        telemetry, shown = to_telemetry(report, age, refusals), report.display_mode in MANOEUVRING.get(self.current, ())
+        if shown and telemetry.in_air:
+            self._starts_by = -math.inf
+        if not shown and now > self._starts_by:
+            self.current = Manoeuvre.NONE
+        if shown:
+            return dataclasses.replace(telemetry, manoeuvre=self.current, in_control=True, failsafe=False)
+        return dataclasses.replace(telemetry, manoeuvre=self.current) if self.current else telemetry

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -17,6 +18,15 @@ class NedSetpoint(NamedTuple):
 
 
 STOP = NedSetpoint(0.0, 0.0, 0.0, 0.0)
+TAKE_OFF_HEIGHT = 2.0  # m, where the autopilot lets us choose: it climbs through space that the camera has not seen
+
+
+class Manoeuvre(enum.IntEnum):
+    """What the autopilot does by a function of its own."""
+
+    NONE = 0
+    TAKE_OFF = 1
+    LAND = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,11 @@ class Telemetry:
     max_jerk: float = math.inf
     max_vertical_speed: float = math.inf
     max_yaw_rate: float = math.inf
+    manoeuvre: Manoeuvre = Manoeuvre.NONE  # from this computer's request until it is over; it is then no `failsafe`
+
+    @property
+    def takes_velocities(self) -> bool:
+        return self.in_control and self.in_air and not self.manoeuvre
 
 
 class Link(Protocol):
@@ -60,8 +75,14 @@ class Link(Protocol):
     def acquire(self) -> None:
         """Ask for authority, once: never retry, and never deliver the request late, as after a reconnection."""
 
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        """Ask for it once, as for authority. Zeros go on coming, and must not interrupt it.
+
+        A take-off acquires authority by itself, starts the motors, and ends in a hover that takes velocities.
+        """
+
     def release(self) -> None:
-        """Hand authority back, and cancel a pending `acquire`. Must not disturb a pilot who already has control."""
+        """Hand authority back, and cancel what was asked for. Must not disturb a pilot who already has control."""
 
 
 class LinkActions(NamedTuple):
@@ -70,12 +91,15 @@ class LinkActions(NamedTuple):
     setpoint: NedSetpoint | None = None
     acquire: bool = False
     release: bool = False
+    begin: Manoeuvre = Manoeuvre.NONE
 
     def apply(self, link: Link) -> None:
         if self.setpoint is not None:
             link.send(self.setpoint)
         if self.acquire:
             link.acquire()
+        if self.begin:
+            link.begin(self.begin)
         if self.release:
             link.release()
 

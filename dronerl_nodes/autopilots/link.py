@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 
 if TYPE_CHECKING:
     from rclpy.node import Node
@@ -37,7 +37,13 @@ class AutopilotLink(abc.ABC):
     def acquire(self) -> None: ...
 
     @abc.abstractmethod
+    def begin(self, manoeuvre: Manoeuvre) -> None: ...
+
+    @abc.abstractmethod
     def release(self) -> None: ...
+
+    def trigger_camera(self) -> None:  # noqa: B027 (not every autopilot has a camera to trigger)
+        """Pass a mission's trigger on."""
 
     def close(self) -> None:  # noqa: B027 (an adapter that only uses its node has nothing to close)
         """Called last. A zero and a release made just before must still reach the driver."""

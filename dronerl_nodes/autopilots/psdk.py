@@ -16,8 +16,8 @@ from std_srvs.srv import Trigger
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.vehicle.dji import DjiReport, to_telemetry
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.dji import DjiManoeuvres, DjiReport
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
 from dronerl_nodes.links.inbox import Inbox, unheard
 
@@ -45,6 +45,7 @@ RATE_KEYS = {"control_mode": "control_information", "rc": "rc_channels_data", "d
 SLOWEST_PERIOD = 0.08  # between the driver's 10 Hz and 50 Hz
 PSDK_DEVICE = 4
 REPLY_TIME = 2.0  # after this long, a reply is taken to be lost
+PAUSED_SINK, PAUSE_TIME = 0.1, 1.0  # m/s and s, by which a landing is seen to be waiting for confirmation
 FULL_STICK = 10000
 AVOIDANCE = {
     "horizontal avoidance": "get_horizontal_vo_obstacle_avoidance",
@@ -88,6 +89,13 @@ class Adapter(AutopilotLink):
         self._setpoints = node.create_publisher(Joy, f"{prefix}/flight_control_setpoint_ENUvelocity_yawrate", 1)
         self._obtain = _Caller(node, Trigger, f"{prefix}/obtain_ctrl_authority")
         self._release = _Caller(node, Trigger, f"{prefix}/release_ctrl_authority")
+        self._take_off, self._land, self._confirm_landing, self._cancel_landing = (
+            _Caller(node, Trigger, f"{prefix}/{name}")
+            for name in ("takeoff", "land", "start_confirm_landing", "cancel_landing")
+        )
+        self._manoeuvres = DjiManoeuvres()
+        self._take_off_by = -math.inf  # if authority comes before then
+        self._confirm_at = math.inf
         self._questions: dict[str, _Caller] = {}
         self._inbox = Inbox(
             fast=("attitude", "velocity_ground_fused", *RATE_KEYS),
@@ -128,17 +136,35 @@ class Adapter(AutopilotLink):
             battery=battery.percentage if battery and battery.voltage else math.nan,
             gps=(fix.latitude, fix.longitude, fix.altitude) if fix else (math.nan,) * 3,
         )
-        return to_telemetry(report, inbox.age(), self._rate_refusals())
+        telemetry = self._manoeuvres.telemetry(report, inbox.age(), time.monotonic(), self._rate_refusals())
+        self._go_on_with(telemetry)
+        return telemetry
 
     def send(self, setpoint: NedSetpoint) -> None:
+        if self._manoeuvres.current:
+            return
         axes = (setpoint.east, setpoint.north, -setpoint.down, -setpoint.yaw_rate)
         self._setpoints.publish(Joy(axes=[float(axis) for axis in axes]))
 
     def acquire(self) -> None:
         self._obtain()
 
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        now = time.monotonic()
+        self._manoeuvres.begin(manoeuvre, now)
+        if manoeuvre is Manoeuvre.TAKE_OFF:
+            self._take_off_by = now + REPLY_TIME
+            self._obtain()
+        else:
+            self._confirm_at = now + 2 * PAUSE_TIME
+            self._land()
+
     def release(self) -> None:
+        """DJI has no way to cancel a take-off, which ends in a hover at 1.2 m."""
+        self._take_off_by, self._confirm_at = -math.inf, math.inf
         if not self._release.busy:  # One thread of the driver serves setpoints too, and retries would queue on it.
+            if self._manoeuvres.current is Manoeuvre.LAND:
+                self._cancel_landing()
             self._release()
 
     def inspect(self) -> dict[str, float]:
@@ -157,6 +183,19 @@ class Adapter(AutopilotLink):
     def close(self) -> None:
         if self._release.last is not None and not self._release.last.done():
             time.sleep(0.1)  # DDS drops what it has not yet delivered when the node goes
+
+    def _go_on_with(self, telemetry: Telemetry) -> None:
+        now = time.monotonic()
+        if now < self._take_off_by and telemetry.in_control:
+            self._take_off_by = -math.inf
+            self._take_off()
+        if telemetry.manoeuvre is not Manoeuvre.LAND or not telemetry.in_air:
+            self._confirm_at = math.inf
+        elif telemetry.velocity_ned[2] > PAUSED_SINK:
+            self._confirm_at = max(self._confirm_at, now + PAUSE_TIME)
+        elif now >= self._confirm_at:  # DJI pauses at 0.7 m. Confirmed, it still refuses ground that it finds unfit.
+            self._confirm_at = now + REPLY_TIME
+            self._confirm_landing()
 
     def _rate_refusals(self) -> tuple[str, ...]:
         slow = [key for topic, key in RATE_KEYS.items() if self._inbox.period_of(topic) > SLOWEST_PERIOD]

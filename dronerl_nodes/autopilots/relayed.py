@@ -7,7 +7,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
 from dronerl_nodes.links import protocol
 from dronerl_nodes.links.inbox import unheard
@@ -43,6 +43,12 @@ class RelayedLink(AutopilotLink):
 
     def acquire(self) -> None:
         self._endpoint.send(self._address, protocol.ACQUIRE)
+
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        self._endpoint.send(self._address, protocol.BEGIN, manoeuvre=manoeuvre)
+
+    def trigger_camera(self) -> None:
+        self._endpoint.send(self._address, protocol.TRIGGER)
 
     def release(self) -> None:
         self._endpoint.send(self._address, protocol.RELEASE)

@@ -33,6 +33,8 @@ class Firmware:
     piloted: Mode  # holds position and follows the sticks
     without_position: Mode  # holds height and follows the sticks
     without_radio: Mode  # holds position
+    taking_off: tuple[Mode, ...]  # the mode of its own take-off, and any that this leads to
+    landing: Mode
     flying_itself: tuple[Mode, ...]  # returning or landing
     fallbacks: tuple[Mode, ...]  # modes in which a standing failsafe only means that our setpoints once stopped
     priming: float  # seconds of setpoints before it accepts `commanded`
@@ -78,6 +80,8 @@ ARDUPILOT = Firmware(
     piloted=(5, 0),  # Loiter
     without_position=(2, 0),  # AltHold
     without_radio=(17, 0),  # Brake
+    taking_off=((4, 0),),  # Guided
+    landing=(9, 0),
     flying_itself=((6, 0), (9, 0), (21, 0), (27, 0)),  # RTL, Land, SmartRTL, Auto RTL
     fallbacks=(),
     priming=0.0,
@@ -123,6 +127,8 @@ PX4 = Firmware(
     piloted=(3, 0),  # Position
     without_position=(2, 0),  # Altitude
     without_radio=(4, 3),  # Hold
+    taking_off=((4, 2), (4, 3)),  # Takeoff, and then Hold
+    landing=(4, 6),
     flying_itself=((4, 5), (4, 6), (4, 9)),  # Return, Land, Precision land
     fallbacks=((3, 0),),
     priming=1.1,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 import sys
@@ -12,10 +13,11 @@ from typing import Any
 from pymavlink import mavutil
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.links import mavlink_vision, protocol
-from dronerl_nodes.links.firmware import BY_AUTOPILOT_ID, VISION, Mode
+from dronerl_nodes.links.firmware import ARDUPILOT, BY_AUTOPILOT_ID, VISION, Mode
 from dronerl_nodes.links.inbox import unheard
+from dronerl_nodes.links.mavlink_manoeuvres import DISARM, ManoeuvreRunner, set_mode
 from dronerl_nodes.links.mavlink_vehicle import FAST_RATES, Vehicle
 from dronerl_nodes.links.server import common_arguments, serve
 from dronerl_nodes.links.watchdog import GRANT_WINDOW
@@ -44,6 +46,7 @@ class MavlinkDriver:
         self._last_second = self._next_poll = -math.inf
         self._traffic: Counter[str] = Counter()  # since `_last_second`, under the names of the facts
         self._vision = protocol.Endpoint(protocol.address_of(mavlink_vision.socket_name(name)))
+        self._manoeuvre = ManoeuvreRunner(self._command)
         self._aligner = mavlink_vision.VisionAligner()
 
     def telemetry(self) -> Telemetry:
@@ -69,11 +72,15 @@ class MavlinkDriver:
             self._poll(vehicle, now)
             if poses and now - poses[-1]["time"] < mavlink_vision.OLDEST_SAMPLE:
                 self._send_vision(vehicle, mavlink_vision.VisionPose(*poses[-1]["pose"]), poses[-1]["time"])
-        return vehicle.telemetry(self._refusals)
+        telemetry = vehicle.telemetry((*self._refusals, *self._manoeuvre.refusals(now)))
+        self._manoeuvre.update(telemetry, now)
+        return dataclasses.replace(telemetry, manoeuvre=self._manoeuvre.current)
 
     def send(self, setpoint: NedSetpoint) -> None:
         if not (self._port and self._vehicle):
             return
+        if self._manoeuvre.current is Manoeuvre.TAKE_OFF and self._vehicle.firmware is ARDUPILOT:
+            return  # Any velocity would end Guided's take-off. PX4 needs them, to enter Offboard afterwards.
         now, (north, east, down, yaw_rate) = time.monotonic(), setpoint
         target = (self._vehicle.system, mavlink.MAV_COMP_ID_AUTOPILOT1, mavlink.MAV_FRAME_LOCAL_NED)
         self._port.mav.set_position_target_local_ned_send(
@@ -90,9 +97,21 @@ class MavlinkDriver:
             # From now on: after its offboard-loss failsafe, PX4 returns to Offboard at the first setpoint, unasked.
             self._expect_until = self._ask_at + GRANT_WINDOW
 
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        if self._vehicle:
+            now = time.monotonic()
+            self._expect_until = now + GRANT_WINDOW
+            self._manoeuvre.begin(manoeuvre, self._vehicle, self._vehicle.telemetry(()), now)
+
+    def trigger_camera(self) -> None:
+        self._command(mavlink.MAV_CMD_DO_DIGICAM_CONTROL, 0, 0, 0, 0, 1)
+
     def release(self) -> None:
         """The watchdog calls again, and sends zeros, for as long as we have control."""
         self._ask_at = math.inf
+        self._manoeuvre.cancel()
+        if self._vehicle and self._vehicle.in_control and self._vehicle.on_ground:
+            self._command(*DISARM)  # which both firmwares refuse if it has left the ground after all
         if self._vehicle and (mode := self._vehicle.mode_to_hand_back()):
             self._set_mode(mode)
 
@@ -169,6 +188,8 @@ class MavlinkDriver:
         if vehicle is None or message.get_srcSystem() != vehicle.system:
             return
         self._traffic[f"{kind} Hz"] += 1
+        if kind == "STATUSTEXT":
+            self._manoeuvre.on_remark(message.text, message.severity)
         vehicle.on_message(message, expecting_grant=now < self._expect_until)
         if vehicle.in_control:
             self._ask_at, self._expect_until = math.inf, -math.inf
@@ -185,7 +206,7 @@ class MavlinkDriver:
             self._ask_for_streams()
 
     def _set_mode(self, mode: Mode) -> None:
-        self._command(mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode)
+        self._command(*set_mode(mode))
 
     def _command(self, command: int, *values: float) -> None:
         if self._port and self._vehicle:

@@ -20,6 +20,8 @@ STICK_RATE, STATUS_RATE, GPS_RATE = 25, 10, 5
 SLOWEST_RATE = 10  # of a fast stream; below it, one lost message ends a flight
 HAS_POSITION = mavlink.ESTIMATOR_POS_HORIZ_REL | mavlink.ESTIMATOR_POS_HORIZ_ABS
 
+AIRBORNE = (mavlink.MAV_LANDED_STATE_IN_AIR, mavlink.MAV_LANDED_STATE_TAKEOFF, mavlink.MAV_LANDED_STATE_LANDING)
+
 STICK_SILENCE = 0.3  # PX4 repeats valid sticks at least every 0.2 s
 FRESH_HEARTBEAT = 0.25
 CAUSE_WAIT = 0.12  # for the status messages that say why a failsafe began
@@ -41,12 +43,13 @@ class Vehicle:
         self.fast_messages = (*FAST_RATES, *(["RC_CHANNELS"] if firmware.sticks == "RC_CHANNELS" else []))
         self.inbox = Inbox(fast=self.fast_messages, slow=self.status_messages)
         self.in_control = False  # a ground station may use the same mode, and must not be interrupted
+        self.manoeuvre_modes: tuple[Mode, ...] = ()  # those of a take-off or a landing that we asked for
         self.source_seen = {GPS: -math.inf, VISION: -math.inf}  # when each last gave the autopilot a position
-        self._pilots_mode = 0
+        self._pilots_mode, self._last_mode = 0, (-1, -1)
         self.failsafe = False
         self._failsafe_began = -math.inf
         self._radio_seen = self._position_seen = time.monotonic()
-        self._throttle_centre = 0
+        self._throttle_centre, self._lowest_throttle = 0, math.inf
         self._limits = firmware.limits_from({})
         self._last: tuple[float, Telemetry] | None = None
 
@@ -59,6 +62,18 @@ class Vehicle:
     @property
     def armed(self) -> bool:
         return bool(self.inbox["HEARTBEAT"].base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
+
+    @property
+    def mode(self) -> Mode:
+        return self.firmware.mode_of(self.inbox["HEARTBEAT"].custom_mode)
+
+    @property
+    def landed_state(self) -> int:
+        return int(self.inbox["EXTENDED_SYS_STATE"].landed_state)
+
+    @property
+    def on_ground(self) -> bool:
+        return not self.inbox.missing() and self.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
 
     def on_message(self, message: Any, expecting_grant: bool) -> None:
         kind, now = message.get_type(), time.monotonic()
@@ -103,12 +118,19 @@ class Vehicle:
     def _on_heartbeat(self, heartbeat: Any, expecting_grant: bool, now: float) -> None:
         firmware, mode = self.firmware, self.firmware.mode_of(heartbeat.custom_mode)
         critical = heartbeat.system_status >= mavlink.MAV_STATE_CRITICAL
-        failsafe = (critical and mode not in firmware.fallbacks) or mode in firmware.flying_itself
+        # A failsafe may land in the very mode that we asked for, and the landing is then no longer ours to stop.
+        ours = (self.in_control or expecting_grant) and (
+            mode == firmware.commanded or (mode in self.manoeuvre_modes and not critical)
+        )
+        back_under_command = mode == firmware.commanded and self._last_mode in self.manoeuvre_modes
+        self._last_mode = mode
+        if back_under_command or not (ours or expecting_grant):
+            self.manoeuvre_modes = ()
+        failsafe = (critical and mode not in firmware.fallbacks) or (mode in firmware.flying_itself and not ours)
         if failsafe and not self.failsafe:
             self._failsafe_began = now
-        self.failsafe = failsafe
-        self.in_control = mode == firmware.commanded and (self.in_control or expecting_grant)
-        if mode != firmware.commanded and not (critical or failsafe):
+        self.failsafe, self.in_control = failsafe, ours
+        if mode != firmware.commanded and not (ours or critical or failsafe):
             self._pilots_mode = heartbeat.custom_mode & 0x7FFFFFFF
 
     def _read(self, now: float, refusals: tuple[str, ...]) -> Telemetry:
@@ -122,7 +144,7 @@ class Vehicle:
         return Telemetry(
             age=inbox.age(),
             in_control=self.in_control,
-            in_air=self.armed and inbox["EXTENDED_SYS_STATE"].landed_state == mavlink.MAV_LANDED_STATE_IN_AIR,
+            in_air=self.armed and self.landed_state in AIRBORNE,
             roll=attitude.roll,
             pitch=attitude.pitch,
             heading=attitude.yaw,
@@ -183,6 +205,9 @@ class Vehicle:
         if not self.in_control:
             self._throttle_centre = 500 if control.z > 250 else 0
         throttle = (control.z - self._throttle_centre) / (1000 - self._throttle_centre)
+        self._lowest_throttle = min(self._lowest_throttle, control.z)
+        if not self.armed and control.z - self._lowest_throttle < 400:  # With no hover to tell by, 0 may be the bottom.
+            throttle = -1.0
         return np.array((control.y / 1000, control.x / 1000, control.r / 1000, throttle))
 
     def _refusals(self) -> list[str]:

@@ -13,15 +13,21 @@ from functools import partial
 from typing import Any, Callable
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.vehicle.dji import SDK_CONTROL, DjiReport, Joystick, to_joystick, to_telemetry
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.dji import SDK_CONTROL, DjiManoeuvres, DjiReport, Joystick, to_joystick
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.links.inbox import Inbox, unheard
 from dronerl_nodes.links.server import common_arguments, serve
 
 try:
     import rospy
     from dji_osdk_ros.msg import JoystickParams, VOPosition
-    from dji_osdk_ros.srv import GetAvoidEnable, JoystickAction, ObtainControlAuthority, SetJoystickMode
+    from dji_osdk_ros.srv import (
+        FlightTaskControl,
+        GetAvoidEnable,
+        JoystickAction,
+        ObtainControlAuthority,
+        SetJoystickMode,
+    )
     from geometry_msgs.msg import QuaternionStamped, Vector3Stamped
     from sensor_msgs.msg import BatteryState, Joy, NavSatFix
     from std_msgs.msg import UInt8
@@ -42,7 +48,8 @@ else:
 # Horizontal velocity, vertical velocity, yaw rate, ground frame, hold position at zero.
 VELOCITY_MODE = (1, 0, 1, 0, 1)
 STALE_SETPOINT = 0.1
-STALE_REQUEST = 0.3  # for authority
+STALE_REQUEST = 0.3  # for authority, a take-off or a landing
+TASKS = {Manoeuvre.TAKE_OFF: 4, Manoeuvre.LAND: 6}
 
 
 class OsdkDriver:
@@ -50,7 +57,8 @@ class OsdkDriver:
 
     `dji_vehicle_node` serves every call on one thread, which an unanswered request holds for a second. So one thread
     here makes every call, and keeps only the newest setpoint and the newest request: nothing queues in the driver, and
-    a zero waits for one call at the most.
+    a zero waits for one call at the most. A take-off or a landing holds that thread until it is over, so only the
+    pilot can stop one.
     """
 
     def __init__(self) -> None:
@@ -62,7 +70,9 @@ class OsdkDriver:
         self._connected = threading.Event()
         # Each holds one call at the most, and a newer one pushes it out.
         self._setpoint: deque[tuple[Joystick, float]] = deque(maxlen=1)
-        self._request: deque[tuple[bool, float]] = deque(maxlen=1)  # whether authority is wanted, and since when
+        # Whether authority is wanted, for which manoeuvre, and since when.
+        self._request: deque[tuple[bool, Manoeuvre, float]] = deque(maxlen=1)
+        self._manoeuvres = DjiManoeuvres()
         self._inspection_due = False
         self._work = threading.Event()
         _in_background(self._stay_subscribed)
@@ -93,19 +103,25 @@ class OsdkDriver:
             battery=battery.percentage / 100 if battery and battery.voltage else math.nan,
             gps=(fix.latitude, fix.longitude, fix.altitude) if fix else (math.nan,) * 3,
         )
-        return to_telemetry(report, inbox.age())
+        return self._manoeuvres.telemetry(report, inbox.age(), time.monotonic())
 
     def send(self, setpoint: NedSetpoint) -> None:
-        self._setpoint.append((to_joystick(setpoint), time.monotonic()))
-        self._work.set()
+        if not self._manoeuvres.current:
+            self._setpoint.append((to_joystick(setpoint), time.monotonic()))
+            self._work.set()
 
     def acquire(self) -> None:
-        self._request.append((True, time.monotonic()))
-        self._work.set()
+        self._ask(True)
+
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        self._manoeuvres.begin(manoeuvre, time.monotonic())
+        self._ask(True, manoeuvre)
 
     def release(self) -> None:
-        self._request.append((False, time.monotonic()))
-        self._work.set()
+        self._ask(False)
+
+    def trigger_camera(self) -> None:
+        """DJI's cameras are not driven from here."""
 
     def inspect(self) -> None:
         self._inspection_due = True
@@ -113,6 +129,10 @@ class OsdkDriver:
 
     def adopt(self) -> None:
         """SDK control can be nobody's but this computer's, so it is already reported as ours."""
+
+    def _ask(self, wanted: bool, manoeuvre: Manoeuvre = Manoeuvre.NONE) -> None:
+        self._request.append((wanted, manoeuvre, time.monotonic()))
+        self._work.set()
 
     def _call_driver(self) -> None:
         self._connected.wait()
@@ -136,9 +156,14 @@ class OsdkDriver:
             set_mode.close()
             act.close()
 
-    def _pass_request_on(self, wanted: bool, made: float) -> None:
-        if not wanted or time.monotonic() - made < STALE_REQUEST:
-            _call("/obtain_release_control_authority", ObtainControlAuthority, wanted)
+    def _pass_request_on(self, wanted: bool, manoeuvre: Manoeuvre, made: float) -> None:
+        if wanted and time.monotonic() - made >= STALE_REQUEST:
+            return
+        answered = manoeuvre is Manoeuvre.LAND or _call(
+            "/obtain_release_control_authority", ObtainControlAuthority, wanted
+        )
+        if manoeuvre and answered and not self._request:  # A release may have come meanwhile.
+            _call("/flight_task_control", FlightTaskControl, TASKS[manoeuvre], JoystickParams(), 0, 0.0, 0.0)
 
     def _read_avoidance(self) -> None:
         self._inspection_due = False

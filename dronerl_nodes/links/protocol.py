@@ -15,9 +15,10 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from dronerl_core.vehicle.link import Telemetry
+from dronerl_core.vehicle.link import Manoeuvre, Telemetry
 
 SETPOINT, ACQUIRE, RELEASE, LISTEN, INSPECT, REPORT = "setpoint", "acquire", "release", "listen", "inspect", "report"
+BEGIN, TRIGGER = "begin", "trigger"
 
 
 def address_of(name: str) -> bytes:
@@ -59,4 +60,5 @@ def unpack(report: dict[str, Any]) -> Telemetry:
         velocity_ned=np.array(sent.velocity_ned),
         sticks=np.array(sent.sticks),
         refusals=tuple(sent.refusals),
+        manoeuvre=Manoeuvre(sent.manoeuvre),
     )

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable, Protocol
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.vehicle.link import Link, NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import Link, Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.links import protocol
 from dronerl_nodes.links.watchdog import Watchdog
 
@@ -23,6 +23,9 @@ class Driver(Link, Protocol):
     facts: dict[str, float]  # the aircraft's settings that `inspect` has found so far
 
     def telemetry(self) -> Telemetry: ...
+
+    def trigger_camera(self) -> None:
+        """If the autopilot has one to trigger."""
 
     def inspect(self) -> None:
         """Start reading the settings that `dronerl doctor` reports."""
@@ -63,6 +66,10 @@ class Server:
             self.watchdog.on_setpoint(NedSetpoint(*request["setpoint"]), request["time"])
         elif kind == protocol.ACQUIRE:
             self.watchdog.on_acquire(request["time"], now)
+        elif kind == protocol.BEGIN:
+            self.watchdog.on_begin(Manoeuvre(request["manoeuvre"]), request["time"], now)
+        elif kind == protocol.TRIGGER and self.watchdog.flying and not self._listen_only:
+            self._driver.trigger_camera()
         elif kind == protocol.RELEASE:
             self.watchdog.on_release()
         elif kind == protocol.INSPECT and not self.watchdog.flying:

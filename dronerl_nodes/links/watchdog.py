@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, NedSetpoint, Telemetry
+from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, Manoeuvre, NedSetpoint, Telemetry
 
 RETRY_PERIOD = 0.2
 GRANT_WINDOW = 3.0  # how long after a request the aircraft may still grant it
@@ -21,6 +21,7 @@ class Watchdog:
         self._setpoint: NedSetpoint | None = None  # None unless authority is wanted
         self._sent = -math.inf
         self._acquire_due = False
+        self._manoeuvre_due = Manoeuvre.NONE
         self._asked = -math.inf  # when, for a request that has not been granted
         self._granted = False
         self._stop_due = False
@@ -35,6 +36,14 @@ class Watchdog:
     def on_acquire(self, sent: float, now: float) -> None:
         if now - sent < self._timeout and not self.flying:
             self._setpoint, self._sent, self._acquire_due, self.stopped_by = STOP, sent, True, ""
+            self._manoeuvre_due = Manoeuvre.NONE
+
+    def on_begin(self, manoeuvre: Manoeuvre, sent: float, now: float) -> None:
+        """A take-off opens a flight, as a request for authority does. A landing needs one that has been granted."""
+        if now - sent < self._timeout and (self._granted if manoeuvre is Manoeuvre.LAND else not self.flying):
+            if manoeuvre is Manoeuvre.TAKE_OFF:
+                self.on_acquire(sent, now)
+            self._manoeuvre_due = manoeuvre
 
     def on_setpoint(self, setpoint: NedSetpoint, sent: float) -> None:
         # A gap ends the flight even if this process slept through it and only now reads what came after.
@@ -67,7 +76,13 @@ class Watchdog:
             if now < self._next_call:  # a release may still be on its way, and must not overtake the request
                 return NOTHING
             self._asked, self._acquire_due, self._release_due = now, False, False
-            return LinkActions(STOP, acquire=True)
+            if not self._manoeuvre_due:
+                return LinkActions(STOP, acquire=True)
+        if self._manoeuvre_due:
+            begin, self._manoeuvre_due = self._manoeuvre_due, Manoeuvre.NONE
+            return LinkActions(begin=begin)
+        if telemetry.manoeuvre:
+            return LinkActions(STOP)
         if telemetry.in_control:
             self._granted, self._asked = True, -math.inf
         return LinkActions(self._setpoint if self._granted else STOP)
@@ -77,7 +92,7 @@ class Watchdog:
         return LinkActions(setpoint, release=True)
 
     def _fault(self, telemetry: Telemetry, now: float) -> str:
-        if self._granted and not telemetry.in_control:
+        if self._granted and not (telemetry.in_control or telemetry.manoeuvre):
             return "the aircraft took control back"
         if telemetry.age > self._timeout:
             return "telemetry stopped"

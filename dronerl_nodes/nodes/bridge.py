@@ -14,6 +14,7 @@ from dronerl_nodes.ros import convert, runtime, topics
 SETPOINT_PERIOD = 0.02
 STATE_PERIOD = 0.05
 LAST_RELEASE_WAIT = 2.0
+OLDEST_TRIGGER = 1.0  # s; a bridge that starts late is given the old ones too
 
 
 class BridgeNode(runtime.FlightNode):
@@ -28,6 +29,7 @@ class BridgeNode(runtime.FlightNode):
         self._news = self._bridge.news
         self._just_stepped = False
         self.subscribe(topics.SAFE_COMMAND, self._on_command)
+        self.subscribe(topics.CAMERA_TRIGGER, self._on_trigger, complete=True)
         self.every(SETPOINT_PERIOD, self._repeat)
         self.every(STATE_PERIOD, self._publish_state)
         self.diagnose("autopilot link", self._diagnosis)
@@ -46,6 +48,10 @@ class BridgeNode(runtime.FlightNode):
         self._bridge.on_command(convert.from_message(message), self.now())
         self._step()
         self._just_stepped = True
+
+    def _on_trigger(self, message: Any) -> None:
+        if self._bridge.has_authority and abs(self.now() - message.stamp) < OLDEST_TRIGGER:
+            self._link.trigger_camera()
 
     def _repeat(self) -> None:
         """A step made for a command takes this one's place: DJI accepts at most 50 setpoints a second."""

@@ -100,7 +100,7 @@ def _simulation(options: Simulator, settings: Settings) -> Simulation:
     _warm_up(Simulation(scenario, camera), colour=not camera.depth)
     yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
     if options.engine != "gazebo":
-        return Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery])
+        return Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery], on_ground=options.on_ground)
     return GazeboSimulation(scenario, camera, yaw, Path(options.world) if options.world_is_sdf else None, options.gui)
 
 

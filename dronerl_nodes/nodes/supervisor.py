@@ -6,9 +6,10 @@ import gc
 import math
 from typing import Any
 
-from dronerl.srv import Engage, NarrowFence
+from dronerl.srv import Engage, NarrowFence, TakeOff
 from std_srvs.srv import Trigger
 
+from dronerl_core.safety.events import ORDERLY
 from dronerl_core.safety.journal import Call, JournalWriter
 from dronerl_core.safety.messages import State, Status
 from dronerl_core.safety.monitors.aircraft import is_usable
@@ -44,6 +45,7 @@ class SupervisorNode(runtime.FlightNode):
         self._hear(topics.OPERATOR_INPUT, Call.OPERATOR)
         self._hear(topics.COMMAND, Call.COMMAND)
         self.create_service(Engage, topics.ENGAGE, self._on_engage)
+        self.create_service(TakeOff, topics.TAKE_OFF, self._on_take_off)
         self.create_service(Trigger, topics.RELEASE, self._on_release)
         self.create_service(NarrowFence, topics.NARROW_FENCE, self._on_narrow_fence)
         self._timer = self.every(TICK, self._step)
@@ -76,10 +78,17 @@ class SupervisorNode(runtime.FlightNode):
         self._journal.call(Call.PUBLISHERS, self.now(), most > 1)
 
     def _on_engage(self, request: Any, response: Any) -> Any:
-        response.refusals = self._journal.call(Call.ENGAGE, self.now(), request.stamp)
-        response.accepted = not response.refusals
-        if response.refusals:
-            self.get_logger().info(f"Refused to engage: {'; '.join(response.refusals)}")
+        return self._answer("engage", self._journal.call(Call.ENGAGE, self.now(), request.stamp), response)
+
+    def _on_take_off(self, request: Any, response: Any) -> Any:
+        if not request.confirmed:
+            return self._answer("take off", ["it has not been confirmed that the motors may start"], response)
+        return self._answer("take off", self._journal.call(Call.TAKE_OFF, self.now(), request.stamp), response)
+
+    def _answer(self, asked: str, refusals: list[str], response: Any) -> Any:
+        response.refusals, response.accepted = refusals, not refusals
+        if refusals:
+            self.get_logger().info(f"Refused to {asked}: {'; '.join(refusals)}")
         self._step()
         return response
 
@@ -145,7 +154,7 @@ class SupervisorNode(runtime.FlightNode):
 
 
 def _is_trouble(status: Status) -> bool:
-    return status.state is State.HOLD or status.released_by not in ("", "OPERATOR_RELEASED", "SHUTDOWN")
+    return status.state is State.HOLD or status.released_by not in ("", "SHUTDOWN", *ORDERLY)
 
 
 def main() -> int:

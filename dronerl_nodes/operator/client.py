@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from typing import Any, Callable, Iterator, Sequence
 
 from dronerl.action import FlyTo
-from dronerl.srv import Engage, NarrowFence
+from dronerl.srv import Engage, NarrowFence, TakeOff
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter, parameter_value_to_python
@@ -16,7 +17,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Phase, Progress, Waypoint
 from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.planning.status_line import how_sure
+from dronerl_core.planning.status_line import how_sure, outcome_of_release
 from dronerl_core.safety.messages import AircraftState, State, Status, Zone
 from dronerl_nodes.ros import convert, spinning, topics
 from dronerl_nodes.ros.runtime import PARAMETER_SERVER, GraphNode
@@ -91,6 +92,7 @@ class Client(GraphNode):
             for name in (topics.RELEASE, topics.PAUSE, topics.RESUME, topics.CANCEL, topics.HOME)
         }
         self._engage = self.create_client(Engage, topics.ENGAGE)
+        self._take_off = self.create_client(TakeOff, topics.TAKE_OFF)
         self._narrow_fence = self.create_client(NarrowFence, topics.NARROW_FENCE)
         self._parameter_reader = self.create_client(GetParameters, f"{PARAMETER_SERVER}/get_parameters")
         self._parameter_lister = self.create_client(ListParameters, f"{PARAMETER_SERVER}/list_parameters")
@@ -154,6 +156,14 @@ class Client(GraphNode):
         )
         return [] if self.status.engagement else [self.status.summary]
 
+    def take_off(self, confirmed: bool) -> list[str]:
+        """STARTS THE MOTORS. Returns once the take-off has begun or failed; or else every reason for refusing it."""
+        self.wait_for(self._take_off.service_is_ready, "the supervisor")
+        refusals = self.call(self._take_off, TakeOff.Request(stamp=self.now(), confirmed=confirmed)).refusals
+        after = self.now() + 0.1
+        self.wait_for(lambda: refusals or self.status.time > after, "the supervisor")
+        return list(refusals)
+
     def release(self) -> bool:
         """Whether the aircraft confirms that the pilot has control."""
         service = self._callers[topics.RELEASE]
@@ -191,6 +201,11 @@ class Client(GraphNode):
         """Returns once the goal is sent, which may be straight after `engage`. A refusal comes as its outcome."""
         self.wait_for(lambda: self.status.fence.zones or not self.status.engagement, "the supervisor")
         return self.send_goal(waypoints, self.wait_for_mission().engagement)
+
+    def land(self) -> Goal:
+        """Beneath where it is now."""
+        report = self.wait_for_mission()
+        return self.fly_to([dataclasses.replace(Waypoint.in_map(report.body.position, report.localization), land=True)])
 
     def send_goal(self, waypoints: Sequence[Waypoint], engagement: int) -> Goal:
         self.wait_for(self._fly_to.server_is_ready, "the mission node")
@@ -275,7 +290,7 @@ class Return:
         if self._refusal:
             return "refused", self._refusal
         if self._engagement != status.engagement:
-            return "released", status.summary
+            return outcome_of_release(status)
         if self.phase is Phase.ARRIVED:
             return "arrived", f"hovering over home, {how_sure(report.localization)}"
         if self.progress or report.time <= self._began or report.engagement != self._engagement:

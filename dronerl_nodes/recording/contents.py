@@ -28,6 +28,7 @@ OWN = (
     topics.MODEL,
     topics.MISSION_EVENT,
     topics.MISSION_STATUS,
+    topics.CAMERA_TRIGGER,
     topics.SAFE_COMMAND,
     topics.JOURNAL,
     topics.STATUS,

@@ -59,6 +59,7 @@ MODEL = Topic("model", "dronerl/msg/ModelInfo", LATCHED)
 GOAL_POSE = Topic("goal_pose", "geometry_msgs/msg/PoseStamped", EVENT)
 MISSION_STATUS = Topic("mission_status", "dronerl/msg/MissionStatus", RECORDED)
 MISSION_EVENT = Topic("mission_event", "dronerl/msg/MissionEvent", RECORDED)
+CAMERA_TRIGGER = Topic("camera_trigger", "dronerl/msg/CameraTrigger", RECORDED)
 
 SAFE_COMMAND = Topic("safe_command", "dronerl/msg/SafeCommand", RECORDED)
 STATUS = Topic("status", "dronerl/msg/Status", RECORDED)
@@ -78,6 +79,7 @@ HOME = "home"
 RESUME = "resume"
 RELEASE = "release"
 ENGAGE = "engage"  # dronerl/srv/Engage
+TAKE_OFF = "take_off"  # dronerl/srv/TakeOff
 NARROW_FENCE = "narrow_fence"  # dronerl/srv/NarrowFence
 
 

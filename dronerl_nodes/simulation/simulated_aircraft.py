@@ -35,5 +35,7 @@ class SimulatedAircraft:
             self.dji.obtain_authority()
         elif message.kind == "release":
             self.dji.release_authority()
+        elif message.kind in ("take_off", "land", "cancel_landing"):
+            getattr(self.dji, message.kind)()
         if self._received.get_subscription_count():
             self._received.publish(message)

@@ -9,6 +9,7 @@ from dronerl.action import FlyTo
 from rclpy.action import ActionServer, CancelResponse
 from std_srvs.srv import Trigger
 
+from dronerl_core.common.frames import rotation_of, yaw_of
 from dronerl_core.common.localization import MAP, NOT_LOCALIZED
 from dronerl_core.common.messages import Horizon, Perception, Phase, Waypoint
 from dronerl_core.common.records import MissionStatus
@@ -16,6 +17,7 @@ from dronerl_core.pipeline import Pipeline
 from dronerl_core.planning.goals import click_refusal, goal_refusal, home_refusal
 from dronerl_core.planning.homing import ON_LOST_TERMINAL, ON_REQUEST
 from dronerl_core.planning.mission_event import MissionEvent
+from dronerl_core.planning.status_line import RETURNING, outcome_of_release
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import Status
 from dronerl_nodes.ros import convert, runtime, topics
@@ -41,6 +43,7 @@ class MissionNode(runtime.CompanionNode):
         self._horizons = self.publisher(topics.HORIZON)
         self._events = self.publisher(topics.MISSION_EVENT)
         self._reports = self.publisher(topics.MISSION_STATUS)
+        self._triggers = self.publisher(topics.CAMERA_TRIGGER)
         self.subscribe(topics.GOAL_POSE, self._on_click)
         self.create_service(Trigger, topics.PAUSE, lambda _, reply: self._answer("pause", reply))
         self.create_service(Trigger, topics.RESUME, lambda _, reply: self._answer("resume", reply))
@@ -61,7 +64,7 @@ class MissionNode(runtime.CompanionNode):
         before, self._status = self._status, status
         if before is None or status.engagement != before.engagement:
             self._engaged_at = status.time
-            self._finish(Result.RELEASED, status.summary)
+            self._finish(*outcome_of_release(status))
         if status.engagement and (before is None or _fence_of(before) != _fence_of(status)):
             self._call("fence", fence=status.map_fence)
         lost = Event.OPERATOR_LOST.name in status.events
@@ -76,12 +79,16 @@ class MissionNode(runtime.CompanionNode):
     def report(self, perception: Perception, horizon: Horizon) -> None:
         """What only listeners need, sent after the command is on its way."""
         self._perception, self._horizon = perception, horizon
+        if self._mission.trigger:
+            self._triggers.publish(convert.to_message(self._mission.trigger))
         self._horizons.publish(convert.to_message(horizon))
         last, report = self._report, self._mission.status(perception, horizon.time)
         progress, news = report.progress, last is None or _headline(last) != _headline(report)
         if progress.returning:
             self._finish(Result.REPLACED, f"returning home {progress.returning}")
-        if news and progress.returning and progress.phase is Phase.FLYING:
+        if news and progress.phase is Phase.BLOCKED:
+            self.get_logger().warning(f"Blocked: {progress.reason}")
+        elif news and progress.returning and progress.doing == RETURNING:
             self.get_logger().info(f"Returning home {progress.returning}: {progress.distance_left:.0f} m")
         elif report.warning and not progress.returning:
             self.get_logger().warning(report.warning, throttle_duration_sec=10.0)
@@ -114,8 +121,10 @@ class MissionNode(runtime.CompanionNode):
         frame, seen = message.header.frame_id, self._perception
         here = seen.body.position if seen else np.zeros(3)
         here = (seen.localization if seen else NOT_LOCALIZED).to_map(here) if frame == MAP else here
-        # RViz's tool always gives a z of 0.
-        self._start([Waypoint(np.array([point.x, point.y, point.z or here[2]]), frame=frame)], 0)
+        # RViz's tool always gives a z of 0, and a click with no drag leaves the orientation as an empty message has it.
+        turn, position = message.pose.orientation, np.array([point.x, point.y, point.z or here[2]])
+        yaw = yaw_of(rotation_of(np.array([turn.x, turn.y, turn.z, turn.w]))) if turn.z else 0.0
+        self._start([Waypoint(position, frame=frame, has_yaw=bool(turn.z), yaw=yaw)], 0)
 
     def _on_home(self, _: Any, reply: Any) -> Any:
         reply.message = self._return_home(ON_REQUEST)
@@ -194,4 +203,4 @@ def _fence_of(status: Status) -> tuple[int, int]:
 
 
 def _headline(report: MissionStatus) -> tuple[object, ...]:
-    return report.engagement, report.progress.phase, report.progress.returning
+    return report.engagement, report.progress.phase, report.progress.returning, report.progress.doing

@@ -20,6 +20,7 @@ from dronerl_sim.sensors.conditions import Conditions
 
 GRAVITY = 9.81
 SUBSTEP = 0.01  # s
+SETTLING_TIME = 0.15  # s
 COASTING_TIME = 10.0  # s; the time constant with which drag alone slows a level aircraft
 
 # The quickest delay and lag of each kind of airframe, as shares of the slowest, which are its parameters.
@@ -101,6 +102,7 @@ class SimulatedAirframe:
         accelerations = parameters.acceleration, parameters.vertical_acceleration
         self._response = (lag, *accelerations, per_jerk, parameters.vertical_speed, parameters.yaw_rate)
         self._coasting = False
+        self._resting: np.ndarray | None = None
         self.motion = np.zeros(MOTION_SIZE)
         self.motion[POSITION], self.motion[YAW] = position, yaw
         self._time = 0.0
@@ -129,7 +131,7 @@ class SimulatedAirframe:
         return attitude(self.motion)
 
     def command(self, velocity: Iterable[float], yaw_rate: float) -> None:
-        self._held, self._coasting = None, False
+        self._held, self._coasting, self._resting = None, False, None
         self._on_the_way.append((self._time + self.delay, np.array([*velocity, yaw_rate], np.float64)))
 
     def hold_position(self) -> None:
@@ -144,7 +146,18 @@ class SimulatedAirframe:
         """The same with no position to hold by: the aircraft keeps its height, and only drag slows it."""
         self._held, self._coasting = None, True
 
+    def rest_at(self, position: np.ndarray, at_once: bool) -> None:
+        """It settles on its legs, and stays until the next command."""
+        self.motion[POSITION] = position if at_once else self.position
+        self.motion[VELOCITY] = self.motion[ACCELERATION] = self.motion[YAW_RATE] = 0.0
+        self._acting, self._resting = np.zeros(4), position
+        self._on_the_way.clear()
+
     def advance(self, dt: float, wind: np.ndarray) -> None:
+        if self._resting is not None:
+            self.motion[POSITION] += (self._resting - self.position) * -math.expm1(-dt / SETTLING_TIME)
+            self._time += dt
+            return
         if self._held is not None:
             return_time = 0.15 + 1.5 * self.delay + 2 * self._ramp_time
             back = (self._held - self.position - self.velocity * self.lag) / return_time

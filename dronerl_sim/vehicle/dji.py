@@ -10,15 +10,16 @@ import math
 import random
 from collections import deque
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.vehicle.dji import DjiReport, to_joystick, to_telemetry
-from dronerl_core.vehicle.link import NedSetpoint, Telemetry
+from dronerl_core.vehicle.dji import DjiManoeuvres, DjiReport, to_joystick
+from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_sim.changes import changed
 from dronerl_sim.sensors.gps import RECEPTIONS, SimulatedGps
+from dronerl_sim.vehicle.manoeuvres import Manoeuvres
 
 ATTITUDE_MODE, POSITION_MODE, GOING_HOME, SDK_MODE = 1, 6, 15, 17
 
@@ -50,7 +51,7 @@ class Circumstances:
 
 class Received(NamedTuple):
     time: float
-    kind: str  # joystick, obtain or release
+    kind: str  # joystick, obtain, release, take_off, land or cancel_landing
     joystick: tuple[float, ...]
     authority: bool  # whether the computer had it at that moment
 
@@ -58,9 +59,17 @@ class Received(NamedTuple):
 class SimulatedDji:
     """Takes DJI's commands, keeps who has authority, moves the airframe, and gives DJI's telemetry."""
 
-    def __init__(self, airframe: Any, seed: int = 0, gps: SimulatedGps | None = None, ground: float = 0.0) -> None:
-        """`ground` is the world's z where it took off."""
+    def __init__(
+        self,
+        airframe: Any,
+        seed: int = 0,
+        gps: SimulatedGps | None = None,
+        ground: float = 0.0,
+        ground_height: Callable[[float, float], float] = lambda x, y: 0.0,
+    ) -> None:
+        """`ground` is the world's z where it took off, and `ground_height` gives it for anywhere that it may land."""
         self.airframe = airframe
+        self.manoeuvres = Manoeuvres(airframe, ground_height)
         self.gps = gps or SimulatedGps("exact", np.random.default_rng(seed))
         self._ground = np.array([0.0, 0.0, ground])
         self.time = 0.0
@@ -87,7 +96,8 @@ class SimulatedDji:
     def joystick(self, x: float, y: float, z: float, yaw: float) -> None:
         """North, east and UP in metres a second; degrees a second, clockwise."""
         self.received.append(Received(self.time, "joystick", (x, y, z, yaw), self.authority))
-        if self.authority and not self.circumstances.setpoints_ignored:
+        if self.authority and not (self.circumstances.setpoints_ignored or self.manoeuvres.resting):
+            self.manoeuvres.stop()
             gain_x, gain_y, gain_z, gain_yaw = self.circumstances.axis_gains
             self.airframe.command((y * gain_y, x * gain_x, z * gain_z), -yaw * gain_yaw * math.pi / 180)
 
@@ -104,6 +114,21 @@ class SimulatedDji:
         else:
             self._return_to_pilot()
 
+    def take_off(self) -> None:
+        """Nothing but the pilot stops it."""
+        self.received.append(Received(self.time, "take_off", (), self.authority))
+        if self.authority:
+            self.manoeuvres.take_off()
+
+    def land(self) -> None:
+        self.received.append(Received(self.time, "land", (), self.authority))
+        if self.authority:
+            self.manoeuvres.land()
+
+    def cancel_landing(self) -> None:
+        self.received.append(Received(self.time, "cancel_landing", (), self.authority))
+        self.manoeuvres.stop()
+
     def change(self, /, authority: bool | None = None, **circumstances: Any) -> None:
         """`authority` forces the owner, as the pause button or another program would."""
         if not isinstance(authority, (bool, type(None))):
@@ -112,6 +137,7 @@ class SimulatedDji:
         self.circumstances = changed(self.circumstances, circumstances)
         self._used *= "battery" not in circumstances
         if authority is False or not self._may_grant():  # the sticks are not among DJI's reasons
+            self.manoeuvres.stop()
             self._return_to_pilot()
         elif authority:
             self.authority = True
@@ -129,6 +155,7 @@ class SimulatedDji:
     def advance(self, seconds: float) -> None:
         self.time += seconds
         self._used += self.drain * seconds
+        self.manoeuvres.advance(seconds)
         if self.time >= self._grant_at:
             self._grant_at = math.inf
             self.authority = self._may_grant()
@@ -142,7 +169,7 @@ class SimulatedDji:
             velocity=[speed + self._random.gauss(0.0, noise) for speed in self.airframe.velocity.tolist()],
             authority=self.authority,
             display_mode=self._display_mode(),
-            flight_status=2 if now.in_air else 1,
+            flight_status=2 if now.in_air and not self.manoeuvres.resting else 1,
             gps_health=self.gps_health,
             vision_positioning=now.vision_positioning,
             sticks=now.sticks,
@@ -174,6 +201,8 @@ class SimulatedDji:
 
     def _display_mode(self) -> int:
         now = self.circumstances
+        if self.manoeuvres.mode:
+            return self.manoeuvres.mode
         if self.authority:
             return SDK_MODE
         if now.going_home:
@@ -196,17 +225,30 @@ class DirectLink:
     def __init__(self, dji: SimulatedDji) -> None:
         self._dji = dji
         self._heard: tuple[DjiReport, float] | None = None
+        self._manoeuvres = DjiManoeuvres()
 
     def telemetry(self) -> Telemetry | None:
         if not self._dji.circumstances.telemetry_muted:
             self._heard = self._dji.report(), self._dji.time
-        return to_telemetry(self._heard[0], self._dji.time - self._heard[1]) if self._heard else None
+        now = self._dji.time
+        return self._manoeuvres.telemetry(self._heard[0], now - self._heard[1], now) if self._heard else None
 
     def send(self, setpoint: NedSetpoint) -> None:
-        self._dji.joystick(*to_joystick(setpoint))
+        if not self._manoeuvres.current:
+            self._dji.joystick(*to_joystick(setpoint))
 
     def acquire(self) -> None:
         self._dji.obtain_authority()
 
+    def begin(self, manoeuvre: Manoeuvre) -> None:
+        self._manoeuvres.begin(manoeuvre, self._dji.time)
+        if manoeuvre is Manoeuvre.TAKE_OFF:
+            self._dji.obtain_authority()
+            self._dji.take_off()
+        else:
+            self._dji.land()
+
     def release(self) -> None:
+        if self._manoeuvres.current is Manoeuvre.LAND:
+            self._dji.cancel_landing()
         self._dji.release_authority()

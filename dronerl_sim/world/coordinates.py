@@ -17,6 +17,7 @@ class Coordinates(NamedTuple):
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)  # the simulator's, in the file's coordinates
     units: tuple[float, float, float] = (1.0, 1.0, 1.0)  # m in one unit of the file's x, y and z
     up: str = "z"
+    crs: str = ""  # the projection that the file names, as WKT
 
     def from_file(self, points: ArrayLike) -> np.ndarray:
         return (np.asarray(points, np.float64) - self.origin) * self.units @ AXES[self.up].T

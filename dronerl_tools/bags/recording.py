@@ -8,7 +8,7 @@ from typing import Any, Iterator, Mapping
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Command, Horizon
-from dronerl_core.common.records import Frame, MissionStatus, ModelInfo, Truth
+from dronerl_core.common.records import CameraTrigger, Frame, MissionStatus, ModelInfo, Truth
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.safety.journal import Journal
@@ -30,6 +30,7 @@ KINDS = (
     Status,
     AircraftState,
     Truth,
+    CameraTrigger,
 )
 
 

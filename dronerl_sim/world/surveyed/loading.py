@@ -40,7 +40,7 @@ def _as_hinted(contents: Contents, hints: list[str]) -> Contents:
 
 
 def _world(contents: Contents, up_is_given: bool) -> SurveyedWorld:
-    points, faces, (level, vertical), up = contents
+    points, faces, (level, vertical), up, crs = contents
     if faces is not None:
         if not (faces.min() >= 0 and faces.max() < points.shape[1] and np.isfinite(points).all()):
             raise InputError("is damaged: a face has a corner that is missing or is not a number")
@@ -55,7 +55,7 @@ def _world(contents: Contents, up_is_given: bool) -> SurveyedWorld:
         bulk = np.percentile(sample[:, sample.any(axis=0)], (1, 99), axis=1)
     origin = np.round(bulk.mean(axis=0) / ORIGIN_STEP) * ORIGIN_STEP
     units = (level, level, vertical) if up == "z" else (level, vertical, level)
-    coordinates = Coordinates(tuple(origin.tolist()), units, up)
+    coordinates = Coordinates(tuple(origin.tolist()), units, up, crs)
     _check_degrees(bulk)
     bulk = np.sort(coordinates.from_file(bulk), axis=0)
     _check_size(bulk[1] - bulk[0])

@@ -28,6 +28,7 @@ class Contents(NamedTuple):
     faces: np.ndarray | None = None  # of a mesh
     units: tuple[float, float] = (METRES, METRES)  # level and vertical
     up: str = "z"
+    crs: str = ""
 
 
 def read_contents(path: Path) -> Contents:
@@ -67,7 +68,7 @@ def _read_las(path: Path) -> Contents:
         if not header.are_points_compressed:
             room = max(path.stat().st_size - header.offset_to_point_data, 0)
             _check_complete(room // header.point_format.size, header.point_count, "points")
-        units, points, kept = _las_units(header), np.empty((3, header.point_count)), 0
+        (units, crs), points, kept = _las_system(header), np.empty((3, header.point_count)), 0
         for chunk in reader.chunk_iterator(CHUNK):
             noise = np.isin(np.asarray(chunk.classification), NOISE_CLASSES) | (np.asarray(chunk.withheld) > 0)
             if noise.any():
@@ -75,13 +76,13 @@ def _read_las(path: Path) -> Contents:
             for row, values in zip(points, (chunk.x, chunk.y, chunk.z)):
                 row[kept : kept + len(chunk)] = values
             kept += len(chunk)
-    return Contents(np.ascontiguousarray(points[:, :kept]), units=units)
+    return Contents(np.ascontiguousarray(points[:, :kept]), units=units, crs=crs)
 
 
-def _las_units(header: Any) -> tuple[float, float]:
-    """From the WKT or the GeoTIFF keys. Heights are in the level unit unless the file gives them their own."""
+def _las_system(header: Any) -> tuple[tuple[float, float], str]:
+    """The units and the projection, from the WKT or the GeoTIFF keys. Heights may have a unit of their own."""
     if not any(record.user_id == "LASF_Projection" for record in [*header.vlrs, *(header.evlrs or ())]):
-        return METRES, METRES
+        return (METRES, METRES), ""
     import pyproj
 
     keys = {key.id: key.value_offset for record in header.vlrs.get("GeoKeyDirectoryVlr") for key in record.geo_keys}
@@ -96,7 +97,8 @@ def _las_units(header: Any) -> tuple[float, float]:
         axes = [*axes, *pyproj.CRS.from_epsg(keys[VERTICAL_SYSTEM_KEY]).axis_info]  # Those were GeoTIFF's own codes.
     level = stated or next((axis.unit_conversion_factor for axis in axes if axis.direction != "up"), METRES)
     vertical = next((axis.unit_conversion_factor for axis in axes if axis.direction == "up"), level)
-    return level, GEOTIFF_UNITS.get(keys.get(VERTICAL_UNITS_KEY, 0), vertical)
+    crs = system.to_wkt() if system is not None and system.is_projected else ""
+    return (level, GEOTIFF_UNITS.get(keys.get(VERTICAL_UNITS_KEY, 0), vertical)), crs
 
 
 def _declared(path: Path, pattern: bytes) -> int:

@@ -9,7 +9,7 @@ from dronerl_core.safety.messages import State
 from dronerl_core.safety.summary import summary
 from dronerl_sim.evaluation.fault_cases import FAULT_ROWS
 
-NEED_NONE = {Event.OPERATOR_RELEASED, Event.SHUTDOWN, Event.HELD_TOO_LONG}  # The last takes its cause's.
+NEED_NONE = {Event.LANDED, Event.OPERATOR_RELEASED, Event.SHUTDOWN, Event.HELD_TOO_LONG}  # The last takes its cause's.
 
 
 def line(state, refusals=(), **causes):

@@ -26,6 +26,7 @@ class Aircraft:
     def __init__(self, simulation):
         self.simulation = simulation
         self.airframe = simulation.airframe
+        self.manoeuvres = simulation.dji.manoeuvres  # its own take-off and landing, whoever's autopilot it has
         self.lock = threading.RLock()
         self.each_step = []  # called under the lock, 100 times a second
         self.computer_flies = False
@@ -48,7 +49,7 @@ class Aircraft:
         self.going_home = False
         self.navigation = "gps"  # or "vision", or "none"
         self.held_at = None  # tilted by hand
-        self.refuses_grants = False
+        self.refuses_grants = self.refuses_to_arm = False
         self.grant_delay = 0.0
         self.releases_to_ignore = 0
 
@@ -69,7 +70,8 @@ class Aircraft:
 
     def fly(self, east, north, up, turn_left):
         self.setpoints.append(Setpoint(time.monotonic(), east, north, up, turn_left))
-        if self.computer_flies:
+        if self.computer_flies and not self.manoeuvres.resting:
+            self.manoeuvres.stop()
             self.airframe.command(np.array([east, north, up]), turn_left)
 
     def ask_for_authority(self):
@@ -92,6 +94,7 @@ class Aircraft:
     def move_switch(self):
         with self.lock:
             self.switch_moves += 1
+            self.manoeuvres.stop()
             self.hand_to_pilot()
 
     def _run(self):

@@ -7,7 +7,7 @@ from integration.drivers.stand_ins.cable import Cable
 from transforms3d.quaternions import mat2quat
 
 GROUND_VELOCITY_AND_YAW_RATE = 0x49  # DJI's mode byte, with the bit that holds position at zero
-ATTITUDE, P_GPS, GO_HOME, SDK_CONTROL = 1, 6, 15, 17
+ATTITUDE, P_GPS, LANDING, GO_HOME, SDK_CONTROL = 1, 6, 12, 15, 17
 
 
 class DjiController:
@@ -18,6 +18,8 @@ class DjiController:
         self._commands_flow = False
         self._ever_granted = False
         self._next_frame = 0.0
+        self.waits_for_confirmation = False  # near the ground, on landing
+        self._pauses, self._paused = False, None  # the second holds the switch's count meanwhile
         aircraft.each_step.append(self._step)
 
     def _step(self):
@@ -25,15 +27,37 @@ class DjiController:
         for packet in self.cable.waiting():
             if "joystick" in packet:
                 self._joystick(packet["mode"], *packet["joystick"])
+            elif "task" in packet:
+                self._task(packet["task"])
             elif packet["authority"]:
                 aircraft.ask_for_authority()
             else:
                 aircraft.give_authority_back()
-        self._commands_flow &= aircraft.computer_flies
+        manoeuvres, low = aircraft.manoeuvres, aircraft.airframe.position[2] < 1.0
+        if manoeuvres.mode == LANDING and low and self._pauses:
+            manoeuvres.stop()
+            self._paused = aircraft.switch_moves
+        if self._paused != aircraft.switch_moves:
+            self._paused = None
+        self._commands_flow &= aircraft.computer_flies and not manoeuvres.mode
         self._ever_granted |= aircraft.computer_flies
         if time.monotonic() >= self._next_frame:
             self._next_frame = max(self._next_frame + 0.02, time.monotonic())
             self._send_telemetry()
+
+    def _task(self, task):
+        manoeuvres = self.aircraft.manoeuvres
+        if task == "cancel_landing" and (manoeuvres.mode if self._paused is None else LANDING) == LANDING:
+            manoeuvres.stop()
+            self._paused = None
+        elif task == "start_confirm_landing" and self._paused is not None:
+            self._pauses, self._paused = False, None
+            manoeuvres.land()
+        elif task == "land":
+            self._pauses = self.waits_for_confirmation
+            manoeuvres.land()
+        elif task == "takeoff" and not self.aircraft.refuses_to_arm:
+            manoeuvres.take_off()
 
     def _joystick(self, mode, x, y, z, yaw):
         """North, east, UP, and degrees a second clockwise."""
@@ -47,11 +71,13 @@ class DjiController:
         aircraft = self.aircraft
         # DJI does not say whether 17 shows on the grant or only once commands flow; this is the harder case.
         display_mode = SDK_CONTROL if self._commands_flow else GO_HOME if aircraft.going_home else P_GPS
+        display_mode = aircraft.manoeuvres.mode or (display_mode if self._paused is None else LANDING)
         w, x, y, z = mat2quat(aircraft.rotation)
         self.cable.send(
             attitude=[x, y, z, w],
             velocity=aircraft.airframe.velocity.tolist(),
             display_mode=ATTITUDE if aircraft.navigation == "none" else display_mode,
+            flight_status=2 if not aircraft.manoeuvres.resting else int(bool(aircraft.manoeuvres.mode)),
             computer_flies=aircraft.computer_flies,
             ever_granted=self._ever_granted,
             refuses_grants=aircraft.refuses_grants,

@@ -18,7 +18,16 @@ JOYSTICK_MODES = _constants(
     "HORIZONTAL_GROUND HORIZONTAL_BODY",
     "STABLE_DISABLE STABLE_ENABLE",
 )
+TASKS = (
+    "uint8 TASK_GOHOME=1; uint8 TASK_POSITION_AND_YAW_CONTROL=2; uint8 TASK_GOHOME_AND_CONFIRM_LANDING=3; "
+    "uint8 TASK_TAKEOFF=4; uint8 TASK_VELOCITY_AND_YAWRATE_CONTROL=5; uint8 TASK_LAND=6; uint8 START_MOTOR=7; "
+    "uint8 STOP_MOTOR=8; uint8 TASK_EXIT_GO_HOME=12; uint8 TASK_EXIT_LANDING=14; "
+    "uint8 TASK_FORCE_LANDING_AVOID_GROUND=30; uint8 TASK_FORCE_LANDING=31; "
+)
 OSDK = {
+    "srv/FlightTaskControl.srv": TASKS
+    + "uint8 task; JoystickParams joystickCommand; uint32 velocityControlTimeMs; float32 posThresholdInM; "
+    "float32 yawThresholdInDeg; ---; bool result",
     "msg/JoystickParams.msg": "float32 x; float32 y; float32 z; float32 yaw",
     "msg/VOPosition.msg": "Header header; float32 x; float32 y; float32 z; uint8 xHealth; uint8 yHealth; uint8 zHealth",
     "srv/JoystickAction.srv": "JoystickParams joystickCommand; ---; bool result",
@@ -30,6 +39,7 @@ OSDK = {
 }
 # From DJI's own definitions. ROS 1 refuses a connection whose sum differs.
 OSDK_MD5 = {
+    "srv.FlightTaskControl": "6c2d7ee9a1feaa8383a6f0a485b64e2a",
     "msg.JoystickParams": "b81376c2774ff4f956e5110e01c9db26",
     "msg.VOPosition": "6edcbd5875a94886d3601c7c54dba55d",
     "srv.JoystickAction": "9edeea71222489b7e9f0a37b50217781",

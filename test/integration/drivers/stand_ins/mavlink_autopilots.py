@@ -30,6 +30,7 @@ class Autopilot:
         self.data_rate = math.inf  # B/s, which all streams but the heartbeat are slowed to fit
         self.failsafe = ""  # its cause
         self.vision = []
+        self.armed, self.pictures = True, 0
         self._lost_since = {}
         self._descriptor = descriptor
         self._due = {}
@@ -52,9 +53,14 @@ class Autopilot:
             self._switch_moves = aircraft.switch_moves
             self.mode = (self.POSITION, self.ALTITUDE)[self._switch_moves % 2]
         self._run_failsafes(now)
+        manoeuvres = aircraft.manoeuvres
+        if self.mode == self.LAND and manoeuvres.resting and not manoeuvres.mode:
+            self.armed = False
+        self.follow_take_off()
         if aircraft.computer_flies:
             self.mode = self.COMMANDED
-            self.on_silence(now - self._last_setpoint)
+            if not (manoeuvres.mode or manoeuvres.resting):
+                self.on_silence(now - self._last_setpoint)
         with contextlib.suppress(OSError):
             while data := os.read(self._descriptor, 4096):
                 for message in self._mav.parse_buffer(data) or () if self.plugged_in else ():
@@ -103,6 +109,14 @@ class Autopilot:
     def on_command_long(self, order):
         if order.command == mavlink.MAV_CMD_DO_SET_MODE and int(order.param1) & 1:
             self.set_mode(self.custom_mode(int(order.param2), int(order.param3)))
+        elif order.command == mavlink.MAV_CMD_COMPONENT_ARM_DISARM and not order.param2:
+            if self.aircraft.manoeuvres.resting and not self.aircraft.refuses_to_arm:
+                self.armed = bool(order.param1)
+                self.aircraft.manoeuvres.stop()
+        elif order.command == mavlink.MAV_CMD_NAV_TAKEOFF:
+            self.on_take_off()
+        elif order.command == mavlink.MAV_CMD_DO_DIGICAM_CONTROL:
+            self.pictures += order.param5 == 1
         elif order.command == mavlink.MAV_CMD_SET_MESSAGE_INTERVAL:
             name = mavlink.mavlink_map[int(order.param1)].msgname
             if name not in self.FIXED_RATE:
@@ -116,11 +130,18 @@ class Autopilot:
             if self.ready_for_commands():
                 aircraft.ask_for_authority()
             return
-        if not aircraft.computer_flies and mode != self.mode:
+        asked_for = self.mode in self.OWN_FUNCTIONS and not self.failsafe
+        if not (aircraft.computer_flies or asked_for) and mode != self.mode:
             aircraft.abuses.append(f"mode {self.mode} was the pilot's, and was changed to {mode}")
         aircraft.give_authority_back()
         if not aircraft.computer_flies:
             self.failsafe, self.mode = "", mode
+            aircraft.manoeuvres.stop()
+            if mode == self.LAND:
+                aircraft.manoeuvres.land()
+
+    def follow_take_off(self):
+        pass
 
     def on_param_request_read(self, request):
         if (value := self.parameters.get(request.param_id)) is None:
@@ -135,7 +156,7 @@ class Autopilot:
         height = aircraft.airframe.position[2]
         if name == "HEARTBEAT":
             state = mavlink.MAV_STATE_ACTIVE if self.failsafe in ("", "home") else mavlink.MAV_STATE_CRITICAL
-            mav.heartbeat_send(self.vehicle_type, self.ID, 128 | 1, self.mode, state)
+            mav.heartbeat_send(self.vehicle_type, self.ID, 128 * self.armed | 1, self.mode, state)
         elif name == "ATTITUDE":
             nose, left, top = nose_left_top.T
             mav.attitude_send(0, math.atan2(left[2], top[2]), math.asin(nose[2]), math.atan2(nose[0], nose[1]), 0, 0, 0)
@@ -150,7 +171,9 @@ class Autopilot:
         elif name == "SYS_STATUS":
             mav.sys_status_send(*self.receiver_bits(), 0, 16000, -1, 80, *[0] * 6)
         elif name == "EXTENDED_SYS_STATE":
-            mav.extended_sys_state_send(0, mavlink.MAV_LANDED_STATE_IN_AIR)
+            states = {0: mavlink.MAV_LANDED_STATE_IN_AIR, 11: mavlink.MAV_LANDED_STATE_TAKEOFF}
+            state = states.get(aircraft.manoeuvres.mode, mavlink.MAV_LANDED_STATE_LANDING)
+            mav.extended_sys_state_send(0, mavlink.MAV_LANDED_STATE_ON_GROUND if aircraft.manoeuvres.resting else state)
         elif name == self.ESTIMATOR == "EKF_STATUS_REPORT":
             mav.ekf_status_report_send(estimate, *[0] * 5)
         elif name == self.ESTIMATOR == "ESTIMATOR_STATUS":
@@ -167,6 +190,7 @@ class ArduPilot(Autopilot):
     ID, ESTIMATOR, FIXED_RATE = 3, "EKF_STATUS_REPORT", ()
     COMMANDED, POSITION, ALTITUDE, BRAKE, RETURN = 4, 5, 2, 17, 6
     LAND = 9
+    OWN_FUNCTIONS = (LAND,)
     FAILSAFES = {"radio": (0.0, RETURN), "position": (1.0, LAND), "home": (0.0, RETURN)}  # the delay, and the mode
     RADIO_EXCEPTIONS = "FS_OPTIONS"
     PARAMETERS = {
@@ -201,6 +225,10 @@ class ArduPilot(Autopilot):
     def ready_for_commands(self):
         return True
 
+    def on_take_off(self):
+        if self.armed and self.mode == self.COMMANDED:
+            self.aircraft.manoeuvres.take_off()
+
     def on_silence(self, seconds):
         if seconds > self.parameters["GUID_TIMEOUT"]:
             self.aircraft.airframe.hold_position()
@@ -211,6 +239,8 @@ class Px4(Autopilot):
 
     ID, ESTIMATOR, FIXED_RATE = 12, "ESTIMATOR_STATUS", ("HEARTBEAT",)
     COMMANDED, POSITION, ALTITUDE, BRAKE, RETURN = 6 << 16, 3 << 16, 2 << 16, 4 << 16 | 3 << 24, 4 << 16 | 5 << 24
+    TAKE_OFF, LAND = 4 << 16 | 2 << 24, 4 << 16 | 6 << 24
+    OWN_FUNCTIONS = (TAKE_OFF, BRAKE, LAND)
     FAILSAFES = {"radio": (0.0, BRAKE), "position": (0.0, ALTITUDE), "home": (0.0, RETURN)}
     RADIO_EXCEPTIONS = "COM_RCL_EXCEPT"
     PARAMETERS = {
@@ -242,6 +272,17 @@ class Px4(Autopilot):
 
     def custom_mode(self, first, second):
         return first << 16 | second << 24
+
+    def on_take_off(self):
+        self.mode = self.TAKE_OFF
+
+    def follow_take_off(self):
+        manoeuvres = self.aircraft.manoeuvres
+        if self.mode == self.TAKE_OFF and self.armed and not manoeuvres.mode:
+            if manoeuvres.resting:
+                manoeuvres.take_off()
+            else:
+                self.mode = self.BRAKE
 
     def ready_for_commands(self):
         now = time.monotonic()

@@ -30,6 +30,7 @@ class Driver:
             ("set_joystick_mode", srv.SetJoystickMode, self.set_mode),
             ("joystick_action", srv.JoystickAction, self.act),
             ("obtain_release_control_authority", srv.ObtainControlAuthority, self.authority),
+            ("flight_task_control", srv.FlightTaskControl, self.task),
             ("get_avoid_enable_status", srv.GetAvoidEnable, lambda request: (True, 1, 1)),
         ):
             rospy.Service(name, kind, lambda request, serve=serve: one_thread.submit(serve, request).result())
@@ -52,6 +53,14 @@ class Driver:
         time.sleep(0.03)  # the aircraft's acknowledgement
         return True
 
+    def task(self, request):
+        """It holds the thread until the aircraft has finished."""
+        self.cable.send(task={request.TASK_TAKEOFF: "takeoff", request.TASK_LAND: "land"}[request.task])
+        time.sleep(0.5)
+        while self.frame["display_mode"] in (11, 12, 41):
+            time.sleep(0.05)
+        return True
+
     def publish_for_ever(self):
         while True:
             self.frame = frame = self.cable.wait()
@@ -59,7 +68,7 @@ class Driver:
                 "attitude": QuaternionStamped(quaternion=Quaternion(*frame["attitude"])),
                 "velocity": Vector3Stamped(vector=Vector3(*frame["velocity"])),
                 "display_mode": UInt8(frame["display_mode"]),
-                "flight_status": UInt8(2),
+                "flight_status": UInt8(frame["flight_status"]),
                 "gps_health": UInt8(frame["gps_level"]),
                 "gps_position": NavSatFix(latitude=38.9, longitude=-78.1, altitude=300.0),
                 "vo_position": VOPosition(xHealth=frame["position_health"], yHealth=frame["position_health"]),

@@ -31,6 +31,8 @@ class Driver:
         node.create_subscription(Joy, PREFIX + "flight_control_setpoint_ENUvelocity_yawrate", self.on_setpoint, 10)
         node.create_service(Trigger, PREFIX + "obtain_ctrl_authority", lambda _, reply: self.authority(True, reply))
         node.create_service(Trigger, PREFIX + "release_ctrl_authority", lambda _, reply: self.authority(False, reply))
+        for task in ("takeoff", "land", "cancel_landing", "start_confirm_landing"):
+            node.create_service(Trigger, PREFIX + task, lambda _, reply, task=task: self.task(task, reply))
         for side, on in (("horizontal", True), ("upwards", False)):
             reply = GetObstacleAvoidance.Response(obstacle_avoidance_on=on, success=True)
             node.create_service(
@@ -46,6 +48,11 @@ class Driver:
         unanswered = not wanted and self.frame["ignores_releases"]
         time.sleep(1.0 if unanswered else 0.03)
         reply.success = not (unanswered or (wanted and self.frame["refuses_grants"]))
+        return reply
+
+    def task(self, task, reply):
+        self.cable.send(task=task)
+        reply.success = True
         return reply
 
     def publish_for_ever(self):
@@ -66,7 +73,7 @@ class Driver:
                     {"device_mode": device, "control_auth": int(frame["ever_granted"])},
                 ),
                 ("display_mode", takeover_rate, DisplayMode, {"display_mode": frame["display_mode"]}),
-                ("flight_status", takeover_rate, FlightStatus, {"flight_status": 2}),
+                ("flight_status", takeover_rate, FlightStatus, {"flight_status": frame["flight_status"]}),
                 ("rc", takeover_rate, Joy, {"axes": sticks, "buttons": [frame["switch"], 0]}),
                 (
                     "rc_connection_status",
