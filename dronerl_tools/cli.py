@@ -17,6 +17,7 @@ COMMANDS = {
     "goto": "fly to a point",
     "mission": "fly a list of waypoints from a file",
     "home": "fly back along the way flown, and hover where the flight was first engaged",
+    "land": "land where it took off, or on ground that it sees to be level and clear",
     "teleop": "steer with the keyboard, under the supervisor",
     "release": "stop, and give control back to the pilot",
     "view": "watch and command a flight in a browser, or look through a recorded one",

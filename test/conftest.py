@@ -20,6 +20,12 @@ def pytest_configure(config):
         config.option.markexpr = f"({chosen}) and not exhaustive" if chosen else "not exhaustive"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_bookmarks(tmp_path_factory):
+    """A test's missions must not leave theirs in the user's home."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """Other people's recordings and worlds, which are not in the repository."""

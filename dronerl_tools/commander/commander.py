@@ -119,13 +119,17 @@ class Commander:
         itinerary = itinerary_of(read_mission(Path(file), chosen), chosen)
         site = self._connection.call(lambda: placing.site_of(client, height))
         route = placing.checked_route(itinerary, site)  # Here, since it can take longer than an operator may be silent.
-        task = self._start(lambda: MissionRun(client, route, site.settings))
+        task = self._start(lambda: MissionRun(client, route))
         task.skipped = list(itinerary.skipped)
         return task
 
     def go_home(self) -> Task:
         """To a hover over the point where this flight was first engaged."""
         return self._start(self._client.return_home)
+
+    def land(self) -> Task:
+        """As `dronerl land`. It ends as arrived once the aircraft is on the ground, or as blocked with the reason."""
+        return self._start(self._client.land)
 
     def drive(self, forward: float = 0.0, left: float = 0.0, up: float = 0.0, yaw_rate: float = 0.0) -> None:
         """One message on `cmd_vel`, in m/s and rad/s. It counts for 0.3 s."""

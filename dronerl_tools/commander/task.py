@@ -6,6 +6,7 @@ import math
 from typing import Callable, NamedTuple
 
 from dronerl_core.common.messages import Phase
+from dronerl_core.planning.status_line import outcome_of_release
 from dronerl_nodes.operator.client import Goal, Return, Unanswered
 from dronerl_tools.commander.connection import Connection
 from dronerl_tools.missions.runner import MissionRun
@@ -40,10 +41,10 @@ class Task:
         return self.outcome
 
     def pause(self) -> None:
-        self._while_flown((self._flown if isinstance(self._flown, MissionRun) else self._client).pause)
+        self._while_flown(self._client.pause)
 
     def resume(self) -> None:
-        self._while_flown((self._flown if isinstance(self._flown, MissionRun) else self._client).resume)
+        self._while_flown(self._client.resume)
 
     def cancel(self) -> None:
         """The aircraft brakes and hovers."""
@@ -63,14 +64,14 @@ class Task:
         flown, status = self._flown, self._client.status
         if isinstance(flown, MissionRun):
             flown.poll()
-            self.missed = flown.missed()
+            self.missed = dict(flown.tally.missed())
         if progress := flown.progress:
             paused = progress.phase is Phase.PAUSED
             self.feedback = Feedback(progress.waypoint, progress.waypoints, progress.distance_left, paused)
         if flown.outcome:
             return flown.outcome, flown.reason
         if status.engagement != self._engagement:  # The mission node may have died, and cannot say so.
-            return "released", status.summary
+            return outcome_of_release(status)
         if progress and progress.phase is Phase.BLOCKED:  # It would hover for ever, waiting to be resumed.
             flown.cancel()
             return "blocked", progress.reason
@@ -81,7 +82,7 @@ class Task:
         client, flown = self._client, self._flown
         flown.cancel()
         goal = flown.goal if isinstance(flown, MissionRun) else flown
-        client.wait_for(lambda: not goal or goal.outcome or not client.status.engagement, "the mission node")
+        client.wait_for(lambda: goal.outcome or not client.status.engagement, "the mission node")
         self.update()
 
     def _while_flown(self, request: Callable[[], object]) -> None:

@@ -13,13 +13,15 @@ from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
+from dronerl_tools.missions.arguments import add_meaning_arguments, options_of
+from dronerl_tools.missions.options import Options
 
 if TYPE_CHECKING:
     import numpy as np
 
     from dronerl_sim.evaluation.campaign import Campaign
 
-DEFAULT_FLIGHTS, MOST_FLIGHTS = 100, 100_000
+DEFAULT_FLIGHTS, REHEARSALS, MOST_FLIGHTS = 100, 20, 100_000
 PICTURED, REASONS = 6, 3
 
 
@@ -37,10 +39,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--conditions", type=str.lower, choices=list(CONDITIONS), default="field", help="default: field"
     )
     parser.add_argument("--fault", metavar="NAME", help="inject one of the faults that docs/simulation.md lists")
-    parser.add_argument("--flights", type=int, help=f"default: {DEFAULT_FLIGHTS}, or one for each route")
+    parser.add_argument(
+        "--flights", type=int, help=f"default: {DEFAULT_FLIGHTS}, one for each route, or {REHEARSALS} of a mission"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rate", type=float, default=20.0, help="of depth and odometry, Hz (default: 20)")
     parser.add_argument("--no-guard", action="store_true", help="turn the obstacle guard off")
+    rehearsal = parser.add_argument_group("rehearsing a mission")
+    rehearsal.add_argument("--mission", type=Path, metavar="FILE", help="fly this, as `dronerl mission` would")
+    rehearsal.add_argument(
+        "--start", type=float, nargs=2, metavar=("X", "Y"), help="in the world's coordinates (default: the plan's home)"
+    )
+    add_meaning_arguments(parser)
     add_override_arguments(parser, "other parameters")
     parser.add_argument("--out", type=Path, help="folder for flights.csv, paths.csv and flights.png")
 
@@ -52,11 +62,17 @@ def run(arguments: argparse.Namespace) -> int:
     routes = read_routes(arguments.routes) if arguments.routes else None
     count = arguments.flights
     if count is None:
-        count = DEFAULT_FLIGHTS if routes is None else len(routes)
+        count = REHEARSALS if arguments.mission else DEFAULT_FLIGHTS if routes is None else len(routes)
     if not 1 <= count <= MOST_FLIGHTS:
         raise InputError(f"the number of flights must be from 1 to {MOST_FLIGHTS:,}, not {count}")
     if not 5 <= arguments.rate <= 100:
         raise InputError(f"--rate must be from 5 to 100 Hz, not {arguments.rate:g}")
+    if arguments.mission:
+        from dronerl_tools.missions import evaluating
+
+        return evaluating.run(arguments, _settings(arguments), count)
+    if arguments.start or options_of(arguments) != Options():
+        raise InputError("--start and the options that say what a file means go with --mission; for routes, --routes")
     campaign = _campaign(arguments, routes)
     campaign.check(count)
     if summary := campaign.scenario(0).world.summary:

@@ -68,10 +68,12 @@ def _write(survey: Survey, arguments: argparse.Namespace) -> None:
         print("There was no GPS: x, y and z are metres east, north and up in the flight's map.")
     else:
         print("There was no GPS and no compass: x, y and z are metres in the odometry frame.")
+    count = sum(1 for _ in survey.triggers())
+    triggers = f", and {count:,} camera trigger{'s' * (count != 1)}" if count else ""
     for path in arguments.track:
         with _replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
             TRACK_WRITERS[path.suffix.lower()](file, survey)
-        print(f"Wrote {path}: {track.count:,} points along {track.length:,.0f} m.")
+        print(f"Wrote {path}: {track.count:,} points along {track.length:,.0f} m{triggers}.")
     for path in arguments.map:
         assert survey.cloud
         with _replacing(path) as draft:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import math
 
 import numpy as np
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     frames = "; ".join(f"{name}: {meaning}" for name, meaning in FRAMES.items())
     parser.add_argument("--frame", choices=tuple(FRAMES), default="body", help=frames)
     parser.add_argument("--speed", type=float, help="m/s; the launch's speed cap is the default, and the most")
+    parser.add_argument("--heading", type=float, metavar="DEG", help="on the compass, to face at the goal")
     piloting.add_flight_arguments(parser)
 
 
@@ -37,6 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("X, Y and Z must be finite")
     if arguments.speed is not None and not 0 < arguments.speed < math.inf:
         raise InputError("--speed must be more than 0")
+    if not math.isfinite(arguments.heading or 0.0):
+        raise InputError("--heading must be finite")
     with connect(arguments.on) as client:
         return piloting.with_control(client, arguments.engage, lambda: _fly(client, point, arguments))
 
@@ -44,7 +48,11 @@ def run(arguments: argparse.Namespace) -> int:
 def _fly(client: Client, point: np.ndarray, arguments: argparse.Namespace) -> int:
     waypoint, report = waypoint_at(client, point, arguments.frame, arguments.speed or 0.0), client.mission
     goal = waypoint.in_odometry(report.localization)
-    print(understood(goal, report.body, client.aircraft().telemetry.heading), flush=True)
+    heading = client.aircraft().telemetry.heading
+    if arguments.heading is not None:
+        north = math.pi / 2 if waypoint.frame == MAP else report.body.yaw + heading
+        waypoint = dataclasses.replace(waypoint, has_yaw=True, yaw=north - math.radians(arguments.heading))
+    print(understood(goal, report.body, heading), flush=True)
     return piloting.fly(client, [waypoint], arguments.unattended)
 
 

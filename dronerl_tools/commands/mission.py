@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import argparse
 import atexit
-import contextlib
-import dataclasses
 import gc
 import math
 from pathlib import Path
@@ -13,46 +11,37 @@ from pathlib import Path
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import shape_about
+from dronerl_core.vehicle.link import TAKE_OFF_HEIGHT
 from dronerl_tools.common.outputs import writing
 from dronerl_tools.common.overrides import add_override_arguments, overrides
 from dronerl_tools.flying import piloting
-from dronerl_tools.missions import check, flying, placing
+from dronerl_tools.flying.taking_off import take_off
+from dronerl_tools.missions import check, placing
+from dronerl_tools.missions.arguments import add_meaning_arguments, announced_itinerary, metres, options_of
+from dronerl_tools.missions.bookmark import BookmarkFile
+from dronerl_tools.missions.flying import AttendedMission
 from dronerl_tools.missions.formats import read_mission
-from dronerl_tools.missions.itinerary import Itinerary, itinerary_of
+from dronerl_tools.missions.items import MissionPlan
+from dronerl_tools.missions.itinerary import Itinerary
 from dronerl_tools.missions.options import Options
-from dronerl_tools.missions.route import assumed_anchor, route_of
+from dronerl_tools.missions.route import Route, assumed_anchor, route_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a .plan, .waypoints, KML, KMZ, GPX, GeoJSON or CSV file")
-    parser.add_argument("--from", dest="first", type=int, metavar="N", help="start at item N")
+    parser.add_argument("--take-off", action="store_true", help="start the motors and take off, after a confirmation")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--resume", action="store_true", help="go on from where its last flight stopped")
+    start.add_argument("--from", dest="first", type=int, metavar="N", help="start at item N")
     parser.add_argument(
-        "--height", type=_metres, metavar="M", help="the aircraft's present height above take-off, if it cannot tell"
+        "--height", type=metres, metavar="M", help="the aircraft's present height above take-off, if it cannot tell"
     )
     piloting.add_flight_arguments(parser)
-    doubts = parser.add_argument_group("where the file could mean two things")
-    doubts.add_argument("--route", type=int, metavar="N", help="which of its lines or waylines to fly")
-    doubts.add_argument("--xy", choices=("metres", "degrees"), help="what a table's x and y are in")
-    altitudes = doubts.add_mutually_exclusive_group()
-    altitudes.add_argument("--altitude", type=_metres, metavar="M", help="fly all of it this high above take-off")
-    altitudes.add_argument("--above-home", action="store_true", help="its altitudes are above the take-off point")
-    altitudes.add_argument(
-        "--home-elevation",
-        type=_metres,
-        metavar="M",
-        help="they are above sea level, and the take-off point is at this",
-    )
+    add_meaning_arguments(parser)
     checking = parser.add_argument_group("checking, with no aircraft and no ROS")
     checking.add_argument("--check", action="store_true", help="validate and draw the mission, without flying it")
     checking.add_argument("--out", type=Path, metavar="FILE", help="the drawing (default: NAME.png in this folder)")
     add_override_arguments(checking, "the launch's parameters")
-
-
-def _metres(text: str) -> float:
-    with contextlib.suppress(ValueError):
-        if abs(float(text)) <= 10_000:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a number of metres, up to 10,000")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -60,15 +49,15 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(
             "--out, --set and --params-file go with --check; a flight takes its parameters from the launch"
         )
-    options = Options(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Options)})
+    if arguments.check and (arguments.resume or arguments.take_off):
+        raise InputError("--resume and --take-off go with a flight, and not with --check")
+    if arguments.take_off and arguments.height is not None:
+        raise InputError("--height is for a mission that starts in the air")
+    options = options_of(arguments)
     plan = read_mission(arguments.file, options)
-    try:
-        itinerary = itinerary_of(plan, options)
-    except InputError as error:
-        raise InputError(f"{arguments.file}, {error}") from None
-    skipped = [f"Skipped: {each}." for each in itinerary.skipped]
-    print(f"{arguments.file.name} is in {plan.axes.value}.", *itinerary.notes, *skipped, sep="\n", flush=True)
-    return _check(itinerary, arguments) if arguments.check else _fly(itinerary, arguments)
+    if arguments.check:
+        return _check(announced_itinerary(arguments.file, plan, options), arguments)
+    return _fly(plan, options, arguments)
 
 
 def _check(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
@@ -93,20 +82,29 @@ def _check(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _fly(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
+def _fly(plan: MissionPlan, options: Options, arguments: argparse.Namespace) -> int:
     from dronerl_nodes.operator.client import connect  # A check needs no ROS.
 
+    itinerary = None if arguments.resume else announced_itinerary(arguments.file, plan, options)
     with connect(arguments.on) as client:
-        # Everything is checked before asking for control, so a refusal leaves the pilot flying.
-        site = placing.site_of(client, arguments.height)
-        route, settings = placing.checked_route(itinerary, site), site.settings
+        file = BookmarkFile(plan, options, client.graph)
+        earlier = file.read() if arguments.resume else None
+        itinerary = itinerary or announced_itinerary(arguments.file, plan, options, earlier.step if earlier else None)
+        if arguments.take_off and client.aircraft().telemetry.in_air:
+            raise InputError("--take-off: the aircraft is already in the air; use --engage")
+
+        def placed(rise: float) -> tuple[Route, Settings]:
+            site = placing.site_of(client, arguments.height, rise)
+            return placing.checked_route(itinerary, site, earlier), site.settings
+
+        # Everything is checked before asking for control, so a refusal leaves the pilot flying or the motors off.
+        route, settings = placed(TAKE_OFF_HEIGHT if arguments.take_off else 0.0)
         print(*check.summary(route, settings.flight.speed), sep="\n", flush=True)
 
         def flight() -> int:
-            client.wait_for(lambda: client.status.fence.zones, "the supervisor")
-            refusals = client.narrow_fence(route.zones) if route.zones else []
-            if refusals:
-                raise piloting.Refused("; ".join(refusals))
-            return flying.fly(client, route, settings, arguments.unattended)
+            from_the_hover = placed(0.0)[0] if arguments.take_off else route
+            return AttendedMission(client, itinerary, from_the_hover, file, earlier).fly(arguments.unattended)
 
+        if arguments.take_off:
+            return piloting.with_control(client, True, flight, take_off)
         return piloting.with_control(client, arguments.engage, flight)

@@ -42,7 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--joystick", action="store_true", help="the pilot has a ground station's joystick, no radio")
     instead = parser.add_argument_group("instead of flying to the goal").add_mutually_exclusive_group()
     instead.add_argument("--fault", choices=FAULTS, nargs="+", help="each at speed; the last four kill that process")
-    instead.add_argument("--run", metavar="COMMAND", help="once it hovers: 'dronerl doctor', or bash for a shell")
+    instead.add_argument(
+        "--run",
+        action="append",
+        metavar="COMMAND",
+        help="such as 'dronerl doctor', or bash; if repeated, a landed aircraft gets a new battery in between",
+    )
+    parser.add_argument("--on-ground", action="store_true", help="the pilot does not take off; goes with --run")
     parser.add_argument("--out", type=Path, default=Path("out/sitl"), metavar="DIR", help="(out/sitl)")
     add_override_arguments(parser, "dronerl's parameters")
 
@@ -50,12 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     build = build_of(arguments.binary)
     leave_the_network()
-    from dronerl_tools.sitl.rehearsal import airborne
+    from dronerl_tools.sitl.rehearsal import ready
 
     plan = _plan(arguments, build)
     print(f"Starting {build.firmware.name}, which takes up to a minute to find its position.", flush=True)
-    with airborne(plan) as rehearsal:
-        print("The pilot has taken off.", flush=True)
+    with ready(plan) as rehearsal:
+        print("The aircraft stands ready." if plan.on_ground else "The pilot has taken off.", flush=True)
         result: dict[str, Any] = {}
         try:
             good = _rehearse(rehearsal, arguments, result)
@@ -73,6 +79,8 @@ def _plan(arguments: argparse.Namespace, build: Any) -> Plan:
         raise InputError("--start and --goal go together")
     if not math.isfinite(arguments.heading or 0.0) or arguments.flight < 0:
         raise InputError("--heading must be finite, and --flight not negative")
+    if arguments.on_ground and not arguments.run:
+        raise InputError("--on-ground goes with --run, such as --run 'dronerl mission survey.plan --take-off'")
     if arguments.no_gps and "gps" in (arguments.fault or ()):
         raise InputError("with --no-gps there is no GPS to lose")
     given = {"flight.speed": SPEED, "airframe.name": build.airframe, **overrides(arguments)}
@@ -106,6 +114,7 @@ def _plan(arguments: argparse.Namespace, build: Any) -> Plan:
         gps=not arguments.no_gps,
         joystick=arguments.joystick,
         out=out,
+        on_ground=arguments.on_ground,
     )
 
 
@@ -119,7 +128,10 @@ def _parameter(text: str) -> tuple[str, float]:
 def _rehearse(rehearsal: Rehearsal, arguments: argparse.Namespace, result: dict[str, Any]) -> bool:
     """Fills `result` as it goes, and says whether all went well."""
     if arguments.run:
-        result["status"] = rehearsal.run(["sh", "-c", arguments.run])
+        for count, command in enumerate(arguments.run):
+            if count and rehearsal.change_battery():
+                print("The battery has been changed, and dronerl launched again.", flush=True)
+            result["status"] = rehearsal.run(["sh", "-c", command])
         return not result["status"]
     if not arguments.fault:
         result.update(rehearsal.fly())
@@ -149,11 +161,15 @@ def _told(report: dict[str, Any]) -> str:
 def _save(rehearsal: Rehearsal, result: dict[str, Any], out: Path) -> None:
     rehearsal.settle()
     clearance, pace = rehearsal.least_clearance, rehearsal.pace
-    print(f"Never closer than {clearance:.2f} m to anything." if clearance > 0 else "The aircraft touched something.")
+    if clearance < math.inf:
+        print(
+            f"Never closer than {clearance:.2f} m to anything." if clearance > 0 else "The aircraft touched something."
+        )
     if pace < SLOWEST_PACE:
         print(f"The firmware ran at {pace:.0%} of real time: this computer was too busy for a fair rehearsal.")
     with writing(out / "result.json") as file:
         file.write_text(json.dumps({**result, "least_clearance": clearance, "pace": pace}, indent=2) + "\n")
         rows = (",".join(f"{value:.3f}" for value in row) for row in rehearsal.path)
+        (out / "remarks.log").write_text("".join(f"{remark}\n" for remark in rehearsal.remarks))
         (out / "path.csv").write_text("\n".join(("t,x,y,z,speed,least_clearance", *rows, "")))
     print(f"Result, true path and logs: {out}")

@@ -14,7 +14,7 @@ import numpy as np
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.localization import NOT_LOCALIZED, AutopilotFix
 from dronerl_core.common.messages import Perception
-from dronerl_core.common.records import Frame
+from dronerl_core.common.records import CameraTrigger, Frame
 from dronerl_core.pipeline import DepthStage, fix_of
 from dronerl_core.safety.messages import AircraftState
 from dronerl_tools.bags.recording import Recording
@@ -29,10 +29,14 @@ class Survey:
     cloud: Cloud | None
     origin: np.ndarray  # the map's latitude, longitude and altitude; NaN without GPS
     has_north: bool  # or else the frame is the odometry's own
+    recording: Recording
 
     @property
     def on_earth(self) -> bool:
         return math.isfinite(self.origin[0])
+
+    def triggers(self) -> Iterator[CameraTrigger]:
+        return self.recording.records(CameraTrigger)
 
 
 @contextlib.contextmanager
@@ -57,7 +61,7 @@ def surveyed(recording: Recording, map_range: float | None) -> Iterator[Survey]:
             cloud.finish()
         name = recording.bag.path.absolute()
         name = name.parent if name.name == "bag" else name
-        yield Survey(name.stem, track, cloud, localization.origin, localization.started)
+        yield Survey(name.stem, track, cloud, localization.origin, localization.started, recording)
 
 
 def _perceptions(recording: Recording) -> Iterator[Perception]:

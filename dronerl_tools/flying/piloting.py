@@ -7,26 +7,45 @@ import contextlib
 import shutil
 import signal
 import sys
-from typing import TYPE_CHECKING, Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Callable, Iterator, Protocol, Sequence
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import Phase, Waypoint
-from dronerl_core.planning.status_line import status_line
+from dronerl_core.common.messages import Phase, Progress, Waypoint
+from dronerl_core.planning.status_line import outcome_of_release, status_line
 
 if TYPE_CHECKING:
-    from dronerl_nodes.operator.client import Client, Goal, Return
+    from dronerl_nodes.operator.client import Client
     from dronerl_nodes.operator.presence import Presence
 
 BELL = "\a"
 POLL = 0.05
 SILENCE = 3.0  # real seconds without a status, after which the supervisor is taken to be gone
 RELEASE_SIGNALS = (signal.SIGINT, signal.SIGTERM)  # someone's decision, which a hang-up is not
+SUPERVISOR_SILENT = f"{BELL}The supervisor has fallen silent: take over with the mode switch."
 NOT_FLOWN_IN_SHADOW = "No progress, since in shadow only the pilot moves the aircraft"
 
 
 class Refused(InputError):
     """The graph will not fly this, for the reason given."""
+
+
+class Flown(Protocol):
+    """A goal, a return or a mission."""
+
+    @property
+    def progress(self) -> Progress | None: ...
+
+    @property
+    def phase(self) -> Phase: ...
+
+    @property
+    def outcome(self) -> str: ...
+
+    @property
+    def reason(self) -> str: ...
+
+    def cancel(self) -> None: ...
 
 
 def add_graph_argument(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +74,9 @@ def engage(client: Client) -> bool:
     return not refusals
 
 
-def with_control(client: Client, may_engage: bool, flight: Callable[[], int]) -> int:
+def with_control(
+    client: Client, may_engage: bool, flight: Callable[[], int], take_control: Callable[[Client], bool] = engage
+) -> int:
     """Runs `flight` once the computer has control, and returns its exit status.
 
     If it is refused or fails, control goes back to whoever had it before.
@@ -68,7 +89,7 @@ def with_control(client: Client, may_engage: bool, flight: Callable[[], int]) ->
         if not had_control:
             undo.callback(release, client)  # also if the request goes unanswered, and may yet be granted
         try:
-            status = flight() if had_control or engage(client) else 1
+            status = flight() if had_control or take_control(client) else 1
         except Refused as refusal:
             print(f"Refused: {refusal}.", file=sys.stderr, flush=True)
             return 1
@@ -88,28 +109,31 @@ def release(client: Client) -> bool:
 
 def fly(client: Client, waypoints: Sequence[Waypoint], unattended: bool = False) -> int:
     """Returns 0 on arrival, and raises `Refused`. The terminal's keys work, and it stays for a return that cuts in."""
-    return _attend(client, lambda: client.fly_to(waypoints), unattended)
+    return attend(client, lambda: client.fly_to(waypoints), unattended)
 
 
 def return_home(client: Client, unattended: bool = False, begun: bool = False) -> int:
     """As `fly`. If the return has `begun` by itself, it is only followed."""
     from dronerl_nodes.operator.client import Return
 
-    return _attend(client, lambda: Return(client) if begun else client.return_home(), unattended)
+    return attend(client, lambda: Return(client) if begun else client.return_home(), unattended)
 
 
-def _attend(client: Client, begin: Callable[[], Goal | Return], unattended: bool) -> int:
+def attend(
+    client: Client, begin: Callable[[], Flown], unattended: bool, poll: Callable[[], None] = lambda: None
+) -> int:
+    """As `fly`. `poll` is called many times a second meanwhile."""
     from dronerl_nodes.operator.client import Return
 
     keys: list[str] = []
     engagement = client.status.engagement
     with contextlib.nullcontext() if unattended else present(client, keys.append) as presence:
         goal = begin()
-        ending = _follow(client, goal, engagement, presence, keys)
+        ending = _follow(client, goal, engagement, presence, keys, poll)
         if goal.outcome != "refused":
             say(ending, _how_far(goal))
         if goal.outcome == "replaced" and client.linger(lambda: client.mission.progress.returning, 1.0):
-            say(_follow(client, Return(client), engagement, presence, keys))
+            say(_follow(client, Return(client), engagement, presence, keys, poll))
     if goal.outcome == "refused":
         raise Refused(goal.reason)
     return 0 if goal.outcome == "arrived" else 1
@@ -121,7 +145,9 @@ def say(*lines: str) -> None:
             print(line, flush=True)
 
 
-def _follow(client: Client, goal: Goal | Return, engagement: int, presence: Presence | None, keys: list[str]) -> str:
+def _follow(
+    client: Client, goal: Flown, engagement: int, presence: Presence | None, keys: list[str], poll: Callable[[], None]
+) -> str:
     """Shows progress and obeys keys and signals until the flight ends. Returns what is left to say of that."""
     from dronerl_nodes.ros import spinning
 
@@ -134,6 +160,7 @@ def _follow(client: Client, goal: Goal | Return, engagement: int, presence: Pres
         return presence is not None and presence.hung_up
 
     def over() -> bool:
+        poll()
         while keys and not told_to_release():
             _press(keys.pop(0), client, goal)
         nobody_can_retry = not has_keyboard and goal.phase is Phase.BLOCKED
@@ -144,10 +171,12 @@ def _follow(client: Client, goal: Goal | Return, engagement: int, presence: Pres
         release(client)
         return ""
     if not heard:
-        return f"{BELL}The supervisor has fallen silent: take over with the mode switch."
+        return SUPERVISOR_SILENT
     if goal.outcome == "released":
         return BELL + goal.reason
-    if client.status.engagement != engagement:  # The mission node may have died, and cannot say so.
+    if client.status.engagement != engagement and outcome_of_release(client.status)[0] == "arrived":
+        client.linger(lambda: goal.outcome, 2.0)  # It has landed, and the result is on its way.
+    elif client.status.engagement != engagement:  # The mission node may have died, and cannot say so.
         return BELL + str(client.status.summary)
     if goal.outcome:
         return f"{goal.outcome.capitalize()}: {goal.reason}."
@@ -176,7 +205,7 @@ def present(client: Client, on_key: Callable[[str], None]) -> Iterator[Presence]
     presence.leave()
 
 
-def watch(client: Client, goal: Goal | Return, give_up: Callable[[], object], silence: float = SILENCE) -> bool:
+def watch(client: Client, goal: Flown, give_up: Callable[[], object], silence: float = SILENCE) -> bool:
     """Until the goal has ended or `give_up()` is true. Returns False if the supervisor fell silent first."""
     with contextlib.closing(StatusLine()) as line:
         heard, waits = None, 0
@@ -192,7 +221,7 @@ def watch(client: Client, goal: Goal | Return, give_up: Callable[[], object], si
     return True
 
 
-def _press(key: str, client: Client, goal: Goal | Return) -> None:
+def _press(key: str, client: Client, goal: Flown) -> None:
     if key == " ":
         (client.resume if goal.phase in (Phase.PAUSED, Phase.BLOCKED) else client.pause)()
     elif key == "c":
@@ -201,7 +230,7 @@ def _press(key: str, client: Client, goal: Goal | Return) -> None:
         client.return_home()
 
 
-def _progress(client: Client, goal: Goal | Return) -> str:
+def _progress(client: Client, goal: Flown) -> str:
     progress, status = goal.progress, client.status
     if progress is None:
         return str(status.summary)
@@ -214,7 +243,7 @@ def _progress(client: Client, goal: Goal | Return) -> str:
     return f"{leg}{progress.distance_left:5.1f} m to go, {speed:3.1f} m/s. {doing}"
 
 
-def _how_far(goal: Goal | Return) -> str:
+def _how_far(goal: Flown) -> str:
     """The status line is gone by then."""
     progress = goal.progress
     if progress is None or goal.outcome == "arrived":

@@ -1,4 +1,4 @@
-"""Altitudes of every kind as heights above the take-off point, which is all that the aircraft knows."""
+"""Altitudes of every kind as heights above the take-off point or the terrain: all that the aircraft knows."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import dataclasses
 from typing import Sequence
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.planning.terrain import HIGHEST_FOLLOWED, LOWEST_FOLLOWED
 from dronerl_tools.missions.items import Axes, Datum, Land, MissionPlan, Move, Position, Return
 from dronerl_tools.missions.options import Options
 
@@ -33,8 +34,11 @@ def above_home(moves: list[Move], plan: MissionPlan, options: Options) -> tuple[
         offsets[datum], note = _offset(datum, alike, elevation, options)
         notes.append(note)
     needs_home = options.home_elevation is None and any(offsets.values())
+    kept = None if options.above_home else Datum.TERRAIN
     settled = [
-        move if move.position.altitude is None else _at(move, move.position.altitude - offsets[move.position.datum])
+        move
+        if move.position.altitude is None or move.position.datum is kept
+        else _at(move, move.position.altitude - offsets[move.position.datum])
         for move in moves
     ]
     low = [move for move in settled if move.position.altitude is not None and move.position.altitude < LOWEST_LIKELY]
@@ -63,9 +67,16 @@ def _offset(datum: Datum, moves: Sequence[Move], elevation: float | None, option
     if options.above_home and not (datum in ABSOLUTE and elevation is not None):
         return 0.0, "Altitudes are taken to be above the take-off point, as --above-home says."
     if datum is Datum.TERRAIN:
-        raise InputError(
-            f"{example} above the terrain, which dronerl does not follow. "
-            "Where the ground is level, --above-home flies such heights above the take-off point"
+        for move in moves:
+            if not LOWEST_FOLLOWED <= (move.position.altitude or 0.0) <= HIGHEST_FOLLOWED:
+                raise InputError(
+                    f"item {move.number} is at {move.position.altitude:g} m above the terrain, which the camera can "
+                    f"follow only from {LOWEST_FOLLOWED:g} to {HIGHEST_FOLLOWED:g} m. "
+                    "Where the ground is level, --above-home flies such heights above the take-off point"
+                )
+        return (
+            0.0,
+            "Heights above the terrain follow the ground that the camera sees, and are checked as if it were level.",
         )
     if datum is Datum.UNSTATED and options.home_elevation is None:
         if (highest.position.altitude or 0.0) > HIGHEST_LIKELY:

@@ -17,13 +17,15 @@ from dronerl_core.safety.geofence.keeper import FenceKeeper
 from dronerl_core.safety.messages import FenceShape
 from dronerl_tools.missions.itinerary import numbered
 from dronerl_tools.missions.legs import Switchbacks
-from dronerl_tools.missions.route import CIRCLE, CURVE, DETOUR, SWITCHBACK, WAY_HOME, Route
+from dronerl_tools.missions.points import CIRCLE, CURVE, DETOUR, REJOINING, SWITCHBACK
+from dronerl_tools.missions.route import Route
 
 ADDITIONS = {
     DETOUR: "lead round the fence on the way to",
     SWITCHBACK: "make switchbacks, so that the camera sees where it climbs or descends, on the way to",
     CURVE: "make a smooth curve, which may differ from the planner's, on the way to",
     CIRCLE: "make the circles of",
+    REJOINING: "join the route where it was left, on the way to",
 }
 
 
@@ -35,11 +37,14 @@ def refuse_unlaunchable(settings: Settings) -> None:
     suitable_model(settings.updated({"flight.provider": "cpu"}))
 
 
+def least_duration(route: Route, speed_cap: float) -> float:
+    speeds = [min(point.speed or speed_cap, speed_cap) for point in route.points]
+    return float(np.sum(np.linalg.norm(route.legs, axis=1) / speeds)) + sum(point.hold for point in route.points)
+
+
 def summary(route: Route, speed_cap: float) -> list[str]:
-    wanted = np.array([point.speed for point in route.points])
-    speeds = np.where(wanted > 0, np.minimum(wanted, speed_cap), speed_cap)
-    held = sum(point.hold for point in route.points)
-    minutes, seconds = divmod(round(float(np.sum(np.linalg.norm(route.legs, axis=1) / speeds)) + held), 60)
+    wanted, held = np.array([point.speed for point in route.points]), sum(point.hold for point in route.points)
+    minutes, seconds = divmod(round(least_duration(route, speed_cap)), 60)
     offsets = np.round(route.corners[1:] - route.start, 1) + 0.0  # no -0.0
     count = sum(not point.added_for for point in route.points)
     lines = [
@@ -49,6 +54,10 @@ def summary(route: Route, speed_cap: float) -> list[str]:
     ]
     if held:
         lines.append(f"It holds for {held:g} s in all, at {numbered(p.number for p in route.points if p.hold)}.")
+    if faced := [point.number for point in route.points if math.isfinite(point.yaw)]:
+        lines.append(f"It takes up a heading at {numbered(faced)}, and otherwise faces the way that it flies.")
+    if pictured := [p.number for p in route.points if p.camera.picture or p.camera.metres or p.camera.seconds]:
+        lines.append(f"It triggers the camera at or on the way to {numbered(pictured)}.")
     if route.zones:
         outside = sum(zone.keep_out for zone in route.zones)
         lines.append(f"Its fence adds {len(route.zones) - outside} zone(s) to stay in and {outside} to stay out of.")
@@ -56,10 +65,12 @@ def summary(route: Route, speed_cap: float) -> list[str]:
         numbers = [point.number for point in route.points if point.added_for == purpose]
         if numbers:
             lines.append(f"{len(numbers)} added point(s) {what} {numbered(numbers)}.")
-    returns = {point.number for point in route.points if point.added_for == WAY_HOME}
-    if returns:
-        back = route.legs[[point.number in returns for point in route.points]]
-        lines.append(f"The way home along the route is {np.linalg.norm(back, axis=1).sum():.0f} m long.")
+    last = route.points[-1]
+    if last.home:
+        way = f"the way it came, less any loops: up to {route.outward.length:.0f} m"
+        lines.append(f"Item {last.number} returns {way}. Only the straight distance is counted above.")
+    if last.land:
+        lines.append(f"It LANDS at item {last.number}, if that is where it took off or it sees level, clear ground.")
     if wanted.max() > speed_cap:
         lines.append(f"It asks for up to {wanted.max():g} m/s, and is held to the launch's cap of {speed_cap:g} m/s.")
     return lines
@@ -74,7 +85,7 @@ def drift_without_gps(route: Route) -> str:
 
 def refuse_unflyable(route: Route, fence: FenceShape, settings: Settings) -> None:
     """Against the mission's own zones, then the launch's, then the launch's limits, which advice can widen."""
-    radius, *zones = fence.zones
+    route, (radius, *zones) = route.outward, fence.zones
     for whose, some in (("its own", route.zones), ("the launch's", tuple(zones))):
         refusal = _refusal(route, FenceShape(-math.inf, math.inf, fence.margin, some)) if some else ""
         if refusal:

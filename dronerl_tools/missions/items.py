@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.safety.messages import Zone
@@ -41,6 +42,15 @@ class Position:
     datum: Datum = Datum.HOME
 
 
+class Camera(NamedTuple):
+    """What the points of interest and triggers before a move leave in force for it."""
+
+    look_at: tuple[float, float] | None = None
+    metres: float = 0.0  # between pictures on the way there; 0 for none
+    seconds: float = 0.0
+    picture: bool = False  # one there
+
+
 @dataclass(frozen=True)
 class Item:
     number: int  # as `--from` counts. What a file attaches to a waypoint shares that waypoint's number.
@@ -53,6 +63,8 @@ class Move(Item):
     position: Position = Position()
     speed: float = 0.0  # on the way there; 0 is that of the last `ChangeSpeed`, or else the launch's cap
     heading: float | None = None  # degrees clockwise from north, to face there
+    camera: Camera = Camera()  # this and the next are filled in by the itinerary
+    step: int = 0  # among the moves, with jumps unrolled
 
 
 @dataclass(frozen=True)
@@ -161,4 +173,6 @@ def _fault(item: Item, axes: Axes) -> str:
     place = item.position.place if isinstance(item, Move) else None
     if axes is Axes.GLOBE and place and not on_the_globe(*place):
         return f"{place[0]:g}, {place[1]:g} is no latitude and longitude in degrees"
+    if isinstance(item, WaypointItem) and not item.acceptance_radius >= 0:
+        return f"the acceptance radius is {item.acceptance_radius:g} m; give 0 for the default, or more"
     return ""

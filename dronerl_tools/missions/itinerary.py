@@ -11,7 +11,7 @@ from typing import Iterable, Iterator, Sequence
 from dronerl_core.common.errors import InputError
 from dronerl_tools.missions import items
 from dronerl_tools.missions.altitudes import above_home
-from dronerl_tools.missions.items import MAX_WAYPOINTS, Item, MissionPlan, Move, Position
+from dronerl_tools.missions.items import MAX_WAYPOINTS, Camera, Item, MissionPlan, Move, Position
 from dronerl_tools.missions.options import Options
 
 MAX_STEPS = 100_000  # items of any kind, with jumps unrolled
@@ -28,12 +28,15 @@ class Itinerary:
     skipped: tuple[str, ...]
     notes: tuple[str, ...]
     needs_home: bool  # Its altitudes are right only from the plan's own take-off point.
+    joins_midway: bool = False  # so that the way to its first waypoint is no part of the plan
+    next_flight: int | None = None  # the step after a landing that is not the end
 
 
-def itinerary_of(plan: MissionPlan, options: Options) -> Itinerary:
-    """Refuses, naming them all at once, the items on the way that cannot be honoured."""
-    reached = list(_with_speeds(_unrolled(plan.items)))
-    flown = reached if options.first is None else _from(reached, options.first)
+def itinerary_of(plan: MissionPlan, options: Options, step: int | None = None) -> Itinerary:
+    """From that step, if one is given. Refuses, naming them all at once, the items that cannot be honoured."""
+    reached = list(_with_camera(_with_speeds(_unrolled(plan.items))))
+    start = _start(reached, options.first, step)
+    flown = _from(reached, start) if start else reached
     refusals = list(dict.fromkeys(_refusals(flown)))
     if refusals:
         more = [f"and {len(refusals) - MAX_LISTED} more"] if len(refusals) > MAX_LISTED else []
@@ -44,10 +47,20 @@ def itinerary_of(plan: MissionPlan, options: Options) -> Itinerary:
         raise InputError(f"{waypoints:,} waypoints, and a mission needs 1 to {MAX_WAYPOINTS:,}")
     moves, notes, needs_home = above_home(moves, plan, options)
     skipped = [*_skipped(flown), *plan.skipped]
+    landing = next((index for index, move in enumerate(moves) if isinstance(move, (items.Land, items.Return))), None)
+    moves, after = (moves, []) if landing is None else (moves[: landing + 1], moves[landing + 1 :])
+    goes_on = _goes_on(after)
+    if goes_on:
+        notes.append(
+            f"This flight ends on the ground at item {moves[-1].number}, and motors start only when confirmed. "
+            f"What follows ({numbered(move.number for move in after)}) is a second flight: "
+            f"check it with --from {after[0].number}, and fly it with --resume."
+        )
     unreached = {item.number for item in plan.items} - {item.number for item in reached}
     if unreached:
         skipped.append(f"what comes after an endless loiter, or is jumped over ({numbered(unreached)})")
-    return Itinerary(plan, tuple(moves), tuple(skipped), (*plan.notes, *notes, *_ending(moves[-1])), needs_home)
+    next_flight = after[0].step if goes_on else None
+    return Itinerary(plan, tuple(moves), tuple(skipped), (*plan.notes, *notes), needs_home, start > 0, next_flight)
 
 
 def numbered(numbers: Iterable[int]) -> str:
@@ -87,22 +100,50 @@ def _with_speeds(sequence: Iterable[Item]) -> Iterator[Item]:
         yield dataclasses.replace(item, speed=item.speed or speed) if isinstance(item, Move) else item
 
 
-def _from(sequence: list[Item], first: int) -> list[Item]:
-    """From the first visit to an item. The take-off's climb is kept, and so is what a move inherits from before."""
-    start = next((index for index, item in enumerate(sequence) if item.number == first), None)
-    if start is None:
-        numbers = [item.number for item in sequence if isinstance(item, Move)] or [0]
-        raise InputError(f"--from {first}: the mission has no such item on its way; its last is item {max(numbers)}")
+def _with_camera(sequence: Iterable[Item]) -> Iterator[Item]:
+    """Also counts the steps. A single picture becomes a move of its own, in place, under the last move's number."""
+    camera, number, step = Camera(), None, 0
+    for item in sequence:
+        if isinstance(item, items.PointOfInterest):
+            camera = camera._replace(look_at=item.position.place if item.position else None)
+        elif isinstance(item, items.CameraTrigger) and (item.metres, item.seconds) != (None, None):
+            metres, seconds = (each if each and each > 0 else 0.0 for each in (item.metres, item.seconds))
+            camera = camera._replace(metres=metres, seconds=seconds)
+        elif isinstance(item, items.CameraTrigger):
+            yield item
+            item = items.Loiter(item.number if number is None else number, camera=Camera(picture=True), seconds=0.0)
+        if isinstance(item, Move):
+            item = dataclasses.replace(item, camera=camera._replace(picture=item.camera.picture), step=step)
+            number, step = item.number, step + 1
+        yield item
+
+
+def _start(sequence: list[Item], first: int | None, step: int | None) -> int:
+    """The index of that step, or else of the first visit to an item."""
+    if first is None and step is None:
+        return 0
+    for index, item in enumerate(sequence):
+        if item.number == first if step is None else isinstance(item, Move) and item.step == step:
+            return index
+    last = max((item.number for item in sequence if isinstance(item, Move)), default=0)
+    asked = f"--from {first}" if step is None else "--resume"
+    raise InputError(f"{asked}: the mission has no such item on its way; its last is item {last}")
+
+
+def _from(sequence: list[Item], start: int) -> list[Item]:
+    """The take-off's climb is kept, and so is what a move inherits from before."""
     kept: list[Item] = []
     position = Position()
     for move in (item for item in sequence[:start] if isinstance(item, Move)):
         position = _inheriting(move.position, position)
         if isinstance(move, items.TakeOff):
-            kept = [dataclasses.replace(move, position=dataclasses.replace(move.position, place=None))]
+            kept = [dataclasses.replace(move, position=dataclasses.replace(move.position, place=None), camera=Camera())]
     rest = sequence[start:]
     for index, item in enumerate(rest):
         if isinstance(item, Move):
-            if not isinstance(item, (items.TakeOff, items.Return)):
+            if isinstance(item, items.TakeOff):
+                kept = []
+            elif not isinstance(item, items.Return):
                 rest[index] = dataclasses.replace(item, position=_inheriting(item.position, position))
             break
     return kept + rest
@@ -114,13 +155,9 @@ def _inheriting(position: Position, before: Position) -> Position:
 
 
 def _refusals(sequence: Sequence[Item]) -> Iterator[str]:
-    last_move = max((index for index, item in enumerate(sequence) if isinstance(item, Move)), default=0)
-    for index, item in enumerate(sequence):
+    for item in sequence:
         if isinstance(item, items.Unsupported):
             yield f"item {item.number}: {item.reason}"
-        elif isinstance(item, (items.Land, items.Return)) and _goes_on(sequence[index + 1 : last_move + 1]):
-            kind = "a landing" if isinstance(item, items.Land) else "a return to launch, which lands,"
-            yield f"item {item.number}: {kind} is supported only at the end, since dronerl neither lands nor takes off"
         elif isinstance(item, items.Orbit) and not (abs(item.radius) >= 1 and 0 < item.turns <= 100):
             yield f"item {item.number}: a loiter in circles needs a radius of 1 m or more, and up to 100 turns"
 
@@ -138,20 +175,4 @@ def _skipped(sequence: Iterable[Item]) -> list[str]:
     for item in sequence:
         if isinstance(item, items.Ancillary):
             numbers[item.name].append(item.number)
-        elif isinstance(item, items.CameraTrigger):
-            numbers["camera triggers, so no pictures are taken"].append(item.number)
-        elif isinstance(item, items.PointOfInterest):
-            numbers["points of interest"].append(item.number)
-        if isinstance(item, Move) and item.heading is not None:
-            numbers["headings"].append(item.number)
-        if isinstance(item, items.WaypointItem) and item.acceptance_radius:
-            numbers["acceptance and corner radii, for flight.arrival_radius"].append(item.number)
     return [f"{name} ({numbered(found)})" for name, found in numbers.items()]
-
-
-def _ending(last: Move) -> list[str]:
-    if isinstance(last, items.Land):
-        return [f"It does not land: item {last.number} ends in a hover over the spot, and the pilot lands."]
-    if isinstance(last, items.Return):
-        return [f"It does not land: item {last.number} returns along the route and hovers, and the pilot lands."]
-    return []

@@ -1,4 +1,4 @@
-"""Straight legs that stand in for circles, curves, steep climbs and the way home."""
+"""Straight legs that stand in for circles, curves and steep climbs."""
 
 from __future__ import annotations
 
@@ -10,8 +10,6 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.safety.geofence.geofence import Geofence
 
 CHORD_ERROR = 0.3  # m between a curve and its legs
-BESIDE_THE_ROUTE = 15.0  # m from the way out, within which the way home may cut across
-SAMPLE_STEP = 2.0  # m
 FREE_CLIMB = 0.5  # m that the aircraft rises or sinks without having looked there
 SLOPE_SHARE = 0.6  # of the angle that the camera sees above or below the horizon
 SHORTEST_RUN, LONGEST_RUN = 6.0, 12.0  # m of one side of a switchback
@@ -41,32 +39,6 @@ def _tangent(into: np.ndarray, out_of: np.ndarray) -> np.ndarray:
     """No longer than the shorter leg, so that the curve never loops or swings wide."""
     lengths = math.hypot(*into), math.hypot(*out_of)
     return (into / (lengths[0] or 1.0) + out_of / (lengths[1] or 1.0)) / 2 * min(lengths)
-
-
-def way_home(outward: np.ndarray) -> list[np.ndarray]:
-    """Back through these points to the first, leaving out those that a shortcut beside the route can."""
-    back, here = [], len(outward) - 1
-    while here:
-        stride = here
-        while stride > 1 and not _beside(outward, outward[here], outward[here - stride]):
-            stride //= 2
-        here -= stride
-        back.append(outward[here])
-    return back
-
-
-def _beside(route: np.ndarray, start: np.ndarray, end: np.ndarray) -> bool:
-    """Whether a shortcut stays near the route's legs. It is tried a piece at a time, since most fail early."""
-    samples = np.linspace(start, end, math.ceil(math.dist(start, end) / SAMPLE_STEP) + 2)
-    lows, highs = np.minimum(route[:-1], route[1:]), np.maximum(route[:-1], route[1:])
-    for piece in np.array_split(samples, math.ceil(len(samples) / 20)):
-        near = (lows < piece.max(axis=0) + BESIDE_THE_ROUTE) & (highs > piece.min(axis=0) - BESIDE_THE_ROUTE)
-        indexes = np.flatnonzero(near.all(axis=1))
-        offsets, legs = piece[:, None] - route[indexes], route[indexes + 1] - route[indexes]
-        along = np.clip((offsets * legs).sum(axis=2) / np.maximum((legs**2).sum(axis=1), 1e-12), 0, 1)
-        if not (np.linalg.norm(offsets - along[..., None] * legs, axis=2) <= BESIDE_THE_ROUTE).any(axis=1).all():
-            return False
-    return True
 
 
 class Switchbacks:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -17,6 +19,9 @@ def draw_mission(route: Route, axes: Axes, fence: FenceShape) -> Figure:
     figure = Figure(figsize=(9, 9))
     margins = {"left": 0.09, "right": 0.97, "bottom": 0.06, "top": 0.95, "hspace": 0.16}
     above, side = figure.subplots(2, height_ratios=(4, 1), gridspec_kw=margins)
+    if route.points[-1].home and len(route.points) > 1:
+        above.plot(*route.corners[-2:, :2].T, ":", color=BLUE, label="return, by the way it came")
+        route = route.outward
     corners = route.corners
     added = np.array([False, *(bool(point.added_for) for point in route.points)])
     along = np.append(0.0, np.cumsum(np.hypot(*route.legs[:, :2].T)))
@@ -33,6 +38,9 @@ def draw_mission(route: Route, axes: Axes, fence: FenceShape) -> Figure:
         numbers.setdefault((round(point.position[0], 1), round(point.position[1], 1)), {})[str(point.number)] = None
     for place, here in numbers.items():
         above.annotate(", ".join(here), place, xytext=(5, 5), textcoords="offset points")
+    if faced := [point for point in route.points if math.isfinite(point.yaw)]:
+        x, y, yaws = np.array([(*point.position[:2], point.yaw) for point in faced]).T
+        above.quiver(x, y, np.cos(yaws), np.sin(yaws), color=ORANGE, width=0.004, scale=25, zorder=3)
     draw_zones(above, (*route.zones, *fence.zones))
     for zone in route.zones:
         above.update_datalim(np.vstack([zone.vertices - zone.radius, zone.vertices + zone.radius]))

@@ -10,8 +10,10 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import shape_about
 from dronerl_core.safety.messages import FenceShape
 from dronerl_tools.missions import check
+from dronerl_tools.missions.bookmark import Bookmark
+from dronerl_tools.missions.frame import Anchor
 from dronerl_tools.missions.itinerary import Itinerary
-from dronerl_tools.missions.route import Anchor, Route, route_of
+from dronerl_tools.missions.route import Route, route_of
 
 if TYPE_CHECKING:
     from dronerl_nodes.operator.client import Client
@@ -25,17 +27,17 @@ class Site(NamedTuple):
     settings: Settings
 
 
-def site_of(client: Client, height: float | None = None) -> Site:
-    """`height` is the aircraft's above take-off, if it cannot tell."""
-    settings, anchor, fence = client.settings(), _anchor(client, height), client.status.map_fence
+def site_of(client: Client, height: float | None = None, rise: float = 0.0) -> Site:
+    """`height` is the aircraft's above take-off, if it cannot tell. `rise` is that of a take-off still to come."""
+    settings, anchor, fence = client.settings(), _anchor(client, height).raised(rise), client.status.map_fence
     if not fence.zones:
         fence = shape_about([*anchor.position, anchor.yaw + anchor.heading], settings.fence)
     return Site(anchor, fence, settings)
 
 
-def checked_route(itinerary: Itinerary, site: Site) -> Route:
+def checked_route(itinerary: Itinerary, site: Site, bookmark: Bookmark | None = None) -> Route:
     """It needs no client, and may take seconds."""
-    route = route_of(itinerary, *site)
+    route = route_of(itinerary, *site, bookmark)
     check.refuse_unflyable(route, site.fence, site.settings)
     return route
 

@@ -34,6 +34,10 @@ def outcome_of(flight: RecordedFlight) -> Outcome | None:
     last = next((each for each in flight.statuses[engaged[-1] + 1 :] if not each.alarm), None)
     if last is None or last.state is not State.RELEASED:
         return Outcome(f"{goal.text} The recording ends before the pilot has control again.", False)
+    if last.released_by == Event.LANDED.name:
+        why = next((each.progress.returning for each in reversed(flight.mission_statuses) if each.engagement), "")
+        landed = f"Landed after {last.time - starts[-1]:.1f} s." if starts else "Landed."
+        return Outcome(f"Returned home {why}. {landed}" if why else landed, not why)
     orderly = last.released_by == Event.OPERATOR_RELEASED.name
     return Outcome(f"{goal.text} {last.summary}.", orderly and (goal.good or by_operator))
 

@@ -10,7 +10,7 @@ from typing import Iterator
 import numpy as np
 
 from dronerl_core.common.messages import Phase, Progress
-from dronerl_core.safety.events import Event
+from dronerl_core.safety.events import ORDERLY
 from dronerl_core.safety.messages import State
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.report.analysis import Track
@@ -81,7 +81,7 @@ def _state_changes(flight: RecordedFlight) -> list[Entry]:
         if now != before:
             before = now
             held = status.state is State.HOLD and "Holding" in status.summary  # and not braking before a release
-            unasked = status.state is State.RELEASED and Event.OPERATOR_RELEASED.words not in status.summary
+            unasked = status.state is State.RELEASED and status.released_by not in ORDERLY
             kind, trouble = Kind.HOLD if held else Kind.AUTHORITY, held or unasked or status.alarm
             entries.append(Entry(status.time, status.time, kind, status.summary, trouble))
     return entries

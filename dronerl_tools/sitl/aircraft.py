@@ -21,7 +21,7 @@ from dronerl_tools.sitl.builds import GROUND_STATION_PORT, SWITCH_POSITION, Buil
 from dronerl_tools.sitl.truth import Track
 
 RADIO_PERIOD = 0.02
-STATUS_RATES = {"HEARTBEAT": 10, "SYSTEM_TIME": 2}  # Hz
+STATUS_RATES = {"HEARTBEAT": 10, "SYSTEM_TIME": 2, "SYS_STATUS": 2}  # Hz
 TRUTH_RATE = 50
 GROUND_STATION = 255
 
@@ -80,6 +80,11 @@ class Aircraft:
         return bool(self.heard["HEARTBEAT"].base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
 
     @property
+    def ready_to_arm(self) -> bool:
+        status = self.heard.get("SYS_STATUS")
+        return bool(status and status.onboard_control_sensors_health & mavlink.MAV_SYS_STATUS_PREARM_CHECK)
+
+    @property
     def mode(self) -> tuple[int, int]:
         return self.build.firmware.mode_of(self.heard["HEARTBEAT"].custom_mode)
 
@@ -87,8 +92,8 @@ class Aircraft:
     def mode_name(self) -> str:
         return str(mavutil.mode_string_v10(self.heard["HEARTBEAT"]))
 
-    def command(self, command: int, *values: float) -> None:
-        self.send("command_long", self.system, 1, command, 0, *(*values, 0, 0, 0, 0, 0, 0, 0)[:7])
+    def command(self, command: float, *values: float) -> None:
+        self.send("command_long", self.system, 1, int(command), 0, *(*values, 0, 0, 0, 0, 0, 0, 0)[:7])
 
     def ask_for_heartbeat(self) -> None:
         """PX4 streams only one a second."""

@@ -14,9 +14,9 @@ from typing import Any, Mapping, Sequence
 
 from dronerl_core.common.errors import InputError
 from dronerl_nodes.links import firmware
+from dronerl_sim.sensors.gps import ORIGIN
 
 GROUND_STATION_PORT = 14550
-HOME = (47.397742, 8.545594, 488.0)  # degrees and metres
 SWITCH_POSITION, SWITCH_ALTITUDE = 1000, 2000  # the pulses of the mode switch, on channel 5
 
 
@@ -32,9 +32,12 @@ class Build(abc.ABC):
     vision_only: Mapping[str, float]
     link_port: int
     gps_switch: Mapping[str, tuple[int, int]] = {}  # off and on, under each release's name; else by injected failure
+    sprung_throttle: Mapping[str, float] = {}  # so that it arms with the stick centred
+    battery_change: Sequence[float] = ()  # the command, unless stopping the motors does it
 
-    def __init__(self, binary: Path, instance: int) -> None:
-        self.binary, self.instance = binary, instance
+    def __init__(self, binary: Path, instance: int, home: Sequence[float] = ORIGIN) -> None:
+        """`home` is the latitude, longitude and altitude at which it stands."""
+        self.binary, self.instance, self.home = binary, instance, home
         self.leftovers: list[Path] = []  # outside its folder
 
     @abc.abstractmethod
@@ -58,6 +61,8 @@ class ArduCopter(Build):
     truth, earth_radius = "SIM_STATE", 6_378_100.0
     link_port = 14551
     gps_switch = {"SIM_GPS_DISABLE": (1, 0), "SIM_GPS1_ENABLE": (0, 1)}
+    sprung_throttle = {"PILOT_THR_BHV": 1}
+    battery_change = (42651, 1, 100)  # MAV_CMD_BATTERY_RESET
     RADIO_PORT = 5501
     wiring = {
         "FRAME_CLASS": 1,
@@ -77,7 +82,7 @@ class ArduCopter(Build):
         (folder / "defaults.parm").write_text("".join(f"{name} {value}\n" for name, value in parameters.items()))
         command = [
             *(str(self.binary), "--model", "x", "--speedup", "1", "--defaults", "defaults.parm"),
-            *("--home", ",".join(map(str, (*HOME, 0))), "--rc-in-port", str(self.RADIO_PORT)),
+            *("--home", ",".join(map(str, (*self.home, 0))), "--rc-in-port", str(self.RADIO_PORT)),
             *("--serial0", f"udpclient:127.0.0.1:{GROUND_STATION_PORT}"),
             *("--serial1", f"udpclient:127.0.0.1:{self.link_port}"),
         ]
@@ -110,9 +115,9 @@ class Px4(Build):
     }
     vision_only = {"EKF2_GPS_CTRL": 0, "EKF2_HGT_REF": 0, "EKF2_EV_CTRL": 1}
 
-    def __init__(self, binary: Path, instance: int) -> None:
+    def __init__(self, binary: Path, instance: int, home: Sequence[float] = ORIGIN) -> None:
         """The instance number keeps its lock and socket in /tmp apart from any other PX4's."""
-        super().__init__(binary, instance)
+        super().__init__(binary, instance, home)
         self.leftovers = [Path(f"/tmp/px4_lock-{instance}"), Path(f"/tmp/px4-sock-{instance}")]
         self._scripts = binary.parent.parent / "etc"
         if not (self._scripts / "init.d-posix" / "rcS").is_file():
@@ -122,7 +127,7 @@ class Px4(Build):
         options = ("-d", "-i", str(self.instance), "-w", str(folder), str(self._scripts))
         return [
             ["env", "PX4_SIM_MODEL=none_iris", str(self.binary), *options],
-            [sys.executable, "-m", "dronerl_tools.sitl.px4_quadcopter", str(4560 + self.instance)],
+            [sys.executable, "-m", "dronerl_tools.sitl.px4_quadcopter", *map(str, (4560 + self.instance, *self.home))],
         ]
 
     def send_radio(self, mav: Any, system: int, pulses: Sequence[int]) -> None:

@@ -13,7 +13,7 @@ from dronerl_core.common.frames import length, wrap, yaw_of
 from dronerl_nodes.links.mavlink_vehicle import HAS_POSITION
 from dronerl_nodes.ros import spinning
 from dronerl_tools.sitl.aircraft import Aircraft
-from dronerl_tools.sitl.builds import HOME, SWITCH_ALTITUDE, SWITCH_POSITION
+from dronerl_tools.sitl.builds import SWITCH_ALTITUDE, SWITCH_POSITION
 from dronerl_tools.sitl.truth import rotation_in
 
 PATIENCE = 120.0  # s; ArduPilot takes most of a minute to trust its GPS
@@ -77,7 +77,7 @@ class Pilot:
             return bool(estimate and estimate.flags & HAS_POSITION)
 
         if set_origin:
-            origin = round(HOME[0] * 1e7), round(HOME[1] * 1e7), round(HOME[2] * 1e3)
+            origin = (round(part * scale) for part, scale in zip(aircraft.build.home, (1e7, 1e7, 1e3)))
             aircraft.send("set_gps_global_origin", aircraft.system, *origin)
         self.wait(known, "find its position")
 
@@ -91,6 +91,17 @@ class Pilot:
             period=1.0,
         )
         self.hover_at(height, yaw)
+
+    def stand_by(self) -> None:
+        """For the computer to take off: in position mode, with the throttle brought up to the centre."""
+        self._aircraft.sticks.update(throttle=-1.0)
+        self.take_over()
+        self._aircraft.sticks.update(throttle=0.0)
+        self.pause(0.5)
+
+    def change_battery(self) -> None:
+        if self._aircraft.build.battery_change:
+            self._aircraft.command(*self._aircraft.build.battery_change)
 
     def hover_at(self, height: float, yaw: float | None = None) -> None:
         """At that z of the world, with the nose that far counter-clockwise from east, and the sticks centred."""

@@ -1,4 +1,4 @@
-"""A quadcopter for PX4 to fly, on its MAVLink simulator interface. Run as a process, with that interface's port.
+"""A quadcopter for PX4 to fly, on its MAVLink simulator interface. Its arguments are that interface's port, and home.
 
 PX4's built-in simulator cannot keep to real time, since it never makes up for a late step, and has several times a
 real aircraft's drag and noise. This one owns PX4's clock.
@@ -18,7 +18,7 @@ import numpy as np
 from pymavlink.dialects.v20 import common as mavlink
 from transforms3d.quaternions import qmult, quat2mat
 
-from dronerl_tools.sitl.builds import HOME, Px4
+from dronerl_tools.sitl.builds import Px4
 
 STEP = 0.004  # s
 GRAVITY = np.array([0.0, 0.0, 9.81])
@@ -28,7 +28,7 @@ DRAG, TURN_DRAG = 0.15, 0.01  # per s; N m per rad/s
 # Forward, right, and yaw torque for each newton of thrust: the rotors of PX4's `none_iris` airframe.
 ROTORS = np.array([(0.1515, 0.245, 0.05), (-0.1515, -0.1875, 0.05), (0.1515, -0.245, -0.05), (-0.1515, 0.1875, -0.05)])
 TORQUES = np.array([-ROTORS[:, 1], ROTORS[:, 0], ROTORS[:, 2]])
-MAGNETIC_FIELD = np.array([0.215, 0.012, 0.431])  # gauss, north, east and down, at HOME
+MAGNETIC_FIELD = np.array([0.211, -0.039, 0.461])  # gauss, north, east and down, at the simulator's origin
 NOISE = np.array([0.1] * 3 + [0.005] * 3 + [0.003] * 3 + [0.01])  # m/s², rad/s, gauss, hPa
 IMU_FIELDS, ALL_FIELDS = 0x3F, 0x1BFF
 SLOW_EVERY, GPS_EVERY = 5, 25  # steps
@@ -58,17 +58,17 @@ class Quadcopter:
         self.rotation = quat2mat(self.attitude.tolist())
 
 
-def send_sensors(mav: Any, body: Quadcopter, step: int, random: np.random.Generator) -> None:
+def send_sensors(mav: Any, body: Quadcopter, home: Sequence[float], step: int, random: np.random.Generator) -> None:
     microseconds, (north, east, down) = round(step * STEP * 1e6), body.position.tolist()
-    altitude, slow = HOME[2] - down, step % SLOW_EVERY == 0
+    altitude, slow = home[2] - down, step % SLOW_EVERY == 0
     pressure = 1013.25 * (1 - altitude / 44_330) ** 5.255
     true = (*(body.acceleration - GRAVITY) @ body.rotation, *body.rates, *MAGNETIC_FIELD @ body.rotation, pressure)
     measured = (true + NOISE * random.standard_normal(len(NOISE))).tolist()
     mav.hil_sensor_send(microseconds, *measured, 0.0, altitude, 15.0, ALL_FIELDS if slow else IMU_FIELDS)
     if not slow:
         return
-    latitude = HOME[0] + math.degrees(north / Px4.earth_radius)
-    longitude = HOME[1] + math.degrees(east / Px4.earth_radius / math.cos(math.radians(HOME[0])))
+    latitude = home[0] + math.degrees(north / Px4.earth_radius)
+    longitude = home[1] + math.degrees(east / Px4.earth_radius / math.cos(math.radians(home[0])))
     place = round(latitude * 1e7), round(longitude * 1e7), round(altitude * 1e3)
     velocity = [round(100 * speed) for speed in body.velocity.tolist()]
     mav.hil_state_quaternion_send(microseconds, body.attitude, *body.rates, *place, *velocity, 0, 0, 0, 0, 0)
@@ -77,7 +77,7 @@ def send_sensors(mav: Any, body: Quadcopter, step: int, random: np.random.Genera
         mav.hil_gps_send(microseconds, mavlink.GPS_FIX_TYPE_3D_FIX, *place, 50, 80, speed, *velocity, 65535, 14)
 
 
-def serve(connection: socket.socket) -> None:
+def serve(connection: socket.socket, home: Sequence[float]) -> None:
     """In lockstep: each step waits for PX4's answer, and a late one is made up for."""
     mav = mavlink.MAVLink(connection.makefile("wb", buffering=0), srcSystem=1, srcComponent=51)
     mav.robust_parsing = True
@@ -85,7 +85,7 @@ def serve(connection: socket.socket) -> None:
     step, due = 0, time.monotonic()
     while True:
         step += 1
-        send_sensors(mav, body, step, random)
+        send_sensors(mav, body, home, step, random)
         answered = False
         while not answered and select.select([connection], [], [], 0.1 if commands else STEP / 2)[0]:
             if not (data := connection.recv(4096)):
@@ -102,7 +102,7 @@ def main() -> None:
     with socket.create_server(("127.0.0.1", int(sys.argv[1]))) as server, contextlib.suppress(ConnectionError):
         connection, _ = server.accept()
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        serve(connection)
+        serve(connection, [float(part) for part in sys.argv[2:5]])
 
 
 if __name__ == "__main__":

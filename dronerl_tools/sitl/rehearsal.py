@@ -16,14 +16,18 @@ import psutil
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import length, turned
+from dronerl_core.common.geodesy import degrees_at
 from dronerl_core.common.messages import Phase, Waypoint
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.events import Event
+from dronerl_core.safety.state_machine import FLYING, MANOEUVRING
 from dronerl_nodes.operator.client import Client, Goal
 from dronerl_nodes.ros import spinning, topics
 from dronerl_nodes.ros.runtime import GraphNode
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
 from dronerl_sim.evaluation import flight as rules
 from dronerl_sim.scenarios import Scenario
+from dronerl_sim.sensors.gps import ORIGIN
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
 from dronerl_tools.flying.launched import Launched, private_domain
 from dronerl_tools.sitl.aircraft import Aircraft
@@ -52,22 +56,25 @@ class Plan:
     gps: bool
     joystick: bool
     out: Path
+    on_ground: bool = False  # the pilot does not take off
 
 
 @contextlib.contextmanager
-def airborne(plan: Plan) -> Iterator[Rehearsal]:
-    """Hovering at the scenario's start, under the pilot. Call `leave_the_network` first."""
+def ready(plan: Plan) -> Iterator[Rehearsal]:
+    """Hovering at the scenario's start or standing beneath it, under the pilot. Call `leave_the_network` first."""
     with contextlib.ExitStack() as cleanup:
-        build = plan.build(plan.binary, cleanup.enter_context(private_domain()))
+        home = *degrees_at(plan.scenario.start[0], plan.scenario.start[1], ORIGIN), ORIGIN[2]
+        build = plan.build(plan.binary, cleanup.enter_context(private_domain()), home)
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="dronerl-sitl-")))
         cleanup.enter_context(spinning.ros_context([]))
-        parameters = {**build.wiring, **({} if plan.gps else build.vision_only), **plan.parameters}
+        wiring = {**build.wiring, **(build.sprung_throttle if plan.on_ground else {})}
+        parameters = {**wiring, **({} if plan.gps else build.vision_only), **plan.parameters}
         parameters.update(build.radio_switch(on=False) if plan.joystick else {})
         resting = plan.scenario.take_off + (0.0, 0.0, RESTING_HEIGHT)
         aircraft = Aircraft(build, parameters, folder, plan.out / "firmware.log", resting, plan.joystick)
         cleanup.callback(aircraft.close)
         rehearsal = cleanup.enter_context(contextlib.closing(Rehearsal(plan, aircraft)))
-        rehearsal.take_off(parameters)
+        rehearsal.prepare(parameters)
         yield rehearsal
 
 
@@ -94,6 +101,11 @@ class Rehearsal:
         return self._simulation.least_clearance
 
     @property
+    def remarks(self) -> list[str]:
+        """What the firmware has told its ground station."""
+        return self._aircraft.remarks
+
+    @property
     def pace(self) -> float:
         """The firmware's seconds for each real one, since take-off."""
         (firmware_then, then), (firmware_now, now) = self._clocks_at_take_off, self._clocks()
@@ -105,7 +117,7 @@ class Rehearsal:
         self._client.close()
         self._node.destroy_node()
 
-    def take_off(self, parameters: Mapping[str, float]) -> None:
+    def prepare(self, parameters: Mapping[str, float]) -> None:
         plan, pilot = self._plan, self._pilot
         spare = Simulation(plan.scenario, self._settings.camera, plan.heading)  # loads the kernels, and draws a heading
         spare.advance(LONGEST_STEP)
@@ -119,7 +131,11 @@ class Rehearsal:
         self._start_camera()
         self._start_graph()
         pilot.wait_for_position(set_origin=not plan.gps)
-        pilot.take_off(plan.scenario.start[2], spare.airframe.yaw)
+        if plan.on_ground:
+            self._stand_by()
+        else:
+            pilot.take_off(plan.scenario.start[2], spare.airframe.yaw)
+            self._simulation.near_the_ground = False
         self._simulation.least_clearance = math.inf  # until now it stood on the ground
         self.path.clear()
         self._clocks_at_take_off = self._clocks()
@@ -131,6 +147,15 @@ class Rehearsal:
         spinning.spin_until(lambda: process.poll() is not None, 5.0)  # Ctrl-C reached it too, and it releases first
         process.terminate()
         return process.wait()
+
+    def change_battery(self) -> bool:
+        """If the motors are off. The computer loses its power meanwhile, so the launch starts again."""
+        if not self._pilot.wait(lambda: not self._aircraft.armed, seconds=2.0):  # PX4's heartbeat comes once a second
+            return False
+        self._pilot.change_battery()
+        self._start_graph()
+        self._stand_by()
+        return True
 
     def settle(self) -> None:
         """A moment more, so that even the shortest rehearsal has a path and a pace."""
@@ -205,6 +230,12 @@ class Rehearsal:
         if fault in ("pipeline", "supervisor", "bridge"):
             self._start_graph()
 
+    def _stand_by(self) -> None:
+        aircraft, client = self._aircraft, self._client
+        self._pilot.stand_by()
+        self._pilot.wait(lambda: aircraft.ready_to_arm, "pass its pre-arm checks")
+        self._pilot.wait(lambda: client.status.refusals == (Event.ON_GROUND.words,), seconds=READY_WAIT)
+
     def _inject(self, fault: str) -> None:
         assert self._launch
         if fault == "switch":
@@ -243,10 +274,14 @@ class Rehearsal:
     def _follow_firmware(self) -> None:
         simulation = self._simulation
         due = int((time.time() - self._epoch - simulation.time) / LONGEST_STEP)
+        state = self._client.status.state if self._client.status else None
+        # From a take-off or a landing of the computer's, until it next flies.
+        if state in (*MANOEUVRING, *FLYING) or not self._aircraft.armed:
+            simulation.near_the_ground = state not in FLYING
         for _ in range(due):
             simulation.advance(LONGEST_STEP)
-            state = *simulation.airframe.position, length(simulation.airframe.velocity)
-            self.path.append((simulation.time, *state, simulation.least_clearance))
+            motion = *simulation.airframe.position, length(simulation.airframe.velocity)
+            self.path.append((simulation.time, *motion, simulation.least_clearance))
         if due:
             self._camera.publish()
 

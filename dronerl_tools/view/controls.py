@@ -135,21 +135,19 @@ class Controls:
 
     def _fly_mission(self, request: Request) -> None:
         route = self._previews.route_to_fly(request.values.get("preview"), self._client.wait_for_mission())
-        self._start(request.page, lambda: MissionRun(self._client, route, self._settings))
+        self._start(request.page, lambda: MissionRun(self._client, route))
         self._route = route
         self._previews.discard()
 
     def _pause(self, _: Request) -> None:
-        if self._on_a_mission:
-            self._goal.pause()
-        elif not self._client.pause():
+        if not self._client.pause():
             raise InputError("there is no goal to pause")
 
     def _resume(self, request: Request) -> None:
-        if not self._on_a_mission and self._client.wait_for_mission().progress.phase in (Phase.IDLE, Phase.ARRIVED):
+        if self._client.wait_for_mission().progress.phase in (Phase.IDLE, Phase.ARRIVED):
             raise InputError("there is no goal to resume")
         self._take_over(request.page)
-        (self._goal if self._on_a_mission else self._client).resume()
+        self._client.resume()
 
     def _start(self, page: str, start: Callable[[], Any]) -> None:
         """A goal that is refused leaves the one being flown as it was, and its operator too."""
@@ -196,7 +194,7 @@ class Controls:
         was_closed = self._operator_closed
         self._operator_closed = bool(self.operator) and self.operator not in self._pages
         if self._operator_closed and not was_closed:  # The supervisor waits a second before it calls an operator lost.
-            (self._goal if self._on_a_mission else self._client).pause()
+            self._client.pause()
         if self._on_a_mission:
             self._goal.poll()
         if self._goal and self._goal.outcome:
@@ -204,7 +202,7 @@ class Controls:
 
     def _conclude(self) -> None:
         """A release says its own reason, in the status."""
-        goal, lines = self._goal, self._goal.account() if self._on_a_mission else []
+        goal, lines = self._goal, self._goal.tally.account() if self._on_a_mission else []
         if goal and goal.outcome not in ("", "released"):
             lines.insert(0, f"{goal.outcome.capitalize()}: {goal.reason}.")
         self._say(" ".join(lines), bad=bool(goal) and goal.outcome != "arrived")

@@ -102,7 +102,7 @@ def run_part(run: MissionRun, route: Route, localization: Localization) -> str:
     ahead = route.points[progress.waypoint :][:MOST_AHEAD]
     shown = {
         **_drawn(dataclasses.replace(route, points=ahead), localization),
-        "doing": "Paused" if progress.phase is Phase.PAUSED else "Holding" if run.holding else "",
+        "doing": "Paused" if progress.phase is Phase.PAUSED else progress.doing.capitalize(),
         "paused": progress.phase is Phase.PAUSED,
         "leg": f"item {ahead[0].number} of {route.points[-1].number}",
         "distance_left": progress.distance_left,

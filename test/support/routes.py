@@ -9,9 +9,10 @@ from plans import HOME
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import shape_about
 from dronerl_tools.missions.formats import read_mission
+from dronerl_tools.missions.frame import Anchor
 from dronerl_tools.missions.itinerary import itinerary_of
 from dronerl_tools.missions.options import Options
-from dronerl_tools.missions.route import Anchor, route_of
+from dronerl_tools.missions.route import route_of
 
 WIDE = Settings.from_values({"fence.radius": 1000, "fence.floor": 100, "fence.ceiling": 100})
 # Hovering 4 m over home, so that the odometry frame is east, north and height above take-off.

@@ -22,7 +22,8 @@ def read_mission(path: str | Path, options: Options | None = None) -> MissionPla
             return _from_kmz(containers.Archive(content), options)
         if content.startswith(XML_STARTS):
             return _from_xml(containers.parse_xml(content), options)
-        if content.startswith((b"{", b"[")) or Path(path).suffix.lower() in (".plan", ".json", ".geojson"):
+        named_json = Path(path).suffix.lower() in (".plan", ".json", ".geojson") and not waypoints.HEADER.match(text)
+        if content.startswith((b"{", b"[")) or named_json:
             return _from_json(containers.parse_json(text), options)
         if waypoints.HEADER.match(text) or Path(path).suffix.lower() == ".waypoints":
             return waypoints.read(text, options)

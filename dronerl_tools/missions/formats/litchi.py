@@ -18,12 +18,21 @@ COLUMNS = re.compile(
     r"|poi_(latitude|longitude|altitude|altitudemode)|photo_(time|dist)interval"
 )
 DATUMS = {0: Datum.HOME, 1: Datum.TERRAIN}
-NO_ACTION, STAY, PHOTO = -1, 0, 1
-ANCILLARY = {2: "camera settings and video", 3: "camera settings and video", 4: "headings", 5: "gimbal commands"}
+NO_ACTION, STAY, PHOTO, ROTATE = -1, 0, 1, 4
+ANCILLARY = {2: "camera settings and video", 3: "camera settings and video", 5: "gimbal commands"}
 
 
 def recognises(sheet: Sheet) -> bool:
     return bool({"rotationdir", "gimbalmode", "actiontype1"} & set(sheet.names))
+
+
+def by_position(sheet: Sheet) -> Sheet:
+    """Litchi takes the actions' columns in pairs as they come, so a slip in their headings goes unnoticed there."""
+    columns = [column for column, name in enumerate(sheet.names) if re.fullmatch(r"action(type|param)\d+", name)]
+    names = list(sheet.names)
+    if len({names[column] for column in columns}) < len(columns) == 30 and columns[-1] - columns[0] == 29:
+        names[columns[0] : columns[-1] + 1] = [f"action{part}{n}" for n in range(1, 16) for part in ("type", "param")]
+    return dataclasses.replace(sheet, names=names)
 
 
 def items(sheet: Sheet, waypoints: Sequence[WaypointItem], lengths: Mapping[str, float]) -> Iterator[Item]:
@@ -39,19 +48,16 @@ def items(sheet: Sheet, waypoints: Sequence[WaypointItem], lengths: Mapping[str,
         position = waypoint.position
         if position.datum is Datum.UNSTATED:
             position = dataclasses.replace(position, datum=DATUMS[mode])
+        place = row.get("poi_latitude", 0.0), row.get("poi_longitude", 0.0)
+        yield kinds.PointOfInterest(number, Position(place) if any(place) else None)
         yield dataclasses.replace(waypoint, position=position, speed=0.0)
         yield kinds.ChangeSpeed(number, waypoint.speed)  # It is that of the leg that leaves the waypoint.
         yield from _actions(number, row)
         if row.get("gimbalmode"):
             yield kinds.Ancillary(number, "gimbal commands")
-        if row.get("poi_latitude") or row.get("poi_longitude"):
-            place = row.get("poi_latitude", 0.0), row.get("poi_longitude", 0.0)
-            datum = DATUMS.get(row.get("poi_altitudemode", 0), Datum.UNSTATED)
-            yield kinds.PointOfInterest(number, Position(place, row.get("poi_altitude"), datum))
-        if row.get("photo_distinterval", 0) > 0:
-            yield kinds.CameraTrigger(number, metres=row["photo_distinterval"])
-        if row.get("photo_timeinterval", 0) > 0:
-            yield kinds.CameraTrigger(number, seconds=row["photo_timeinterval"])
+        # An interval is for the leg that leaves the waypoint, and -1 is none.
+        metres, seconds = (max(row.get(f"photo_{kind}interval", 0.0), 0.0) for kind in ("dist", "time"))
+        yield kinds.CameraTrigger(number, metres, seconds)
 
 
 def _actions(number: int, row: Mapping[str, float]) -> Iterator[Item]:
@@ -64,6 +70,8 @@ def _actions(number: int, row: Mapping[str, float]) -> Iterator[Item]:
                 yield kinds.Loiter(number, seconds=milliseconds / 1000)
         elif action == PHOTO:
             yield kinds.CameraTrigger(number)
+        elif action == ROTATE:
+            yield kinds.Loiter(number, heading=row.get(name.replace("type", "param"), 0.0), seconds=0.0)
         elif action in ANCILLARY:
             yield kinds.Ancillary(number, ANCILLARY[int(action)])
         else:

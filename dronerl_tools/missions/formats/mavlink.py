@@ -13,12 +13,12 @@ from dronerl_tools.missions.items import Datum, Item, Position
 WAYPOINT, LOITER_UNLIMITED, LOITER_TURNS, LOITER_TIME, RETURN, LAND, TAKE_OFF = range(16, 23)
 LOITER_TO_ALTITUDE, SPLINE, DELAY, JUMP, CHANGE_SPEED, TAG, JUMP_TO_TAG = 31, 82, 93, 177, 178, 600, 601
 ROI_LOCATION, ROI_NONE, ROI, DIGICAM, TRIGGER_DISTANCE, TRIGGER_INTERVAL = 195, 197, 201, 203, 206, 214
-START_CAPTURE, STOP_CAPTURE = 2000, 2001
+NAV_ROI, YAW, START_CAPTURE, STOP_CAPTURE = 80, 115, 2000, 2001
 MOVES = (WAYPOINT, LOITER_UNLIMITED, LOITER_TURNS, LOITER_TIME, LAND, TAKE_OFF, LOITER_TO_ALTITUDE, SPLINE)
+AS_ARDUCOPTER_READS = {84: TAKE_OFF, 85: LAND}  # VTOL_TAKEOFF and VTOL_LAND
 FENCE_POINTS = range(5000, 5005)
 ANCILLARY = {
-    "headings": (115,),
-    "points of interest": (80, 196, 198),
+    "points of interest that are no fixed place": (196, 198),
     "delays of the commands that follow": (112, 114),
     "camera settings and video": (200, 202, 530, 531, 532, 2003, 2500, 2501),
     "gimbal commands": (204, 205, 220, 1000, 1001),
@@ -47,6 +47,8 @@ class Row(NamedTuple):
 def translate(rows: Sequence[Row], ardupilot: bool, usual_speed: float = 0.0) -> Iterator[Item]:
     tags = {row.params[0]: row.number for row in reversed(rows) if row.command == TAG}
     for row in rows:
+        if ardupilot:
+            row = row._replace(command=AS_ARDUCOPTER_READS.get(row.command, row.command))
         if row.waits and not ardupilot:  # which never waits
             yield items.Unsupported(row.number, "waiting for the operator (autoContinue false) is not supported")
         elif row.command in MOVES:
@@ -82,7 +84,9 @@ def _move(row: Row, ardupilot: bool) -> Item:
     if position.place is None and not ardupilot:
         raise InputError(f"item {number}: a waypoint needs a latitude and a longitude")
     acceptance = max(second, abs(radius))
-    return items.WaypointItem(number, position, 0.0, heading, first, acceptance, curved=command == SPLINE)
+    return items.WaypointItem(
+        number, position, heading=heading, hold=first, acceptance_radius=acceptance, curved=command == SPLINE
+    )
 
 
 def _position(row: Row, ardupilot: bool) -> Position | None:
@@ -116,7 +120,11 @@ def _command(row: Row, usual_speed: float) -> Item:
         return items.Unsupported(number, "a delay until a time of day is not supported; give it in seconds")
     if command == CHANGE_SPEED:
         return _change_speed(row, usual_speed)
-    if command in (ROI_LOCATION, ROI_NONE, ROI):
+    if command == YAW:
+        if row.params[3] > 0 or math.isnan(first):
+            return items.Ancillary(number, "turns by an angle, and not to a heading")
+        return items.Loiter(number, heading=first, seconds=0.0)
+    if command in (ROI_LOCATION, ROI_NONE, ROI, NAV_ROI):
         position = None if command == ROI_NONE else _position(row, ardupilot=False)
         return items.PointOfInterest(number, position if position and position.place else None)
     if command == DIGICAM or (command == START_CAPTURE and row.params[2] == 1):

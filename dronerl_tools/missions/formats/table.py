@@ -63,7 +63,9 @@ _CHANGES_THE_PATH = re.compile(r"^alt|alt$|altitude|height|frame|command|cmd|act
 def read(text: str, options: Options) -> MissionPlan:
     layout, sheet = parse_sheet(text, list(LAYOUTS), ALIASES, [*ALTITUDES, *EXTRAS])
     refuse_too_many(len(sheet.rows))
-    return from_sheet(layout, sheet, options, [f"the total on line {line}" for line in sheet.totals])
+    return from_sheet(
+        layout, litchi.by_position(sheet), options, [f"the total on line {line}" for line in sheet.totals]
+    )
 
 
 def refuse_too_many(waypoints: int) -> None:
@@ -102,8 +104,8 @@ def from_sheet(layout: tuple[str, ...], sheet: Sheet, options: Options, skipped:
             Position(place, cell(altitude, row), datum),
             cell("speed", row) or 0.0,
             cell("heading", row),
-            cell("hold", row) or 0.0,
-            cell("acceptance_radius", row) or 0.0,
+            hold=cell("hold", row) or 0.0,
+            acceptance_radius=cell("acceptance_radius", row) or 0.0,
         )
         for row, place in enumerate(places)
     ]

@@ -11,7 +11,7 @@ from dronerl_tools.missions.formats.containers import number, place
 from dronerl_tools.missions.items import Axes, Datum, MissionPlan
 from dronerl_tools.missions.options import Options
 
-HEADER = re.compile(r"\s*QGC +WPL +(\d+)")
+HEADER = re.compile(r"\s*QGC[ \t]+WPL[ \t]+(\d+)")
 FIELDS = ("the index", "current", "the frame", "the command", *(f"param{n}" for n in range(1, 8)), "autocontinue")
 ARDUPILOT, OLD_QGROUNDCONTROL = "110", "120"  # Only the first has a row for home.
 
@@ -23,7 +23,7 @@ def read(text: str, options: Options) -> MissionPlan:
     ardupilot = header[1] == ARDUPILOT
     lines = [(line, row.partition("#")[0].strip()) for line, row in enumerate(text.split("\n"), 1)]
     rows = [_row(line, row) for line, row in lines if row.strip(",") and not HEADER.match(row)]
-    _check_numbering(rows)
+    rows = _numbered(rows)
     home = elevation = None
     if ardupilot and rows and _is_home(rows[0], options):
         first = rows.pop(0)
@@ -49,12 +49,15 @@ def _row(line: int, text: str) -> mavlink.Row:
     return mavlink.Row(int(index), int(command), int(frame), params, waits=not autocontinue)
 
 
-def _check_numbering(rows: list[mavlink.Row]) -> None:
+def _numbered(rows: list[mavlink.Row]) -> list[mavlink.Row]:
     """Ground stations number the rows afresh when they load them, which would move a jump's target."""
     jumps = any(row.command == mavlink.JUMP for row in rows)
     for before, row in zip(rows, rows[1:]):
-        if row.number <= before.number or (jumps and row.number != before.number + 1):
+        if row.number < before.number or (jumps and row.number != before.number + 1):
             raise InputError(f"item {row.number} follows item {before.number}; number the rows in order")
+    if len({row.number for row in rows}) == len(rows):
+        return rows
+    return [row._replace(number=number) for number, row in enumerate(rows, rows[0].number)]
 
 
 def _is_home(row: mavlink.Row, options: Options) -> bool:

@@ -24,11 +24,10 @@ DATUMS = {
 ENDS = ("Start", "End")
 PICTURES = ("takePhoto", "orientedShoot", "accurateShoot", "panoShot")
 ANCILLARY = {
-    "headings": ("rotateYaw",),
     "gimbal commands": ("gimbalRotate", "gimbalEvenlyRotate", "gimbalAngleLock", "gimbalAngleUnlock"),
     "camera settings and video": (
         *("startRecord", "stopRecord", "focus", "zoom", "customDirName", "setFocusType", "recordPointCloud"),
-        *("startTimeLapse", "stopTimeLapse", "startContinuousShooting", "stopContinuousShooting"),
+        *("startContinuousShooting", "stopContinuousShooting"),
     ),
 }
 
@@ -73,11 +72,9 @@ def _wayline(folder: Element, config: Element) -> Iterator[Item]:
     usual_speed = _optional(folder, "autoFlightSpeed", "the wayline")
     for waypoint, placemark, before in zip(waypoints, placemarks, [None, *placemarks]):
         count = waypoint.number
+        yield items.PointOfInterest(count, _point_of_interest(count, placemark))
         yield dataclasses.replace(waypoint, curved=before is not None and (_curves(before) or _curves(placemark)))
         yield from actions[count]
-        if text_of(placemark, "waypointHeadingParam/waypointHeadingMode") == "towardPOI":
-            latitude, longitude, *_ = [*text_of(placemark, "waypointHeadingParam/waypointPoiPoint").split(","), None]
-            yield items.PointOfInterest(count, Position(place(latitude, longitude, f"item {count}: waypointPoiPoint")))
         # A waypoint's speed is that of the leg that leaves it.
         yield items.ChangeSpeed(count, _optional(placemark, "waypointSpeed", f"item {count}") or usual_speed)
     yield from _finish(text_of(config, "finishAction"), len(waypoints) + 1, waypoints[0].position)
@@ -91,13 +88,20 @@ def _waypoint(count: int, placemark: Element, datum: Datum) -> WaypointItem:
     if len(points) != 1:
         raise InputError(f"{label}: it needs one point")
     altitude = number(placemark.findtext("executeHeight"), f"{label}: executeHeight")
-    faces = text_of(placemark, "waypointHeadingParam/waypointHeadingMode") in ("smoothTransition", "fixed")
+    faces = text_of(placemark, "waypointHeadingParam/waypointHeadingMode") == "smoothTransition"
     return WaypointItem(
         count,
         Position(points[0][0], altitude, datum),
         heading=_optional(placemark, "waypointHeadingParam/waypointHeadingAngle", label) if faces else None,
         acceptance_radius=_optional(placemark, "waypointTurnParam/waypointTurnDampingDist", label),
     )
+
+
+def _point_of_interest(count: int, placemark: Element) -> Position | None:
+    if text_of(placemark, "waypointHeadingParam/waypointHeadingMode") != "towardPOI":
+        return None
+    latitude, longitude, *_ = [*text_of(placemark, "waypointHeadingParam/waypointPoiPoint").split(","), None]
+    return Position(place(latitude, longitude, f"item {count}: waypointPoiPoint"))
 
 
 def _curves(placemark: Element) -> bool:
@@ -120,6 +124,14 @@ def _actions(folder: Element, waypoints: int) -> dict[int, list[Item]]:
             found[item.number].append(item)
             if at_each and last > first and isinstance(item, items.Loiter):
                 found[item.number].append(items.Unsupported(item.number, "a hover over several waypoints is unclear"))
+            elif isinstance(item, items.CameraTrigger) and at_each:
+                for count in range(item.number + 1, min(int(last), waypoints) + 1):
+                    found[count].append(items.CameraTrigger(count))
+            elif isinstance(item, items.CameraTrigger) and (item.metres or item.seconds) and last in found:
+                # Before any interval that begins there.
+                found[int(last)].insert(
+                    len(found[item.number]) * (last == first), items.CameraTrigger(int(last), 0.0, 0.0)
+                )
     return found
 
 
@@ -128,6 +140,13 @@ def _action(count: int, action: Element, group: Element | None) -> Item:
     if kind == "hover":
         seconds = number(action.findtext("actionActuatorFuncParam/hoverTime"), f"{label}: hoverTime")
         return items.Loiter(count, seconds=seconds)
+    if kind == "rotateYaw":
+        heading = number(action.findtext("actionActuatorFuncParam/aircraftHeading"), f"{label}: aircraftHeading")
+        return items.Loiter(count, heading=heading, seconds=0.0)
+    if kind == "startTimeLapse":
+        return items.CameraTrigger(count, seconds=_optional(action, "actionActuatorFuncParam/minShootInterval", label))
+    if kind == "stopTimeLapse":
+        return items.CameraTrigger(count, seconds=0.0)
     if kind in PICTURES:
         trigger = "" if group is None else text_of(group, "actionTrigger/actionTriggerType")
         interval = 0.0 if group is None else _optional(group, "actionTrigger/actionTriggerParam", label)

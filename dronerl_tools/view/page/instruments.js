@@ -4,7 +4,8 @@ import { bytesOf, element, mix, write } from "./common.js";
 
 export const STALE = 1; // s
 const SOURCES = ["supervisor", "camera", "autopilot"];
-const ORDERLY = ["", "OPERATOR_RELEASED", "SHUTDOWN"];
+const TONES = { active: "good", hold: "warn", engaging: "warn", taking_off: "warn", landing: "warn" };
+const ORDERLY = ["", "OPERATOR_RELEASED", "SHUTDOWN", "LANDED"];
 const PHASES = { idle: "No goal", flying: "Flying", paused: "Paused", blocked: "Blocked", arrived: "Arrived" };
 const RAMP = [[255, 250, 215], [252, 190, 70], [226, 86, 68], [134, 44, 128], [46, 36, 104], [20, 24, 52]]; // near to far
 
@@ -84,7 +85,7 @@ export class Instruments {
   }
 
   #showState(session, status, stale) {
-    let [state, tone] = [status?.state, { active: "good", hold: "warn", engaging: "warn" }[status?.state]];
+    let [state, tone] = [status?.state.replace("_", " "), TONES[status?.state]];
     if (status?.alarm || (state === "released" && !ORDERLY.includes(status.released_by))) tone = "bad";
     if (!status) state = session?.mode === "replay" ? "replay" : "waiting";
     else if (stale.includes("supervisor")) [state, tone] = ["unknown", ""];

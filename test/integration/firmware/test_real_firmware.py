@@ -89,3 +89,16 @@ def test_a_policy_that_flies_straight_at_a_wall_is_stopped_from_every_speed(rehe
     result, _ = rehearse(wall, *OPEN_GROUND, "--speed", "5", "--set", "flight.model=straight", "--run", script)
     at_the_wall = result["path"][:, 0] > 22
     assert np.count_nonzero(at_the_wall[1:] & ~at_the_wall[:-1]) == 1 + len(run_ups)
+
+
+def test_it_takes_off_is_stopped_in_a_landing_and_then_lands_where_it_took_off(rehearse, tmp_path):
+    (tmp_path / "hop.csv").write_text("east,north,up\n8,0,0\n0,0,0\n")
+    landing = f"until grep -q 'supervisor.: Landing' {tmp_path}/launch.log; do sleep 0.1; done"
+    script = (
+        f"echo yes | dronerl mission {tmp_path}/hop.csv --take-off && {{ dronerl land & {landing}; kill $!; wait; }}"
+    )
+    result, printed = rehearse(
+        [(20, 30, 0.3)], *OPEN_GROUND, "--on-ground", "--run", f"{script}; sleep 4; dronerl land --engage"
+    )
+    assert "Reached 2 of 2" in printed and "The pilot has control of" in printed and "on the ground" in printed
+    assert result["status"] == 0 and math.dist(result["path"][-1], result["path"][0]) < 1.2

@@ -166,13 +166,13 @@ class TestOneDay:
         def holding_at_the_second():
             assert command.poll() is None, command.communicate()[0]
             there = math.dist(graph.truth[-1].position, start + (4, 5, 0)) < 1.5
-            return there and client.mission.progress.phase is Phase.ARRIVED
+            return there and client.mission.progress.doing.startswith("holding")
 
         graph.until(holding_at_the_second)
         graph.wait(1.0)
         assert client.release()
         code, output = graph.finish(command)
-        assert code == 1 and "Reached 2 of 3 waypoints" in output and "--from 2" in output, output
+        assert code == 1 and "Reached 1 of 3 waypoints" in output and "--resume" in output, output
         at_the_first = [truth.time for truth in graph.truth[since:] if math.dist(truth.position, start + (4, 0, 0)) < 1]
         assert at_the_first[-1] - at_the_first[0] > 3
         graph.engage()

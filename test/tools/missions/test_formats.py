@@ -119,8 +119,6 @@ DOUBTFUL = {
     "gpx": (GPX, "--home-elevation", {"home_elevation": 488}),
     "absolute kml": (kml(path("absolute", "{lon},{lat},{sea} ")), "--home-elevation", {"home_elevation": 488}),
     "wpml with no reference": (wpml("WGS84", "{sea}"), "ellipsoid", {"home_elevation": 488}),
-    "terrain": (plan([waypoint(*point, frame=10) for point in THREE]), "--above-home", {"above_home": True}),
-    "litchi's terrain": (LITCHI + each("{lat},{lon},{ft},0,0,-1,0,1,0\n"), "--above-home", {"above_home": True}),
     "two paths": (kml(path(point="0,0,9 ") + path()), "--route N", {"route": 2}),
     "two waylines": (wpml(folders=2), "--route N", {"route": 2}),
     "no row for home": ("QGC WPL 110\n" + each(WPL_ROW.replace("{n}", "{i}")), "--from 0", {"first": 0}),
@@ -181,8 +179,19 @@ def test_a_plan_is_read_into_typed_items(tmp_path):
         items.Loiter(7, seconds=8),
         items.Land(8, items.Position(HOME)),
     )
-    assert [line.split()[0] for line in read.skipped] == ["points", "headings", "acceptance", "camera"]
-    assert "It does not land: item 8" in read.notes[-1]
+    assert not read.skipped
+
+
+def test_heights_above_the_terrain_are_followed_as_high_as_the_camera_sees_the_ground(tmp_path):
+    litchi = LITCHI + each("{lat},{lon},{ft},0,0,-1,0,1,0\n")
+    for content in (plan([waypoint(*point, frame=10) for point in THREE]), litchi):
+        placed = route(tmp_path, content)
+        assert own_points(placed) == THREE and np.hypot(*placed.legs[:, :2].T).max() <= 7
+        assert all(each.above_terrain for each in placed.waypoints(placed.points))
+    high = plan([waypoint(0, 30, 30, frame=10)])
+    with pytest.raises(InputError, match="only from 1 to 8 m.*--above-home"):
+        route(tmp_path, high)
+    assert not route(tmp_path, high, above_home=True).points[-1].above_terrain
 
 
 def test_zeros_mean_stay_as_you_are_to_ardupilot(tmp_path):
@@ -279,3 +288,17 @@ def test_no_wrong_value_anywhere_gives_a_traceback(tmp_path, name):
         except InputError:
             refused += 1
     assert refused > 20
+
+
+def test_what_the_planners_themselves_forgive_is_read_as_they_read_it(tmp_path):
+    rows = "1 0 3 84 0 0 0 0 0 0 5 1\n2 0 3 16 0 0 0 0 {} {} 5 1\n2 0 3 85 0 0 0 0 0 0 0 1\n".format(*offset(0, 30))
+    moves = itinerary(tmp_path, WPL.replace("QGC WPL ", "QGC\tWPL\t") + rows).moves
+    assert [(move.number, type(move)) for move in moves] == [
+        (1, items.TakeOff),
+        (2, items.WaypointItem),
+        (3, items.Land),
+    ]
+    actions = ",".join(f"actiontype{n},actionparam{n}" for n in range(1, 16)).replace("type9", "param9")
+    cells = ",".join(["-1,0"] * 8 + ["0,4000"] + ["-1,0"] * 6)
+    litchi = "latitude,longitude,altitude(m),gimbalmode,{}\n{},{},4,0,{}\n".format(actions, *offset(0, 9), cells)
+    assert route(tmp_path, litchi).points[0].hold == 4

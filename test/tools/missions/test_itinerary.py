@@ -1,5 +1,7 @@
+import math
+
 import pytest
-from plans import HOME, change_speed, item, plan, waypoint
+from plans import HOME, change_speed, item, offset, plan, waypoint
 from routes import itinerary, own_points, route
 
 from dronerl_core.common.errors import InputError
@@ -41,8 +43,6 @@ def test_everything_that_cannot_be_honoured_is_named_at_once(tmp_path):
         "for ever": command(177, 1, -1),
         "time of day": command(93, -1, 12),
         "MAV_CMD_DO_SET_HOME (179)": command(179),
-        "a landing": item(21, [0, 0, 0, None, *HOME, 0]),
-        "a return": command(20),
         "a radius": item(18, [1, 0, 0, None, *HOME, 4]),
     }
     with pytest.raises(InputError) as refusal:
@@ -70,3 +70,21 @@ def test_above_home_settles_the_terrain_and_leaves_a_known_sea_level_alone(tmp_p
     content = plan([waypoint(0, 30, 5, frame=10), waypoint(0, 60, 486, frame=0)])
     read = itinerary(tmp_path, content, above_home=True)
     assert [move.position.altitude for move in read.moves] == [5, -2] and "Item 2 is at or below" in read.notes[-1]
+
+
+def test_a_landing_on_the_way_ends_one_flight_and_says_how_to_fly_the_next(tmp_path):
+    take_off, land = item(22, [0, 0, 0, None, 0, 0, 4]), item(21, [0, 0, 0, None, 0, 0, 0])
+    content = plan([take_off, waypoint(0, 9, 4), land, take_off, waypoint(9, 9, 4), command(20), land])
+    first = itinerary(tmp_path, content)
+    assert [move.number for move in first.moves] == [1, 2, 3] and first.next_flight == 3
+    assert "--from 4" in first.notes[-1] and numbers(tmp_path, content, first=4) == [4, 5, 6]
+
+
+def test_triggers_and_a_point_of_interest_hold_from_where_they_are_set(tmp_path):
+    look_at = item(195, [0, 0, 0, 0, *offset(10, 10), 0])
+    written = [waypoint(0, 10, 4), command(206, 2), look_at, waypoint(10, 20, 4), command(203, 0, 0, 0, 0, 1)]
+    written += [command(206, 0), command(197), item(16, [0, 3, 0, 270, *offset(20, 20), 4])]
+    first, second, third = route(tmp_path, plan(written)).points
+    assert [point.camera[1:] for point in (first, second, third)] == [(0, 0, False), (2, 0, True), (0, 0, False)]
+    assert math.isnan(first.yaw) and (second.yaw, third.yaw) == pytest.approx((-math.pi / 2, -math.pi), abs=0.01)
+    assert third.radius == 3 and not route(tmp_path, plan(written), first=4).points[0].camera.metres

@@ -11,8 +11,7 @@ from dronerl_core.common.geodesy import east_north
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import FenceShape, Zone
 from dronerl_tools.missions.detours import Detours
-from dronerl_tools.missions.flying import Tally
-from dronerl_tools.missions.route import Anchor
+from dronerl_tools.missions.frame import Anchor
 
 # The nose points east, and along the odometry frame's y: so east is +y and north is -x.
 TURNED = Anchor(np.array([10.0, 20.0, -1.0]), math.pi / 2, math.pi / 2, *HOME, height=3.0)
@@ -89,12 +88,9 @@ def test_a_spline_passes_its_points_with_gentler_turns(tmp_path):
     assert placed.length < 120 * 1.06
 
 
-def test_the_way_home_goes_back_round_a_building_but_cuts_across_a_survey(tmp_path):
-    round_it = [(0, 80), (80, 80), (80, 0)]
-    placed = route(tmp_path, plan([*(waypoint(*corner, 4) for corner in round_it), RETURN]))
-    np.testing.assert_allclose(placed.corners[4:, :2], [(80, 80), (0, 80), (0, 0)], atol=0.01)
-    lanes = [waypoint(12 * lane, 60 * ((lane + end) % 2), 4) for lane in range(5) for end in (0, 1)]
-    np.testing.assert_allclose(route(tmp_path, plan([*lanes, RETURN])).legs[-1], (-48, -60, 0), atol=0.01)
+def test_a_return_is_left_to_the_way_home_and_lands(tmp_path):
+    placed = route(tmp_path, plan([waypoint(0, 80, 4), waypoint(80, 80, 4), RETURN], [], [circle(40, 40, 9, False)]))
+    assert [(each.home, each.land) for each in placed.waypoints(placed.points)] == [(False, False)] * 2 + [(True, True)]
 
 
 @pytest.mark.parametrize("leg", [(0, 0, 10), (0, 0, -3), (3, 0, 30), (0, 5, -8), (0, 0, 0.8)])
@@ -128,15 +124,6 @@ def test_a_leg_is_led_round_the_bay_of_a_polygon_to_stay_in(tmp_path):
     assert min(fence.clearance(point) for point in along(placed.corners)) > 1.9 and placed.length < 85
 
 
-def test_a_route_is_one_goal_up_to_each_hold_and_each_2000_points(tmp_path):
-    holding = route(tmp_path, "x,y,z,hold\n1,0,0,\n5,0,0,3\n9,0,0,\n")
-    assert [[point.number for point in stretch] for stretch in holding.stretches()] == [[1, 2], [3]]
+def test_a_route_is_one_goal_for_each_2000_points(tmp_path):
     long = route(tmp_path, "x,y,z\n0,0,2\n" + "5,0,2\n9,0,2\n" * 999 + "0,1,2\n")
     assert [len(stretch) for stretch in long.stretches()] == [2000, 1]
-
-
-def test_the_tally_names_a_missed_waypoint_and_where_to_go_on(tmp_path):
-    tally = Tally(route(tmp_path, "x,y,z\n10,0,0\n20,4,0\n30,0,0\n40,0,0\n"), WIDE)
-    for x in range(0, 36, 5):
-        tally.update(np.array([x + 2.5, 0, 4]), x // 10)
-    assert tally.account() == ["Reached 2 of 4 waypoints.", "Missed item 2 by 4.0 m.", "To go on, use --from 3."]

@@ -12,9 +12,9 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.localization import Localization
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.geofence.geofence import shape_about
+from dronerl_tools.missions.frame import Anchor
 from dronerl_tools.missions.options import Options
 from dronerl_tools.missions.placing import Site
-from dronerl_tools.missions.route import Anchor
 from dronerl_tools.view.missions import Previews, options_from
 
 SITE = Site(Anchor(np.zeros(3), 0.0, math.pi / 2), shape_about([0, 0, 0, math.pi / 2], Settings().fence), Settings())
