@@ -1,7 +1,8 @@
 """Which of a frame's surfaces are in the world: those that an earlier frame, from another pose, puts at the same place.
 
 A speck is gone in the next frame. A matcher's guesses at plain sky can agree by chance, so where returns keep
-appearing out of nothing, a surface must last for several frames, or stand on one that is already confirmed.
+appearing out of nothing, a surface must last for several frames, or stand on one that is already confirmed. So must
+one above the horizon where they keep changing: a matcher fills the sky between trunks with the trunks' own depths.
 """
 
 from __future__ import annotations
@@ -17,8 +18,10 @@ from dronerl_core.perception.pinhole import project, ray
 
 KEPT_FRAMES = 3  # A thin branch is lost in many.
 CLOSE_MATCH = 0.3  # m
-CLUTTER_STREAK, NEAR_STREAK = 6, 4  # close matches in a row; fewer in the nearest bin, where chance ones are rarer
+CLUTTER_STREAK = 6  # close matches in a row
+STREAKS = (2, 4, CLUTTER_STREAK)  # asked for by depth bin: chance matches are rarer close by
 CLUTTER_SHARE = 0.05  # of the cells that held nothing, and now hold a return never seen before
+ERRATIC_SHARE, ERRATIC_WITHIN = 0.018, 6.7  # likewise, of those that held another depth; m, past which noise does that
 CLUTTER_MEMORY = 0.9  # kept from one frame to the next
 NEAREST_CLUTTER = 3.0  # m; nothing nearer is ever put down to it
 CLUTTERED_SIGHT = 5.0  # m; farther off, a thin branch is lost in it, so the way there does not count as seen
@@ -41,6 +44,7 @@ class SurfaceConfirmer:
         self._sightings = np.zeros((KEPT_FRAMES, *shape), np.int8)
         self._streaks = np.zeros(shape, np.int8)
         self._clutter = np.zeros((BANDS, DEPTH_BINS + 1))  # returns out of nothing by depth; last, the chances of one
+        self._erratic = np.zeros((BANDS, 2))  # returns in place of another depth, and the chances of one
 
     @property
     def horizon_is_cluttered(self) -> bool:
@@ -49,10 +53,11 @@ class SurfaceConfirmer:
 
     def verdicts(self, depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
         self._clutter *= CLUTTER_MEMORY
+        self._erratic *= CLUTTER_MEMORY
         found = np.zeros((4, *depth.shape), np.int8)
         earlier = self._depths, self._poses, self._sightings, self._streaks
-        _match(depth, pose, intrinsics, *earlier, self._clutter, found)
-        verdicts = _verdicts(depth, found, self._clutter)
+        _match(depth, pose, intrinsics, *earlier, self._clutter, self._erratic, found)
+        verdicts = _verdicts(depth, found, self._clutter, self._erratic)
         for kept, newest in ((self._depths, depth), (self._poses, pose), (self._sightings, found[SIGHTINGS])):
             kept[1:], kept[0] = kept[:-1], newest
         self._streaks = found[STREAK]
@@ -75,9 +80,10 @@ def _match(
     sightings: np.ndarray,
     streaks: np.ndarray,
     clutter: np.ndarray,
+    erratic: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Looks each surface up in the earlier frames. Fills `found`, and adds to `clutter`."""
+    """Looks each surface up in the earlier frames. Fills `found`, and adds to `clutter` and `erratic`."""
     rows, columns = depth.shape
     for row in range(rows):
         for column in range(columns):
@@ -85,6 +91,7 @@ def _match(
             band = min(max(int(BANDS / 2 + BANDS * dz / math.sqrt(dx * dx + dy * dy + dz * dz) / 1.6), 0), BANDS - 1)
             was_empty = depths[0, row, column] == UNKNOWN_MM
             clutter[band, DEPTH_BINS] += was_empty
+            erratic[band, 1] += not was_empty
             if not UNKNOWN_MM < depth[row, column] <= SIGHT * 1000:
                 continue
             ahead = depth[row, column] * 0.001
@@ -113,18 +120,22 @@ def _match(
                 if matched_closely:
                     break
             found[SIGHTINGS, row, column], found[STREAK, row, column] = min(count, 9), min(run, 9)
+            found[BAND, row, column] = band
             if ahead > NEAREST_CLUTTER:
                 slot, edge = 0, NEAREST_CLUTTER * _BIN_RATIO
                 while ahead > edge and slot < DEPTH_BINS - 1:
                     slot, edge = slot + 1, edge * _BIN_RATIO
-                found[BAND, row, column], found[DEPTH_BIN, row, column] = band, slot + 1
-                clutter[band, slot] += was_empty and in_view and not matched_closely
+                found[DEPTH_BIN, row, column], is_new = slot + 1, in_view and not matched_closely
+                clutter[band, slot] += is_new and was_empty
+                erratic[band, 0] += is_new and not was_empty and ahead < ERRATIC_WITHIN
 
 
 @jit
-def _verdicts(depth: np.ndarray, found: np.ndarray, clutter: np.ndarray) -> np.ndarray:
-    cluttered = np.zeros((BANDS, DEPTH_BINS + 1), np.bool_)
+def _verdicts(depth: np.ndarray, found: np.ndarray, clutter: np.ndarray, erratic: np.ndarray) -> np.ndarray:
+    cluttered, unsteady = np.zeros((BANDS, DEPTH_BINS + 1), np.bool_), np.zeros(BANDS, np.bool_)
     for band in range(BANDS):
+        if band >= BANDS // 2 and erratic[band, 0] > ERRATIC_SHARE * erratic[band, 1] + 8:
+            unsteady[max(band - 1, BANDS // 2) : band + 2] = True
         for slot in range(DEPTH_BINS):
             if clutter[band, slot] > CLUTTER_SHARE * clutter[band, DEPTH_BINS] + 2:
                 for i in range(max(band - 1, 0), min(band + 2, BANDS)):
@@ -135,22 +146,21 @@ def _verdicts(depth: np.ndarray, found: np.ndarray, clutter: np.ndarray) -> np.n
     for row in range(rows - 1, -1, -1):
         for column in range(columns):
             millimetres, count = depth[row, column], found[SIGHTINGS, row, column]
+            band, slot, streak = found[BAND, row, column], found[DEPTH_BIN, row, column], found[STREAK, row, column]
             if millimetres == UNKNOWN_MM:
                 verdict = UNMEASURED
             elif millimetres > SIGHT * 1000:
                 verdict = CONFIRMED
-            elif cluttered[found[BAND, row, column], found[DEPTH_BIN, row, column]]:
+            elif cluttered[band, slot] or unsteady[band]:
                 stands = (
                     count > 0
                     and row + 1 < rows
                     and verdicts[row + 1, column] == CONFIRMED
                     and abs(float(depth[row + 1, column]) - millimetres) < _tolerance(millimetres * 0.001) * 700
                 )
-                lasts = found[STREAK, row, column] >= (
-                    NEAR_STREAK if found[DEPTH_BIN, row, column] == 1 else CLUTTER_STREAK
-                )
-                verdict = CONFIRMED if stands or lasts else UNMEASURED
-            elif found[STREAK, row, column] < CLUTTER_STREAK and _is_flying(depth, row, column):
+                lasts = streak >= STREAKS[min(slot, 2)]
+                verdict = CONFIRMED if stands or lasts else UNMEASURED if cluttered[band, slot] else DOUBTED
+            elif streak < CLUTTER_STREAK and _is_flying(depth, row, column):
                 verdict = DOUBTED
             else:  # Two specks can fall together by chance, but a speck is small.
                 verdict = CONFIRMED if count > 1 or (count and _alike_around(depth, row, column) > 2) else DOUBTED

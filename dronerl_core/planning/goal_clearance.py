@@ -8,10 +8,13 @@ import numpy as np
 
 from dronerl_core.common.frames import length
 from dronerl_core.common.jit import jit
+from dronerl_core.common.messages import Perception
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.planning.sight import Sight
 from dronerl_core.safety.guard.guard import safety_margin
 
 JUDGED_WITHIN = 6.0  # m; from farther off, depth is too rough to tell
+REACH = 4.5  # m
 OCCUPIED = 0.42  # m from a surface, where no airframe could hover
 SPARE = 0.12  # m more than the guard's margin, so that it need not act
 LEEWAY = 0.25  # m beyond the arrival radius that still count, where the guard's margin allows no nearer
@@ -25,7 +28,7 @@ class GoalClearance:
     def __init__(self, settings: Settings) -> None:
         airframe = settings.airframe
         self._needed = airframe.radius + safety_margin(airframe.delay, airframe.lag)
-        self._arrival_radius = settings.flight.arrival_radius
+        self._arrival_radius, self._sight = settings.flight.arrival_radius, Sight(settings)
         self.reset()
 
     def reset(self) -> None:
@@ -45,6 +48,12 @@ class GoalClearance:
         self.occupied = clearance < OCCUPIED or length(self._place - goal) > self._arrival_radius + LEEWAY
         return self._place
 
+    def is_in_reach(self, place: np.ndarray, perception: Perception) -> bool:
+        """Whether nothing remembered lies by the straight way to a place that is near."""
+        offset = place - perception.body.position
+        distance = length(offset)
+        return distance < REACH and self._sight.first_clear(perception, offset[None])[1] >= distance
+
 
 @jit
 def _clearance(points: np.ndarray, x: float, y: float, z: float) -> float:
@@ -55,12 +64,12 @@ def _clearance(points: np.ndarray, x: float, y: float, z: float) -> float:
 
 
 def _nearest_clear(points: np.ndarray, goal: np.ndarray, position: np.ndarray, needed: float) -> np.ndarray:
-    """On the aircraft's side, level with the goal or on the line between. If none is clear, the aircraft's place."""
+    """On the aircraft's side: level with the goal, under it, or on the line between. Failing those, the aircraft's."""
     back = position - goal
     angles = math.atan2(back[1], back[0]) + np.arange(-5, 6) * math.pi / 8
-    directions = np.vstack(
-        [np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]), back / (length(back) + 1e-9)]
-    )
+    level = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    down = np.array([0.0, 0.0, -1.0])
+    directions = np.vstack([level, (level[1::2] + down) / math.sqrt(2), down, back / (length(back) + 1e-9)])
     places = (goal + RINGS[:, None, None] * directions).reshape(-1, 3)
     costs = np.linalg.norm(places - goal, axis=1) + DETOUR_COST * np.linalg.norm(places - position, axis=1)
     return next(

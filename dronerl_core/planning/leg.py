@@ -16,7 +16,7 @@ from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.planning.follower import HORIZON, Follower
 from dronerl_core.planning.goal_clearance import LEEWAY, GoalClearance
 from dronerl_core.planning.progress_checker import ProgressChecker
-from dronerl_core.planning.route_planner import MISS_REACH, Request, RoutePlanner
+from dronerl_core.planning.route_planner import MISS_REACH, Request, Route, RoutePlanner
 from dronerl_core.safety.guard.guard import safety_margin
 from dronerl_core.safety.messages import FenceShape
 
@@ -107,8 +107,11 @@ class LegPlanner:
         body, target, route = perception.body, leg.goal, self.planner.route
         if leg.beyond is None and self._settings.guarded:
             target = self._goal_clearance.place_to_stop(leg.goal, body.position, perception.obstacles)
+            may_go_straight = route is not None and not route.must_be_led and not self._stalled_within(body, 2.0)
+            if may_go_straight and self._goal_clearance.is_in_reach(target, perception):
+                route = None  # From here the obstacle memory is finer and fresher than the map.
         ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
-        if ending := ending or self._at_end_of_short_route(body, leg):
+        if ending := ending or self._at_end_of_short_route(body, leg, route):
             return ending
 
         # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.
@@ -127,7 +130,7 @@ class LegPlanner:
         if self._routing:
             corridor = leg.start, leg.goal
             self._request = Request(body, target, corridor, leg.fence, leg.beyond is not None, self._stalls, now)
-        return Guidance(Outcome.UNDER_WAY, aim, is_led=self._follower.is_leading)
+        return Guidance(Outcome.UNDER_WAY, aim, is_led=route is not None and self._follower.is_leading)
 
     def _forget(self) -> None:
         self.planner.map.clear()
@@ -176,8 +179,8 @@ class LegPlanner:
             return _occupied(target, distance)
         return None
 
-    def _at_end_of_short_route(self, body: BodyState, leg: Leg) -> Guidance | None:
-        route, distance = self.planner.route, length(leg.goal - body.position)
+    def _at_end_of_short_route(self, body: BodyState, leg: Leg, route: Route | None) -> Guidance | None:
+        distance = length(leg.goal - body.position)
         if route is None or not route.is_short or distance > MISS_REACH:
             return None
         left = length(route.corners[-1] - body.position)

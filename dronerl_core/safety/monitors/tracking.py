@@ -16,10 +16,11 @@ from dronerl_core.vehicle.observer import VehicleObserver
 
 OFF_MODEL_SPEED = 1.5
 OFF_MODEL_TIME = 1.5
-SHORTFALL = 1.9  # m for each root of a second that it lasts, which is how a gust's displacement grows
+SHORTFALL = 2.3  # m for each root of a second that it lasts, which is how a gust's displacement grows
 SHORTFALL_SHARE = 0.6  # of the speed, that must be missing
 ANSWER_TIME = 1.0  # s
-LEAST_CHANGE, LEAST_ANSWER = 0.65, 0.3  # m/s expected within that time, and the share of it that must show
+LEAST_CHANGE, LEAST_ANSWER = 0.95, 0.3  # m/s expected in that time, which few gusts cancel; the share to show
+CHANGE_UNDER_LOW_CAP = 0.65  # of a cap that allows no such change, down to 1 m/s
 SLUGGISH = 1.3  # times the declared delay and lag
 LIVELY = VehicleModel(delay=0.0, lag=0.1, acceleration=12.0, vertical_acceleration=12.0, jerk=200.0)
 
@@ -33,6 +34,7 @@ class TrackingMonitor:
     def __init__(self, settings: Settings, vehicle: VehicleObserver) -> None:
         self._vehicle = vehicle
         self._scale = min(1.0, settings.flight.speed)  # under a low cap, a reversed axis also moves slowly
+        self._least_change = min(LEAST_CHANGE, CHANGE_UNDER_LOW_CAP * max(settings.flight.speed, 1.0))
         self.restart()
 
     def restart(self) -> None:
@@ -89,7 +91,7 @@ class TrackingMonitor:
             recent.popleft()
         _, was, was_sluggish, was_usual = recent[0]
         change = min(math.dist(sluggish[1], was_sluggish), math.dist(usual[1], was_usual))
-        if change < LEAST_CHANGE or gap < 0.8 * LEAST_CHANGE:
+        if change < self._least_change or gap < 0.8 * self._least_change:
             return False
         return max(math.dist(each[1], was) for each in recent) < LEAST_ANSWER * change
 
