@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping, Sequence
 
+from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.observation import VEHICLE_PARAMETERS, vehicle_parameters
 from dronerl_core.vehicle.model import NO_JERK_LIMIT, VehicleModel, stopping_distance
@@ -12,13 +13,18 @@ USUAL_RAMP = 0.3  # s to reach full acceleration, that a navigator copes with un
 LONGER_STOP = 1.25  # times the stop that it expects, likewise
 
 
+def apparent_response(airframe: Airframe) -> dict[str, float]:
+    """A navigator is not told the jerk, so a slow one is shown as more delay and lag."""
+    ramp = max(airframe.acceleration / airframe.jerk - USUAL_RAMP, 0.0)
+    return {"delay": airframe.delay + ramp / 3, "lag": airframe.lag + ramp, "acceleration": airframe.acceleration}
+
+
 class Envelope:
     """Takes the true airframe, and gives the nearest that the model knows and a speed that makes up the rest."""
 
     def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         self._true = true = VehicleModel.declared(settings.airframe)
-        ramp = max(true.acceleration / true.jerk - USUAL_RAMP, 0.0)
-        nearest = {"delay": true.delay + ramp / 3, "lag": true.lag + ramp, "acceleration": true.acceleration}
+        nearest = apparent_response(settings.airframe)
         self.vehicle = vehicle_parameters(settings)  # as `observe` takes it
         for name, value in nearest.items():
             low, high = trained_for.get(f"airframe.{name}", (value, value))

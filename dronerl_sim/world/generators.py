@@ -41,7 +41,7 @@ def generator(name: str) -> tuple[Maker, tuple[float, float]] | None:
 def forest(
     random: Random, area: Area, square_metres_each: float, radii: tuple[float, float] = (0.1, 0.3)
 ) -> np.ndarray:
-    x, y = _scatter(random, area, square_metres_each)
+    x, y = scatter(random, area, square_metres_each)
     return trunks(x, y, random.uniform(*radii, len(x)))
 
 
@@ -52,15 +52,15 @@ def clutter(random: Random, length: float, area: Area) -> PrimitiveWorld:
     def on_ground(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.column_stack([x, y, slope[0] * x + slope[1] * y])
 
-    feet = on_ground(*_scatter(random, area, 25.0))
+    feet = on_ground(*scatter(random, area, 25.0))
     count = len(feet)
-    upward = _directions(random, math.pi / 2 - np.radians(random.uniform(0, 20, count)))
+    upward = directions(random, math.pi / 2 - np.radians(random.uniform(0, 20, count)))
     stems = np.column_stack([feet - upward, feet + 30 * upward, random.uniform(0.1, 0.3, count)])
     forks = feet + upward * (random.uniform(1, 6, count) / upward[:, 2])[:, None]
-    tips = forks + _directions(random, np.zeros(count)) * random.uniform(1, 3, (count, 1))
+    tips = forks + directions(random, np.zeros(count)) * random.uniform(1, 3, (count, 1))
     branches = np.column_stack([forks, tips, random.uniform(0.03, 0.1, count)])
 
-    centres = on_ground(*_scatter(random, area, 100.0))
+    centres = on_ground(*scatter(random, area, 100.0))
     centres[:, 2] += random.uniform(0, 6, len(centres))
     halves = random.uniform(0.25, 1.0, (len(centres), 3))
     round_ones = random.random(len(centres)) < 0.5
@@ -75,7 +75,7 @@ def canopy(random: Random, length: float, area: Area) -> PrimitiveWorld:
     stems = forest(random, area, 25.0)
     crown_radius = random.uniform(1.5, 3.0, len(stems))
     crowns = np.column_stack([stems[:, :2], random.uniform(4.5, 6.5, len(stems)) + crown_radius])
-    x, y = _scatter(random, area, 16.0)
+    x, y = scatter(random, area, 16.0)
     bush_radius = random.uniform(0.3, 1.0, len(x))
     bushes = np.column_stack([x, y, 0.6 * bush_radius])
     return world_of(np.concatenate([stems, spheres(crowns, crown_radius), spheres(bushes, bush_radius)]))
@@ -86,7 +86,7 @@ def boughs(random: Random, length: float, area: Area) -> PrimitiveWorld:
     stems = forest(random, area, 25.0)
     stems[:, 2], stems[:, 5], count = 0.0, random.uniform(8, 12, len(stems)), 2 * len(stems)
     forks = np.column_stack([np.repeat(stems[:, :2], 2, axis=0), random.uniform(1, 6, count)])
-    tips = forks + _directions(random, np.radians(random.uniform(-10, 30, count))) * random.uniform(1, 3, (count, 1))
+    tips = forks + directions(random, np.radians(random.uniform(-10, 30, count))) * random.uniform(1, 3, (count, 1))
     return world_of(np.concatenate([stems, np.column_stack([forks, tips, np.full(count, 0.04)])]))
 
 
@@ -119,7 +119,7 @@ def _slalom(random: Random, length: float, area: Area) -> PrimitiveWorld:
     )
 
 
-def _scatter(random: Random, area: Area, square_metres_each: float) -> tuple[np.ndarray, np.ndarray]:
+def scatter(random: Random, area: Area, square_metres_each: float) -> tuple[np.ndarray, np.ndarray]:
     expected = (area[1] - area[0]) * (area[3] - area[2]) / square_metres_each
     if expected > MOST_OBSTACLES:
         raise InputError(f"a world about this route would hold more than the supported {MOST_OBSTACLES:,} obstacles")
@@ -127,7 +127,7 @@ def _scatter(random: Random, area: Area, square_metres_each: float) -> tuple[np.
     return random.uniform(area[0], area[1], count), random.uniform(area[2], area[3], count)
 
 
-def _directions(random: Random, elevation: np.ndarray) -> np.ndarray:
+def directions(random: Random, elevation: np.ndarray) -> np.ndarray:
     bearing = random.uniform(0, math.tau, len(elevation))
     return np.column_stack(
         [np.cos(elevation) * np.cos(bearing), np.cos(elevation) * np.sin(bearing), np.sin(elevation)]

@@ -13,26 +13,28 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.declare import S
 from dronerl_core.parameters.presets import PRESETS
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.policy.envelope import apparent_response
 from dronerl_core.policy.observation import VEHICLE_PARAMETERS, vehicle_parameters
+from dronerl_core.vehicle.model import VehicleModel, stopping_distance
 from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
-from dronerl_sim.world import generators as worlds
-from dronerl_sim.world.primitives import PrimitiveWorld, spheres, world_of
+from dronerl_sim.tasks.navigator.worlds import LENGTH, WITH_BRANCHES, WORLD_SHARES, practice_world
+from dronerl_sim.world.primitives import PrimitiveWorld
 
-LENGTH = 40.0
-AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
-SPEEDS = (0.5, 7.0)
+SPEEDS, USUAL_SPEED = (0.5, 12.0), 7.0  # m/s; few goals are flown faster than the usual
+LONGEST_STOP = 20.0  # m; no camera sees far enough for a speed that needs more
 VIEWS_ACROSS = (55.0, 120.0)  # degrees
 CLEARANCES = (0.2, 1.0)
-WORLD_SHARES = {"forest": 0.6, "clutter": 0.13, "canopy": 0.03, "boulders": 0.07, "walls": 0.07, "barriers": 0.1}
-CONDITION_SHARES = {"field": 0.65, "gusty": 0.2, "thesis": 0.1, "clean": 0.05}
+CONDITION_SHARES = {"outdoor": 0.45, "field": 0.3, "gusty": 0.15, "thesis": 0.07, "clean": 0.03}
 STRETCH = 0.15  # how far, as a share, each of an airframe's figures is varied
+EXTREMES = {"radius": 0.15, "delay": 0.6, "lag": 1.2, "acceleration": 1.5}  # that `report` may fit to a real aircraft
+EXTREME_CHANCE = 0.2  # for each figure of a varied airframe, that it lies toward its extreme
 
 
 @dataclass(frozen=True)
 class Episode:
     world: PrimitiveWorld
     airframe: Airframe
-    vehicle: np.ndarray  # the same, with the clearance to keep, as `observe` takes it
+    vehicle: np.ndarray  # how it appears to the policy, as `observe` takes it
     camera: Camera
     conditions: Conditions
     thin_branches: bool
@@ -52,10 +54,13 @@ class Curriculum:
     def trained_for(self) -> dict[str, list[float]]:
         """The span of each parameter that the policy sees."""
         low, high = self._vehicles.min(axis=0) * (1 - STRETCH), self._vehicles.max(axis=0) * (1 + STRETCH)
+        for name, value in EXTREMES.items():
+            column = VEHICLE_PARAMETERS.index(name)
+            low[column], high[column] = min(low[column], value), max(high[column], value)
         views = [*VIEWS_ACROSS, *(settings.camera.view_across for settings in self._aircraft)]
         spans = {
             f"airframe.{name}": [low[VEHICLE_PARAMETERS.index(name)], high[VEHICLE_PARAMETERS.index(name)]]
-            for name in ("radius", "delay", "lag", "acceleration")
+            for name in EXTREMES
         }
         spans.update(
             {
@@ -73,23 +78,29 @@ class Curriculum:
         if random.random() < 0.3:
             vehicle += (self._vehicles[random.integers(len(self._aircraft))] - vehicle) * random.random(len(vehicle))
             vehicle *= random.uniform(1 - STRETCH, 1 + STRETCH, len(vehicle))
+            for name, extreme in EXTREMES.items():
+                column = VEHICLE_PARAMETERS.index(name)
+                vehicle[column] += (extreme - vehicle[column]) * random.random() * (random.random() < EXTREME_CHANCE)
             vehicle[VEHICLE_PARAMETERS.index("clearance")] = random.uniform(*CLEARANCES)
             camera = _zoomed(camera, random.uniform(*VIEWS_ACROSS))
         airframe = _airframe_with(vehicle, settings.airframe)
+        for name, value in apparent_response(airframe).items():
+            vehicle[VEHICLE_PARAMETERS.index(name)] = value
         conditions = self._conditions if self._conditions and random.random() < 0.5 else _draw(CONDITION_SHARES, random)
-        kind, barriers = _draw(WORLD_SHARES, random), np.empty((0, 7))
-        if kind == "barriers":
-            places = LENGTH * np.array([0.3, 0.7]) + random.uniform(-2, 2, 2)
-            barriers = np.array([_barrier(random, x, airframe.radius) for x in places])
-            world = world_of(worlds.forest(random, AREA, math.exp(random.uniform(3.5, 7))), barriers)
-        else:
-            world = _world(kind, random, airframe.radius)
-        thin_branches = kind in ("clutter", "barriers")
-        return Episode(world, airframe, vehicle, camera, CONDITIONS[conditions], thin_branches, barriers)
+        kind = _draw(WORLD_SHARES, random)
+        world, barriers = practice_world(kind, random, airframe.radius)
+        return Episode(world, airframe, vehicle, camera, CONDITIONS[conditions], kind in WITH_BRANCHES, barriers)
 
-    def speed(self, random: np.random.Generator) -> float:
-        low, high = self.speeds
-        return random.uniform(low, high) if random.random() < 0.5 else random.triangular(low, 2.5, 4.5)
+    def speed(self, airframe: Airframe, random: np.random.Generator) -> float:
+        (low, high), draw = self.speeds, random.random()
+        speed = (
+            random.triangular(low, 2.5, 4.5)
+            if draw < 0.5
+            else random.uniform(low, USUAL_SPEED if draw < 0.85 else high)
+        )
+        while stopping_distance(speed, VehicleModel.declared(airframe)) > LONGEST_STOP:
+            speed *= 0.9
+        return speed
 
 
 def clear_spot(
@@ -128,27 +139,3 @@ def _clipped(section: S, values: dict[str, float]) -> S:
     """With those of the values that it declares, each brought within its declared range."""
     ranges = {field.name: field.metadata["within"] for field in dataclasses.fields(section) if field.name in values}
     return section.updated({name: min(max(values[name], low), high) for name, (low, high) in ranges.items()})
-
-
-def _world(kind: str, random: np.random.Generator, radius: float) -> PrimitiveWorld:
-    if kind == "forest":
-        densest = 3.0 + 14 * radius  # m² a trunk; any denser and the airframe seldom fits
-        spacing = densest * math.exp(random.uniform(0, 1.4))
-        return world_of(worlds.forest(random, AREA, spacing, (0.05, 0.3) if random.random() < 0.8 else (0.1, 0.5)))
-    if kind == "boulders":
-        count = random.integers(80, 250)
-        centres = random.uniform((AREA[0], AREA[2], 0), (AREA[1], AREA[3], 9), (count, 3))
-        return world_of(spheres(centres, random.uniform(0.2, 1.8, count)))
-    return {"clutter": worlds.clutter, "canopy": worlds.canopy, "walls": worlds.walls}[kind](random, LENGTH, AREA)
-
-
-def _barrier(random: np.random.Generator, x: float, radius: float) -> tuple[float, ...]:
-    """A box right across the world: a hedge to climb over, a bridge to duck under, or a rail that allows either."""
-    headroom = 2 * radius + random.uniform(1.4, 2.6)
-    bottom, top = (
-        (0.0, random.uniform(2.0, 5.0)),
-        (0.0, random.uniform(2.0, 5.0)),
-        (headroom, headroom + random.uniform(2.0, 9.0)),
-        np.cumsum(random.uniform((2.0, 0.2), (3.5, 1.2))),
-    )[random.integers(4)]
-    return x, 0.0, (bottom + top) / 2, random.uniform(0.1, 1.0), 45.0, (top - bottom) / 2, random.uniform(-0.3, 0.3)

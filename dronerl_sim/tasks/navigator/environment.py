@@ -18,7 +18,7 @@ from dronerl_core.vehicle.model import VehicleModel, braking_distance
 from dronerl_sim.sensors.depth import HEIGHT, WIDTH, DepthModel, DepthNoise, degrade_cells, mask_propellers
 from dronerl_sim.sensors.odometry import NO_ERROR, OdometryNoise, true_mount
 from dronerl_sim.tasks.navigator.curriculum import Curriculum, clear_spot
-from dronerl_sim.tasks.navigator.memory import EMPTY_MEMORY, remember_view
+from dronerl_sim.tasks.navigator.memory import TrainingMemory, cells_of
 from dronerl_sim.tasks.navigator.teacher import ADVICE, PrivilegedTeacher
 from dronerl_sim.vehicle.airframe import SimulatedAirframe, attitude, draw_response
 from dronerl_sim.vehicle.wind import Wind
@@ -97,7 +97,8 @@ class Rollout:
             tuple(noise.model),
         )
         self._camera = tuple(cell_camera)  # Numba takes in a plain tuple much sooner than a named one.
-        self.memory = EMPTY_MEMORY
+        self._intrinsics = cell_camera.intrinsics
+        self.memory = TrainingMemory((rows, columns), episode.airframe.radius, camera.max_range, conditions.specks > 0)
         self.steps_left = int(EPISODE_STEPS * random.uniform(0.3, 1))
         self._goal_steps = 0
         self._next_goal()
@@ -105,10 +106,9 @@ class Rollout:
     def sense(self, draw: int, rays: np.ndarray, state: np.ndarray, advice: np.ndarray) -> None:
         """Observes with the memory as it was, then adds this view to it: depth arrives one step late."""
         motion, error, vehicle = self.airframe.motion, self._error, self._episode.vehicle
-        _observe(self.memory, motion, error.drift, self.goal, self.speed, vehicle, rays, state)
-        self.memory = _look(
-            self._solids, self._camera, motion, error.drift, error.rotation, self.memory, vehicle[0], draw
-        )
+        _observe(self.memory.points, motion, error.drift, self.goal, self.speed, vehicle, rays, state)
+        cells, pose = _look(self._solids, self._camera, motion, error.drift, error.rotation, draw)
+        self.memory.add(cells, pose, self._intrinsics, motion[:3] + error.drift)
         self._teacher.advise(motion, self.speed, advice)
 
     def fly(self, command: np.ndarray, outcome: np.ndarray) -> None:
@@ -132,7 +132,7 @@ class Rollout:
         spots = [clear_spot(episode.world, random, episode.airframe.radius + 1.0, near) for _ in range(2)]
         self.goal = max(spots, key=lambda spot: length(spot - position))
         self._teacher = PrivilegedTeacher(self._episode, position, self.goal)
-        self.speed = self._curriculum.speed(random)
+        self.speed = self._curriculum.speed(episode.airframe, random)
         self._goal_steps = int(random.uniform(40, 260))  # Some are dropped on the way, as the router would drop them.
 
 
@@ -193,10 +193,9 @@ def _look(
     motion: np.ndarray,
     drift: np.ndarray,
     rotation_error: np.ndarray,
-    memory: np.ndarray,
-    radius: float,
     draw: int,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
+    """The view's cells, and where odometry says that it was taken."""
     body, camera = attitude(motion), CellCamera(*camera_fields)
     model = DepthModel(*camera.depth)
     position = motion[:3] + _product(body, camera.position.reshape(3, 1))[:, 0]
@@ -205,7 +204,7 @@ def _look(
     degrade_cells(camera.image, model, draw)
     mask_propellers(camera.image, camera.mask[0], camera.mask[1])
     pose = np.concatenate((position + drift, _product(rotation_error, rotation).ravel())).astype(np.float32)
-    return remember_view(memory, camera.image, model.near, pose, camera.intrinsics, motion[:3] + drift, radius)
+    return cells_of(camera.image, model.near), pose
 
 
 @jit

@@ -1,4 +1,4 @@
-"""Training's one use of the onboard obstacle memory."""
+"""Training's use of the onboard obstacle memory."""
 
 from __future__ import annotations
 
@@ -6,25 +6,36 @@ import numpy as np
 
 from dronerl_core.common.jit import strict_jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM
+from dronerl_core.perception.confirmation import CONFIRMED, SurfaceConfirmer
 from dronerl_core.perception.obstacles import NO_POINTS, remember
+from dronerl_core.perception.unmeasured import free_depths
 
-EMPTY_MEMORY = NO_POINTS
+
+class TrainingMemory:
+    """Takes each view's cells, and keeps the obstacle `points`.
+
+    Where the camera gives false returns, surfaces are confirmed as on board. Elsewhere that is skipped, for speed.
+    """
+
+    def __init__(self, shape: tuple[int, int], radius: float, far: float, confirms: bool) -> None:
+        self.points, self._radius, self._far = NO_POINTS, radius, far
+        self._confirmer, self._hidden = SurfaceConfirmer(shape) if confirms else None, np.zeros(shape, bool)
+
+    def add(self, cells: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, centre: np.ndarray) -> None:
+        free = cells
+        if self._confirmer:
+            verdicts = self._confirmer.verdicts(cells, pose, intrinsics)
+            free = free_depths(cells, verdicts, self._hidden, pose, intrinsics, self._far)
+            cells[verdicts != CONFIRMED] = UNKNOWN_MM
+        self.points = remember(self.points, cells, free, pose, intrinsics, centre, self._radius)
 
 
 @strict_jit
-def remember_view(
-    memory: np.ndarray,
-    metres: np.ndarray,
-    near: float,
-    pose: np.ndarray,
-    intrinsics: np.ndarray,
-    centre: np.ndarray,
-    radius: float,
-) -> np.ndarray:
-    """The memory after one more view. `metres` has one pixel for each cell of a reduced depth frame."""
+def cells_of(metres: np.ndarray, near: float) -> np.ndarray:
+    """`metres` has one pixel for each cell of a reduced depth frame."""
     cells = np.empty(metres.shape, np.uint16)
     for row in range(metres.shape[0]):
         for column in range(metres.shape[1]):
             depth = metres[row, column]
             cells[row, column] = UNKNOWN_MM if depth != depth else min(max(depth, near / 2) * 1000, FAR_MM)
-    return remember(memory, cells, cells, pose, intrinsics, centre, radius)
+    return cells

@@ -9,7 +9,8 @@ import numpy as np
 from dronerl_core.common.jit import jit
 from dronerl_core.policy.observation import BEARINGS, RINGS
 from dronerl_core.safety.guard.guard import safety_margin
-from dronerl_sim.tasks.navigator.curriculum import AREA, Episode
+from dronerl_sim.tasks.navigator.curriculum import Episode
+from dronerl_sim.tasks.navigator.worlds import AREA
 from dronerl_sim.world.sections import distance_map
 
 WAYS = BEARINGS[: RINGS[0, 1]]  # the bearings judged: those of the first level ring
