@@ -21,6 +21,7 @@ from dronerl_core.planning.spiral import (
     CLEAR_TO_BEGIN,
     CLEAR_TO_GO_ON,
     Spiral,
+    is_ahead,
     is_too_steep,
     spirals_from,
     steepest_slope,
@@ -243,7 +244,9 @@ class RoutePlanner:
         body, last, self._spiral = request.body, self._spiral, None
         aim = next((corner for corner in corners[1:] if length(corner - body.position) > 1.5), corners[-1])
         stalled_here = (np.linalg.norm(request.stalls - body.position, axis=1) < 2 * self._needed).any()
-        if not is_too_steep(aim - body.position, self._slope, strictly=last is not None or stalled_here):
+        # A spiral is left along its tangent, since what lies to the side and above has not been seen.
+        slope = self._slope if last is None or is_ahead(aim - body.position, body.yaw) else 0.1
+        if not is_too_steep(aim - body.position, slope, strictly=last is not None or stalled_here):
             return corners
         for spiral in spirals_from(body, last):
             turn = spiral.points(body.position, aim[2], self._slope)

@@ -7,11 +7,14 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
+from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState
 from dronerl_core.parameters.camera import Camera
 
 VIEW_USED = 0.6  # of the view's half height; the rest is for the airframe's own height, and for its tilt
 SLACK = 1.2  # m of height beyond the slope, that is not worth a spiral
+TANGENT = math.radians(35)
+CLIMBING_TURN = 0.78  # of that slope, since the way ahead then lies in an upper corner, where the propellers are
 RADII = (5.5, 3.5, 2.0)  # m
 TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])  # from the nose, to set off
 SWEEP = np.linspace(0.0, 1.5 * math.pi, 10)  # rad
@@ -27,6 +30,10 @@ def is_too_steep(offset: np.ndarray, slope: float, strictly: bool) -> bool:
     return abs(z) > slope * math.hypot(x, y) + (0.3 if strictly else SLACK)
 
 
+def is_ahead(offset: np.ndarray, yaw: float) -> bool:
+    return abs(wrap(math.atan2(offset[1], offset[0]) - yaw)) < TANGENT
+
+
 class Spiral(NamedTuple):
     x: float
     y: float
@@ -37,7 +44,7 @@ class Spiral(NamedTuple):
         """From the aircraft, three quarters of the way round, levelling off at `height`."""
         angles = math.atan2(position[1] - self.y, position[0] - self.x) + self.sense * SWEEP
         most = slope * self.radius * SWEEP
-        heights = position[2] + np.clip(height - position[2], -most, most)
+        heights = position[2] + np.clip(height - position[2], -most, CLIMBING_TURN * most)
         points = np.column_stack(
             [self.x + self.radius * np.cos(angles), self.y + self.radius * np.sin(angles), heights]
         )

@@ -75,6 +75,8 @@ def nearest_safe(
         seeds.append(times(share, desired))
     for aside in (-0.4, -0.2, 0.2, 0.4):
         seeds.append(plus(times(1 - abs(aside) / 2, desired), aside * asked, left))
+    for climb in (0.5, 0.0, -0.5):  # The view is not tall, so a flatter way has often been seen where this has not.
+        seeds.append((desired[0], desired[1], climb * desired[2]))
 
     step = 0.1 + 0.1 * max(asked, norm(velocity))
     for _ in range(10):
