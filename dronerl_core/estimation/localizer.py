@@ -12,7 +12,15 @@ from dronerl_core.common.localization import NOT_LOCALIZED, NOWHERE, AutopilotFi
 from dronerl_core.common.messages import BodyState, Perception
 from dronerl_core.estimation.fusion import DRIFT, EARTH, POSITION, SCALE, YAW, PositionFilter
 from dronerl_core.estimation.gps_feed import GpsFeed
-from dronerl_core.estimation.places import MATCH_SIGMA, SPACING, Keyframe, Places, landmarks_of, shift_between
+from dronerl_core.estimation.places import (
+    BEHIND_FACE,
+    MATCH_SIGMA,
+    SPACING,
+    Keyframe,
+    Places,
+    landmarks_of,
+    shift_between,
+)
 
 PERIOD = 0.5  # s between the filter's steps
 OLDEST_FIX = 0.5  # s from the odometry that it is paired with
@@ -151,10 +159,12 @@ class Localizer:
         cos, sin = math.cos(self._yaw), math.sin(self._yaw)
         seen = landmarks_of(perception.obstacles, np.array(body.position)) @ np.array([[cos, sin], [-sin, cos]])
         position, variance = self._position(body), float(np.trace(estimate.covariance[POSITION, POSITION]))
-        known = self._places.best_near(position, self._odometer)
-        matched_variance = known.variance + 2 * MATCH_SIGMA**2 if known else math.inf
-        # Without GPS the old map is always followed, since the way home is drawn in it. With GPS, only if far better.
-        if known and not (self._has_gps() and matched_variance > variance / 2):
+        seen += BEHIND_FACE * turned(body.rotation[:, 0], self._yaw)[:2]
+        for known in self._places.best_near(position, self._odometer):
+            matched_variance = known.variance + 2 * MATCH_SIGMA**2
+            # Without GPS the old map is always followed, since the way home is drawn in it. With GPS, if far better.
+            if self._has_gps() and matched_variance > variance / 2:
+                break
             drifted = SEARCH_GROWTH * (self._odometer - max(known.odometer, self._matched_at)) + 3 * self._slipped
             window = min(
                 max(1 + min(drifted, 3 * math.sqrt(variance + known.variance)), NARROWEST_SEARCH), WIDEST_SEARCH

@@ -15,13 +15,14 @@ CELL, UPRIGHT = 0.5, 0.8  # m; a cell holds something upright if its points span
 MERGED = 0.8  # m within which upright cells are one landmark
 MOST_LANDMARKS = 96
 SPACING = 3.0  # m between keyframes
-NEARBY = 5.0  # m from a keyframe, within which it is worth trying
+NEARBY, MOST_TRIED = 7.0, 3  # m from a keyframe, within which it is worth trying; and how many are
 LEAST_AGE = 25.0  # m of flight; the obstacle memory still holds the very points of a younger keyframe
 MOST_KEYFRAMES = 8000  # then every other one goes
 GRID, TOLERANCE, DISTINCT = 0.2, 0.7, 1.0  # m: between shifts tried, to a landmark's partner, and to a rival shift
 TURNS = np.radians([0.0, -4.0, 4.0])  # A compass errs differently on another heading.
 LEAST_LEAD, LEAD_SHARE = 1.5, 0.3  # in landmarks, and of the best score: by which the best shift must beat any rival
-MATCH_SIGMA = 0.3  # m on each axis; mostly a trunk's thickness, since its other side is seen
+BEHIND_FACE = 0.22  # m from the side of a trunk that is seen to its middle, which is the same from any side
+MATCH_SIGMA = 0.3  # m on each axis
 
 
 class Keyframe(NamedTuple):
@@ -31,7 +32,7 @@ class Keyframe(NamedTuple):
 
 
 class Places:
-    """Takes landmarks as the aircraft goes, keeps them in bounded memory, and gives the keyframe for a position."""
+    """Takes landmarks as the aircraft goes, keeps them in bounded memory, and gives the keyframes for a position."""
 
     def __init__(self) -> None:
         self._keyframes: list[Keyframe] = []
@@ -50,10 +51,11 @@ class Places:
         self._index[len(self)] = *position, keyframe.variance, keyframe.odometer
         self._keyframes.append(keyframe)
 
-    def best_near(self, position: np.ndarray, odometer: float) -> Keyframe | None:
+    def best_near(self, position: np.ndarray, odometer: float) -> list[Keyframe]:
+        """The best placed first. The very best may have seen little, as the one at home has."""
         near = self._near(position, NEARBY)
         old = near[self._index[near, 4] <= odometer - LEAST_AGE]
-        return self._keyframes[old[self._index[old, 3].argmin()]] if len(old) else None
+        return [self._keyframes[each] for each in old[np.argsort(self._index[old, 3], kind="stable")[:MOST_TRIED]]]
 
     def _near(self, position: np.ndarray, within: float) -> np.ndarray:
         offsets = self._index[: len(self), :3] - position
