@@ -29,6 +29,7 @@ MULTIPATH, MULTIPATH_NOISE = 8.0, 0.1  # So great an overstatement is echoes, wh
 
 MOST_RESCALING = 1.5  # If GPS asks for more, it is GPS that is wrong.
 WILD_FIX = 25.0  # squared sigmas, by the model that expects the worst
+STEP, LONGEST_STEP = 5.0, 8.0  # m by which fixes step aside against odometry, and s for which that is waited out
 WRONG_SCALE, WRONG_SCALE_CHANCE, WRONG_SCALE_RATE, LEARNING_TIME = 0.25, 0.003, 1e-5, 30.0  # rate per s
 OVERSTATEMENTS = np.array([1.0, 2.0, 4.0, 8.0, 16.0, 32.0])  # the true error, over the reported one
 OVERSTATEMENT_CHANCES = np.array([0.8, 0.15, 0.035, 0.01, 0.004, 0.001])
@@ -53,6 +54,8 @@ class PositionFilter:
         self._states = np.zeros((len(self._weights), SIZE))
         self._covariances = np.zeros((len(self._weights), SIZE, SIZE))
         self._accuracy, self._rescaled = 0.0, 1.0
+        self._offset, self._aside_for = np.zeros(2), 0.0  # of the last fix from the estimate; s left to wait
+        self._doubt = 0.0  # sigma of the movement since that fix
         self._covariances[:, _DIAGONAL, _DIAGONAL] = _SIGMAS**2
         self._covariances[_SCALE_WRONG, SCALE, SCALE] = WRONG_SCALE**2
         self.realign(yaw)
@@ -69,6 +72,7 @@ class PositionFilter:
     def predict(self, step: np.ndarray, elapsed: float) -> None:
         """`step` is the level movement in odometry's own axes."""
         self._mix(elapsed)
+        self._aside_for = max(self._aside_for - elapsed, 0.0)
         states, distance = self._states, math.hypot(*step.tolist())
         cos, sin = np.cos(states[:, YAW]), np.sin(states[:, YAW])
         turned = np.column_stack([cos * step[0] - sin * step[1], sin * step[0] + cos * step[1]])
@@ -98,6 +102,7 @@ class PositionFilter:
 
     def displace(self, moved: np.ndarray, sigma: float) -> None:
         """A movement east and north that odometry did not see."""
+        self._doubt += sigma
         self._states[:, : EARTH.stop] += np.tile(moved, 2)
         self._covariances[:, : EARTH.stop, : EARTH.stop] += np.tile(np.eye(2), (2, 2)) * sigma**2
 
@@ -112,7 +117,7 @@ class PositionFilter:
 
     def start_gps(self, fix: np.ndarray, accuracy: float) -> None:
         """The first fix, or one after which the earlier ones are not to be believed."""
-        self._accuracy = accuracy
+        self._accuracy, self._offset, self._aside_for = accuracy, np.zeros(2), 0.0
         self._states[:, GPS_ERROR] = self._covariances[:, GPS_ERROR] = self._covariances[:, :, GPS_ERROR] = 0.0
         self._covariances[:, GPS_ERROR, GPS_ERROR] = np.eye(2) * self._gps_sigmas()[:, None, None] ** 2
         self._restart(EARTH, fix, GPS_ERROR, _GPS_NOISES[:, None, None] * accuracy)
@@ -120,6 +125,8 @@ class PositionFilter:
     def on_gps(self, fix: np.ndarray, accuracy: float, lag_error: float) -> bool:
         """`fix` is in metres, and `lag_error` what its unknown age may add. Returns whether it was believable."""
         self._accuracy = accuracy
+        if self._has_stepped_aside(fix):
+            return False
         residuals = fix - self._states[:, EARTH] - self._states[:, GPS_ERROR]
         sigmas = np.hypot(_GPS_NOISES * accuracy, lag_error)
         return self._update(_sum_of(EARTH.start, GPS_ERROR.start, 2), residuals, sigmas)
@@ -137,6 +144,15 @@ class PositionFilter:
         self._rescaled *= ratio
         self._covariances[:, SCALE] /= ratio
         self._covariances[:, :, SCALE] /= ratio
+
+    def _has_stepped_aside(self, fix: np.ndarray) -> bool:
+        """An echo moves a steady receiver's fixes at once, and soon lets them step back."""
+        last, self._offset = self._offset, fix - self.mean[EARTH]
+        is_steady = self._weights[_OVERSTATED < MULTIPATH].sum() > 0.5
+        step, self._doubt = math.dist(self._offset, last) - 3 * self._doubt, 0.0
+        if step > max(STEP, 2 * self._accuracy):
+            self._aside_for = LONGEST_STEP if is_steady and not self._aside_for else 0.0
+        return self._aside_for > 0
 
     def _gps_sigmas(self) -> np.ndarray:
         return GPS_SIGMA * self._accuracy * _OVERSTATED

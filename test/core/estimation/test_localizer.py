@@ -69,6 +69,17 @@ def test_a_jump_of_the_fixes_does_not_move_home(offset, seconds):
     assert traveller.go((160, 0))[:, 0].max() < 4
 
 
+def test_an_echo_that_steps_aside_and_back_is_waited_out():
+    steady, echoed = Traveller("open", 2), Traveller("open", 2)
+    for traveller, offset in ((steady, 0.0), (echoed, 10.0)):
+        traveller.go((60, 0))
+        traveller.gps_offset = np.array([0.0, offset, 0.0])
+        traveller.go((65, 0), speed=1.0)
+        traveller.gps_offset = np.zeros(3)
+        traveller.go((68, 0), speed=1.0)
+    assert echoed.rows[-1][2:] == pytest.approx(steady.rows[-1][2:], abs=0.15)
+
+
 def test_an_outage_widens_the_uncertainty_until_gps_is_back():
     traveller = Traveller("open", 3)
     before, reception = traveller.go((90, 0))[-1, 1], traveller.gps.reception
@@ -128,7 +139,7 @@ def test_the_keyframes_are_bounded_and_keep_home():
     places = Places()
     for number in range(MOST_KEYFRAMES + 10):
         places.add(np.array([3.0 * number, 0, 0]), Keyframe(np.zeros((1, 2)), number, 3.0 * number))
-    assert len(places) <= MOST_KEYFRAMES and places.best_near(np.zeros(3), 100.0).odometer == 0
+    assert len(places) <= MOST_KEYFRAMES and places.best_near(np.zeros(3), 100.0)[0].odometer == 0
 
 
 def test_a_stuck_fix_is_dropped_however_it_jitters():

@@ -97,3 +97,13 @@ def test_thinning_ends_however_many_voxels_there_are():
     blind = np.zeros((36, 64), np.uint16)
     kept = remember(np.concatenate([NO_POINTS, points]), blind, blind, pose, pack_intrinsics(CELLS), np.zeros(3), 0.3)
     assert 1000 < len(kept) <= 6000
+
+
+def test_changing_depths_in_the_sky_between_trunks_are_no_ceiling_and_a_bough_among_them_is_kept():
+    random, frames = np.random.default_rng(0), [ground_under(FAR_MM) for _ in range(60)]
+    for cells in frames:
+        cells[:16] = np.kron(random.uniform(3000, 9000, (16, 8)), np.ones((1, 8)))
+        cells[13, 20:44] = 2500
+    points = aloft(watch(frames)[-1])
+    on_the_bough = np.abs(points[:, 0] - 2.5) < 0.01
+    assert on_the_bough.sum() > 8 and (~on_the_bough).sum() < 100
