@@ -8,6 +8,18 @@ find_package(rosidl_default_generators REQUIRED)
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
 
+# Each message's generated file parses the same headers again, which is most of the build. Only Jazzy's generators are
+# known to give files that can be joined.
+if(rosidl_default_generators_VERSION VERSION_GREATER_EQUAL 1.6 AND rosidl_default_generators_VERSION VERSION_LESS 1.7)
+  foreach(library generator_py typesupport_c typesupport_cpp typesupport_fastrtps_c typesupport_fastrtps_cpp)
+    if(TARGET ${PROJECT_NAME}__rosidl_${library})
+      set_target_properties(${PROJECT_NAME}__rosidl_${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    endif()
+  endforeach()
+  target_precompile_headers(${PROJECT_NAME}__rosidl_typesupport_introspection_cpp
+    PRIVATE <algorithm> <array> <memory> <stdexcept> <string> <vector>)
+endif()
+
 install(DIRECTORY dronerl_core dronerl_learn dronerl_nodes dronerl_sim dronerl_tools
   DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN __pycache__ EXCLUDE PATTERN "*.pyc" EXCLUDE PATTERN "*.nb?" EXCLUDE)
 install(DIRECTORY launch models params rviz DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
