@@ -13,14 +13,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dronerl_core.common.frames import length, turned
-from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import Horizon, Perception
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_sim.simulation import Simulation
-from dronerl_sim.world.geometry import Solids, around, nearest_surface
-from dronerl_sim.world.primitives import PrimitiveWorld
 
 RANGE, BEARINGS, ELEVATIONS = 4.0, 36, (-10.0, 0.0, 10.0, 20.0)
 TOP_SPEED = 2.0  # m/s on each axis
@@ -31,17 +28,22 @@ class NavRL(Policy):
     def __init__(self, settings: Settings, simulation: Simulation, weights: str) -> None:
         super().__init__(settings.updated({"flight.model": STRAIGHT}))
         self._simulation, self._weights = simulation, _load(weights)
-        world = simulation.scenario.world
-        assert isinstance(world, PrimitiveWorld)
-        self._solids = world.solids
         route = simulation.scenario.goal - simulation.scenario.start
         self._bearing = math.atan2(route[1], route[0])  # Its frame is fixed, from the start toward the goal.
+        bearings, elevations = np.meshgrid(
+            self._bearing + np.arange(BEARINGS) * math.tau / BEARINGS, np.radians(ELEVATIONS), indexing="ij"
+        )
+        level = np.cos(elevations)
+        self._rays = np.stack([level * np.cos(bearings), level * np.sin(bearings), np.sin(elevations)], -1).reshape(
+            -1, 3
+        )
         self._movers = self._dense(self._dense(np.zeros(50), "1.module.1", 0), "1.module.1", 3)
 
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:
         body, airframe = perception.body, self._simulation.airframe
         direct, yaw_rate = super().decide(perception, horizon)
-        nearness = RANGE - _ranges(self._solids, airframe.position, self._bearing)
+        ranges = self._simulation.scenario.world.cast_rays(airframe.position, self._rays, RANGE)
+        nearness = RANGE - np.minimum(ranges, RANGE).reshape(BEARINGS, -1)
         ahead = horizon.leg_end - body.position
         if horizon.hover or length(ahead) < HANDOVER or not nearness.any():
             return direct, yaw_rate
@@ -90,21 +92,3 @@ class NavRL(Policy):
 def _load(path: str) -> dict[str, np.ndarray]:
     with np.load(path) as stored:
         return {name: stored[name].astype(np.float64) for name in stored}
-
-
-@jit
-def _ranges(world: Solids, position: np.ndarray, first_bearing: float) -> np.ndarray:
-    nearby = around(world, position[0], position[1], RANGE)
-    ranges = np.zeros((BEARINGS, len(ELEVATIONS)))
-    for turn in range(BEARINGS):
-        bearing = first_bearing + turn * 2 * math.pi / BEARINGS
-        for tier, elevation in enumerate(ELEVATIONS):
-            level, up = math.cos(math.radians(elevation)), math.sin(math.radians(elevation))
-            dx, dy, run, clearance = level * math.cos(bearing), level * math.sin(bearing), 0.0, 1.0
-            while run < RANGE and clearance > 0.002:
-                clearance = nearest_surface(
-                    nearby, position[0] + run * dx, position[1] + run * dy, position[2] + run * up
-                )[0]
-                run += clearance
-            ranges[turn, tier] = min(max(run, 0.0), RANGE)
-    return ranges

@@ -15,14 +15,14 @@ from dronerl_tools.benchmarks.navrl import TOP_SPEED, NavRL
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS = 200
-WORLDS_OF_ROWS = (6, 7, 8)
+WORLDS_OF_ROWS = (6, 7, 8, 18, 19)
 
 
 def run(options: Options) -> dict[str, Any]:
     weights, count = options.outside("peers/navrl.npz"), options.count(FLIGHTS)
     print_header("World", "Policy", "Failed, %", "Collided, %", "Pace")
     results: dict[str, Any] = {}
-    for number in WORLDS_OF_ROWS:
+    for number in options.chosen_rows(WORLDS_OF_ROWS):
         row = BENCHMARK_CASES[number]._replace(airframe="small", speed=TOP_SPEED)
         alone = options.campaign(row, number, assisted=False)
         jobs: dict[str, Callable[[int], FlightResult]] = {

@@ -79,5 +79,5 @@ def test_the_navigator_flies_in_rotorpy_and_mujoco(tmp_path):
 
 
 def test_navrl_flies_through_our_adapter(tmp_path, test_data):
-    results = bench(tmp_path, "rival", "--flights", 1, "--data", test_data)
+    results = bench(tmp_path, "rival", "--rows", 6, 7, 8, "--flights", 1, "--data", test_data)
     assert sum(world["NavRL"]["arrived"] for world in results.values()) >= 2
