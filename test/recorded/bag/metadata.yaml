@@ -3,30 +3,21 @@
     "version": 5,
     "storage_identifier": "mcap",
     "starting_time": {
-      "nanoseconds_since_epoch": 100100000000
+      "nanoseconds_since_epoch": 100050000000
     },
     "duration": {
       "nanoseconds": 10450000000
     },
-    "message_count": 2115,
+    "message_count": 2114,
     "topics_with_message_count": [
       {
         "topic_metadata": {
-          "name": "/dronerl_replay/aircraft_state",
-          "type": "dronerl/msg/AircraftState",
+          "name": "/dronerl_replay/recording",
+          "type": "std_msgs/msg/String",
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 212
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/truth",
-          "type": "dronerl/msg/Truth",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 211
+        "message_count": 9
       },
       {
         "topic_metadata": {
@@ -57,21 +48,12 @@
       },
       {
         "topic_metadata": {
-          "name": "/dronerl_replay/recording",
-          "type": "std_msgs/msg/String",
+          "name": "/dronerl_replay/aircraft_state",
+          "type": "dronerl/msg/AircraftState",
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 8
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/model",
-          "type": "dronerl/msg/ModelInfo",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 1
+        "message_count": 211
       },
       {
         "topic_metadata": {
@@ -90,6 +72,24 @@
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
         "message_count": 210
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/truth",
+          "type": "dronerl/msg/Truth",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 210
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/model",
+          "type": "dronerl/msg/ModelInfo",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 1
       },
       {
         "topic_metadata": {
@@ -116,7 +116,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 55
+        "message_count": 54
       },
       {
         "topic_metadata": {
@@ -143,7 +143,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 116
+        "message_count": 117
       }
     ],
     "compression_format": "",
@@ -155,12 +155,12 @@
       {
         "path": "bag_0.mcap",
         "starting_time": {
-          "nanoseconds_since_epoch": 100100000000
+          "nanoseconds_since_epoch": 100050000000
         },
         "duration": {
           "nanoseconds": 10450000000
         },
-        "message_count": 2115
+        "message_count": 2114
       }
     ]
   }
