@@ -30,6 +30,7 @@ class Build(abc.ABC):
     earth_radius: float  # by which that is turned into degrees
     wiring: Mapping[str, float]
     vision_only: Mapping[str, float]
+    real_time: Mapping[str, float] = {}  # for one that hurries through its start
     link_port: int
     gps_switch: Mapping[str, tuple[int, int]] = {}  # off and on, under each release's name; else by injected failure
     sprung_throttle: Mapping[str, float] = {}  # so that it arms with the stick centred
@@ -59,6 +60,7 @@ class Build(abc.ABC):
 class ArduCopter(Build):
     firmware, airframe, signature = firmware.ARDUPILOT, "ardupilot", b"ArduCopter V"
     truth, earth_radius = "SIM_STATE", 6_378_100.0
+    real_time = {"SIM_SPEEDUP": 1}
     link_port = 14551
     gps_switch = {"SIM_GPS_DISABLE": (1, 0), "SIM_GPS1_ENABLE": (0, 1)}
     sprung_throttle = {"PILOT_THR_BHV": 1}
@@ -81,7 +83,7 @@ class ArduCopter(Build):
     def commands(self, folder: Path, parameters: Mapping[str, float]) -> list[list[str]]:
         (folder / "defaults.parm").write_text("".join(f"{name} {value}\n" for name, value in parameters.items()))
         command = [
-            *(str(self.binary), "--model", "x", "--speedup", "1", "--defaults", "defaults.parm"),
+            *(str(self.binary), "--model", "x", "--speedup", "10", "--defaults", "defaults.parm"),
             *("--home", ",".join(map(str, (*self.home, 0))), "--rc-in-port", str(self.RADIO_PORT)),
             *("--serial0", f"udpclient:127.0.0.1:{GROUND_STATION_PORT}"),
             *("--serial1", f"udpclient:127.0.0.1:{self.link_port}"),
@@ -112,6 +114,7 @@ class Px4(Build):
         },
         "COM_FLTMODE1": 2,
         "COM_FLTMODE6": 1,
+        "SIM_BAT_DRAIN": 7200,  # s; at its own 60 every mission would turn home
     }
     vision_only = {"EKF2_GPS_CTRL": 0, "EKF2_HGT_REF": 0, "EKF2_EV_CTRL": 1}
 

@@ -128,6 +128,7 @@ class Rehearsal:
             pilot.wait_for_position()
         else:
             pilot.switch_gps(on=False)
+        pilot.set_parameters(self._aircraft.build.real_time)
         self._start_camera()
         self._start_graph()
         pilot.wait_for_position(set_origin=not plan.gps)
