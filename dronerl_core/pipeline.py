@@ -14,6 +14,7 @@ from dronerl_core.estimation.localizer import Localizer
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import DepthReducer, without_depth
 from dronerl_core.perception.perceiver import Perceiver
+from dronerl_core.planning.giving_way import GivingWay
 from dronerl_core.planning.mission import Mission
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.policy.policy import Policy
@@ -28,6 +29,10 @@ class DepthStage:
         self._perceiver = Perceiver(settings)
         self._localizer = Localizer(settings.safety.shadow)
         self._fix, self._in_air = AutopilotFix(), False
+
+    @property
+    def tracker_seconds(self) -> float:
+        return self._perceiver.tracker_seconds
 
     def on_odometry(self, odometry: Odometry) -> None:
         self._perceiver.on_odometry(odometry)
@@ -92,10 +97,11 @@ class Pipeline:
     def __init__(self, settings: Settings, policy: Policy | None = None) -> None:
         self.depth = DepthStage(settings)
         self.mission = Mission(settings)
+        self._giving_way = GivingWay(settings)
         self.policy = policy or Policy(settings)
 
     def decide(self, perception: Perception, now: float) -> tuple[Horizon, Command]:
-        horizon = self.mission.step(perception, now)
+        horizon = self._giving_way.lead(self.mission.step(perception, now), perception, self.mission.fence)
         return horizon, self.policy.step(perception, horizon, now)
 
     def on_mission_event(self, event: MissionEvent) -> None:

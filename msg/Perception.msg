@@ -12,3 +12,4 @@ float64 covered_share  # of the view, by something that moves with the camera
 float64 clear_bearing  # rad to the left of the camera's axis, where that leaves the view clearest
 AutopilotFix autopilot
 Localization localization
+Mover[] movers  # nearest first; they are not among the obstacles

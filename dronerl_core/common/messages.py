@@ -105,6 +105,19 @@ class SeenFree:
 
 
 @dataclass(frozen=True)
+class Mover:
+    """A tracked thing that moves: an upright box, whose length lies along its level velocity."""
+
+    id: int  # kept for as long as it is tracked
+    stamp: float
+    position: np.ndarray  # of the box's centre
+    velocity: np.ndarray
+    size: np.ndarray  # length, width and height
+    velocity_sigma: float
+    unseen: float  # s since a sensor last measured it
+
+
+@dataclass(frozen=True)
 class Perception:
     sequence: int
     time: float
@@ -119,6 +132,7 @@ class Perception:
     clear_bearing: float = 0.0  # rad to the left of the camera's axis, where that leaves the view clearest
     autopilot: AutopilotFix = field(default_factory=AutopilotFix)
     localization: Localization = field(default_factory=lambda: NOT_LOCALIZED)
+    movers: tuple[Mover, ...] = ()  # nearest first; they are not among the obstacles
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dronerl_core.common.localization import NOT_LOCALIZED, AutopilotFix, Localization
-from dronerl_core.common.messages import BodyState, Perception, Pose, Progress, SmallDepth
+from dronerl_core.common.messages import BodyState, Mover, Perception, Pose, Progress, SmallDepth
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Frame:
         return cls(
             seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body, seen.colour, seen.autopilot
         )
+
+
+@dataclass(frozen=True)
+class Movers:
+    time: float
+    movers: tuple[Mover, ...]
 
 
 @dataclass(frozen=True)

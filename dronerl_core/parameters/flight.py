@@ -18,6 +18,9 @@ class Flight(Section):
     )
     speed: float = parameter(1.0, "Speed cap: no goal, mission or key can exceed it", "m/s", (0.1, 10.0))
     clearance: float = parameter(0.5, "Room kept beside the airframe where the way allows it", "m", (0.2, 1.0))
+    mover_clearance: float = parameter(
+        2.0, "The same from something that moves, which may be a person", "m", (0.3, 5.0)
+    )
     guard: bool = parameter(True, "Let through only velocities from which the aircraft can stop in seen space")
     routing: bool = parameter(True, "Keep a map, and lead the policy along a 3D route")
     arrival_radius: float = parameter(0.75, "A goal is reached this close, once slower than 0.5 m/s", "m", (0.2, 5.0))

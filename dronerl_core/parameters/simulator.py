@@ -11,6 +11,7 @@ from dronerl_core.parameters.declare import Section, parameter
 @dataclass(frozen=True)
 class Simulator(Section):
     world: str = parameter("forest-25", "A generated world's name, or a CSV, scan or mesh file; in Gazebo, also SDF")
+    movers: str = parameter("", "Walkers, vans or a crowd by name, or a CSV file, as in `dronerl eval`")
     engine: str = parameter("dronerl", "Whose physics, depth and contacts", choices=("dronerl", "gazebo"))
     gui: bool = parameter(False, "Open Gazebo's window")
     conditions: str = parameter(
@@ -36,6 +37,8 @@ class Simulator(Section):
             raise InputError("on_ground:=true is for sim.launch.py: in Gazebo the aircraft neither takes off nor lands")
         if self.world_is_sdf and self.fault:
             raise InputError("a fault is drawn in one of our own worlds, so it does not go with an SDF world")
+        if self.movers and (self.fault or self.engine == "gazebo"):
+            raise InputError("movers go with neither a fault nor Gazebo")
         goal = self.goal or (self.start if self.world_is_sdf else ())  # Nothing is built towards the goal there.
         if len(self.start) != len(goal) or len(goal) not in (0, 3):
             raise InputError("start and goal go together, each as [x, y, z]")

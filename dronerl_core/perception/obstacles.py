@@ -19,14 +19,16 @@ SIGHT = 15.0  # m; stereo error past this is over a metre
 RANGE = 22.0  # m; points farther from the aircraft are forgotten
 FINEST_VOXEL = 0.1  # m; doubles at 2.5, 5 and 10 m
 MOST_MISSES = 5  # views; a stereo camera loses a thin branch in many of them
+OWNER = 5  # the column
+STEREO_NOISE = 0.004  # m of sigma for each m² of depth: a ZED's, or near it
 
-NO_POINTS = np.empty((0, 5), np.float32)  # the memory before the first view
+NO_POINTS = np.empty((0, 6), np.float32)  # the memory before the first view
 
 
 @jit
 def depth_error(depth: float) -> float:
-    """Three sigma of a ZED's, or near it."""
-    return 0.05 + 0.012 * depth * depth
+    """Three sigma."""
+    return 0.05 + 3 * STEREO_NOISE * depth * depth
 
 
 @jit
@@ -38,13 +40,15 @@ def remember(
     intrinsics: np.ndarray,
     centre: np.ndarray,
     radius: float,
+    owners: np.ndarray | None = None,
 ) -> np.ndarray:
     """The memory after one more view, which gives for each cell a surface and how far it is free.
 
-    A point is x, y, z, its depth error, and how many views in a row have seen through it. The sphere is the airframe.
+    A point is x, y, z, its depth error, how many views in a row have seen through it, and the track that its cell
+    belonged to, by `owners`. The sphere is the airframe.
     """
     rows, columns = surfaces.shape
-    found = np.empty((len(points) + surfaces.size, 5), np.float32)
+    found = np.empty((len(points) + surfaces.size, 6), np.float32)
     count = 0
     for i in range(len(points)):
         x, y, z, error, misses = points[i, 0], points[i, 1], points[i, 2], points[i, 3], points[i, 4]
@@ -60,6 +64,7 @@ def remember(
         away = (x - centre[0]) ** 2 + (y - centre[1]) ** 2 + (z - centre[2]) ** 2
         if (0.6 * radius) ** 2 < away < RANGE**2:  # A point deep inside the airframe was never there.
             found[count, 0], found[count, 1], found[count, 2], found[count, 3], found[count, 4] = x, y, z, error, misses
+            found[count, OWNER] = points[i, OWNER]
             count += 1
     for row in range(rows):
         for column in range(columns):
@@ -68,6 +73,7 @@ def remember(
                 ahead = millimetres * 0.001
                 found[count, 0], found[count, 1], found[count, 2] = unproject(ahead, row, column, pose, intrinsics)
                 found[count, 3], found[count, 4] = depth_error(ahead), 0.0
+                found[count, OWNER] = 0 if owners is None else owners[row, column]
                 count += 1
     voxel = FINEST_VOXEL
     kept = _thin(found[:count], centre, voxel)
@@ -75,6 +81,15 @@ def remember(
         voxel *= 1.5
         kept = _thin(found[:count], centre, voxel)
     return kept
+
+
+@jit
+def without_owners(points: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Less what was remembered of these tracks before they proved to move."""
+    kept = np.ones(len(points), np.bool_)
+    for owner in owners:
+        kept &= points[:, OWNER] != owner
+    return points if kept.all() else points[kept]
 
 
 @jit
@@ -128,8 +143,8 @@ def _thin(points: np.ndarray, centre: np.ndarray, finest: float) -> np.ndarray:
             count += 1
         elif away[i] < away[winners[slots[slot]]]:
             winners[slots[slot]] = i
-    kept = np.empty((count, 5), np.float32)
+    kept = np.empty((count, 6), np.float32)
     for i in range(count):
-        for field in range(5):
+        for field in range(6):
             kept[i, field] = points[winners[i], field]
     return kept

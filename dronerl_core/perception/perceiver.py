@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
+import time
+
 import numpy as np
 
 from dronerl_core.common.messages import (
@@ -9,6 +12,7 @@ from dronerl_core.common.messages import (
     UNKNOWN_MM,
     BodyState,
     Intrinsics,
+    Mover,
     Odometry,
     Perception,
     Pose,
@@ -20,7 +24,9 @@ from dronerl_core.perception.confirmation import CLUTTERED_SIGHT, CONFIRMED, UNM
 from dronerl_core.perception.covers import CoverFinder, clearest_bearing
 from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer, propeller_mask
 from dronerl_core.perception.free_space import FreeSpace
-from dronerl_core.perception.obstacles import NO_POINTS, hidden_by, remember
+from dronerl_core.perception.movers.segments import without_artefacts
+from dronerl_core.perception.movers.tracker import Tracker, new_history
+from dronerl_core.perception.obstacles import NO_POINTS, STEREO_NOISE, hidden_by, remember, without_owners
 from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose
 from dronerl_core.perception.unmeasured import free_depths
 
@@ -36,11 +42,16 @@ class Perceiver:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.estimator = Estimator(settings.camera)
+        self.tracker_seconds = 0.0  # of CPU time, for the last frame
         self._engagement = 0
         self._last: Perception | None = None
 
-    def _forget(self, shape: tuple[int, ...]) -> None:
-        camera = self._settings.camera
+    def _forget(self, depth: SmallDepth) -> None:
+        camera, shape = self._settings.camera, depth.millimetres.shape
+        self._tracker, self._past = (
+            Tracker(),
+            new_history((1, *shape), pack_intrinsics(depth.intrinsics), STEREO_NOISE, camera.max_range),
+        )
         self._points = NO_POINTS
         self._masked = propeller_mask(camera, shape[1], shape[0])
         self._unmasked = max(int(np.count_nonzero(~self._masked)), 1)
@@ -78,7 +89,7 @@ class Perceiver:
             or depth.intrinsics != last.depth.intrinsics
             or abs(depth.stamp - last.depth.stamp) > LONGEST_BLIND_GAP
         ):
-            self._forget(depth.millimetres.shape)
+            self._forget(depth)
             last_engagement = 0
         else:
             last_engagement = last.engagement
@@ -93,8 +104,16 @@ class Perceiver:
         cells[covered] = UNKNOWN_MM
         verdicts = self._confirmer.verdicts(cells, pose, intrinsics)
         free = free_depths(cells, verdicts, self._masked | covered, pose, intrinsics, settings.camera.max_range)
-        cells[verdicts != CONFIRMED] = UNKNOWN_MM
-        self._points = remember(self._points, cells, free, pose, intrinsics, centre, settings.airframe.radius)
+        began = time.thread_time()
+        seen = without_artefacts(cells, verdicts != UNMEASURED, pose, intrinsics)
+        (owners,), (moving,) = self._tracker.add(
+            seen[None], np.maximum(free, seen)[None], pose[None], depth.stamp, self._past
+        )
+        movers = self._tracker.movers(depth.stamp, centre)
+        self.tracker_seconds = time.thread_time() - began
+        cells[(verdicts != CONFIRMED) | moving] = UNKNOWN_MM
+        points, radius = without_owners(self._points, self._tracker.moving_ids), settings.airframe.radius
+        self._points = remember(points, cells, free * ~moving, pose, intrinsics, centre, radius, owners)
         if self._confirmer.horizon_is_cluttered:
             np.minimum(free, round(CLUTTERED_SIGHT * 1000), out=free, where=verdicts == UNMEASURED)
         self._last = Perception(
@@ -109,6 +128,7 @@ class Perceiver:
             colour=colour,
             covered_share=int(np.count_nonzero(covered)) / self._unmasked,
             clear_bearing=clearest_bearing(covered, intrinsics),
+            movers=movers,
         )
         return self._last
 
@@ -123,4 +143,5 @@ def warm_up_scene(settings: Settings) -> Perception:
     for engagement, ahead in ((1, 3.0), (2, -3.0), (2, 0.0)):
         body = BodyState(0.0, np.array([ahead, 0.0, 0.0]), pose.rotation, np.zeros(3), 0.0, 0.0)
         perception = perceiver.remember(depth, pose, body, engagement, 0.0, grey)
-    return perception
+    walker = Mover(1, 0.0, np.array([1.0, 1.0, 0.0]), np.array([0.0, -1.0, 0.0]), np.ones(3), 0.1, 0.0)
+    return dataclasses.replace(perception, movers=(walker,))

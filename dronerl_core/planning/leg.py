@@ -25,6 +25,7 @@ STOPPING_RADIUS = 0.5  # m from the place chosen in an occupied goal's stead
 MAP_PERIOD = 0.2  # s between the frames that go into the map
 KEPT_STALLS, STALLED_NEAR = 32, 6.0  # and the metres from one within which the policy is led closely
 HIGH_ABOVE, DESCENT = 8.0, 0.45  # m above both ends of the leg; and the slope at which to come down from there
+WAITING_FOR = 10.0  # m, within which a mover may be why the aircraft stands still
 NO_WAY = "found no way"
 NO_POINTS = np.empty((0, 3))
 
@@ -111,7 +112,10 @@ class LegPlanner:
             if may_go_straight and self._goal_clearance.is_in_reach(target, perception):
                 route = None  # From here the obstacle memory is finer and fresher than the map.
         ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
-        if ending := ending or self._at_end_of_short_route(body, leg, route):
+        may_be_waiting = any(length(mover.position - body.position) < WAITING_FOR for mover in perception.movers)
+        ending = ending or self._at_end_of_short_route(body, leg, route)
+        # What seems to fill the last goal may be one of them, not yet tracked.
+        if ending and not (may_be_waiting and ending.outcome is Outcome.MISSED and leg.beyond is None):
             return ending
 
         # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.
@@ -123,6 +127,8 @@ class LegPlanner:
             aim = self._follower.aim(route, perception, target, leg.speed, stalled_here, beyond)
         if aim is None:
             aim = body.position + offset * min(length(offset) + beyond, HORIZON) / max(length(offset), 1e-6)
+        if may_be_waiting:
+            checker.excuse(now)
         if checker.stalled(body, distance, leg.speed, route is not None and bool(route.closed_by), now):
             self._note_stall(body.position, aim)
         if checker.exhausted:

@@ -29,6 +29,10 @@ class ProgressChecker:
     def is_stuck(self) -> bool:
         return self.stalls >= MOST_STALLS
 
+    def excuse(self, now: float) -> None:
+        """Standing still until now was no stall."""
+        self._moved_at = now
+
     def stalled(self, body: BodyState, distance: float, speed: float, no_way: bool, now: float) -> bool:
         """Call on every step. True once for each stall."""
         if distance < self._nearest - HEADWAY:

@@ -13,6 +13,7 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import UNKNOWN_MM, Perception
+from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.perception.obstacles import SIGHT, depth_error
 from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, project
 
@@ -25,6 +26,7 @@ SURFACE_SIGHT = 16.0  # m
 FREE_SIGHT = 19.0  # m; past the farthest surfaces, so that the air over the last ground seen is not unknown
 CLOSE_SIGHT = 7.0  # m; from farther off, noise fattens a surface, and a twig may be missed
 BEHIND = 1.0  # m past a surface, to which a close look counts
+UNPROVEN, SMEAR = 4.0, 0.6  # s for which a mover may have passed for an obstacle; and m by which noise widened it
 
 
 class Blocks(NamedTuple):
@@ -53,6 +55,7 @@ class VoxelMap:
             np.zeros((slots, *[BLOCK // CELL] * 3), np.uint8),
         )
         self._used = 1
+        self._swept: set[int] = set()
 
     @property
     def size(self) -> int:
@@ -63,6 +66,9 @@ class VoxelMap:
         centre = np.array(perception.body.position)
         if self._used > self._most_blocks - SPARE_BLOCKS:
             self._drop_farthest(centre)
+        fresh = [mover for mover in perception.movers if mover.id not in self._swept]
+        self._swept = {mover.id for mover in perception.movers}
+        _sweep(*self.blocks[:3], self.voxel, predicted(fresh, perception.depth.stamp))
         view = np.array(perception.free.depths[0]), pack_pose(perception.camera)
         intrinsics = pack_intrinsics(perception.depth.intrinsics)
         self._used = _look(*self.blocks, self._used, self.voxel, *view, intrinsics, centre, self._radius)
@@ -144,6 +150,23 @@ def _occupy(
             columns[slot, x & 15, y & 15] |= 1 << (z & 15)
             cells[slot, x >> 2 & 3, y >> 2 & 3, z >> 2 & 3] |= SURFACE
     return used
+
+
+@jit
+def _sweep(table: np.ndarray, places: np.ndarray, columns: np.ndarray, voxel: float, movers: np.ndarray) -> None:
+    """Clears the way that each has come. Whatever else stood there comes back from the obstacle memory."""
+    for index in range(len(movers)):
+        x, y, z, east, north, _, length, width, height = movers[index, :9]
+        half = np.array([max(length, width) + SMEAR, max(length, width) + SMEAR, height + SMEAR])
+        for earlier in np.arange(0.0, UNPROVEN, (length + SMEAR) / max(math.hypot(east, north), 0.5)):
+            low = np.floor((np.array([x - earlier * east, y - earlier * north, z]) - half) / voxel).astype(np.int64)
+            for i, j in np.ndindex(int(2 * half[0] / voxel) + 2, int(2 * half[1] / voxel) + 2):
+                for k in range(low[2], low[2] + int(2 * half[2] / voxel) + 2):
+                    u, v = low[0] + i, low[1] + j
+                    slot = find_block(table, places, u >> 4, v >> 4, k >> 4)
+                    centre = (u + 0.5) * voxel, (v + 0.5) * voxel, (k + 0.5) * voxel
+                    if columns[slot, u & 15, v & 15] and box_distance(movers, index, centre, -earlier) < SMEAR:
+                        columns[slot, u & 15, v & 15] &= 0xFFFF ^ 1 << (k & 15)
 
 
 @jit

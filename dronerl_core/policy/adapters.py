@@ -13,10 +13,12 @@ from dronerl_core.common.frames import at_most, turned, wrap
 from dronerl_core.common.messages import Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_core.perception.movers.prediction import outlines, predicted
 from dronerl_core.policy.envelope import Envelope
 from dronerl_core.policy.observation import RAYS, STATE, observe
 from dronerl_core.policy.yaw import YawPredictor, turn_towards
 
+MOVER_LEAD = 0.7  # s
 THESIS_STATE = ("error_x", "error_y", "error_z", "roll", "pitch", "heading_error", "yaw_rate")
 
 
@@ -65,6 +67,7 @@ class NavigatorAdapter(PolicyAdapter):
     def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         super().__init__(settings, trained_for)
         self._envelope = Envelope(settings, trained_for)
+        self._is_led = settings.flight.routing
         self._yaw = YawPredictor(settings.airframe)
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
@@ -73,6 +76,10 @@ class NavigatorAdapter(PolicyAdapter):
         yaw, yaw_rate = body.yaw + perception.clear_bearing, self._yaw.rate_at(perception.time)
         motion = np.array([*body.position.tolist(), *body.velocity.tolist(), yaw, yaw_rate])
         obstacles = np.require(perception.obstacles, requirements=("C", "W"))
+        if perception.movers and not self._is_led:  # It knows only still things, so it is shown boxes, a little early.
+            obstacles = np.concatenate(
+                [obstacles, outlines(predicted(perception.movers, perception.time + MOVER_LEAD))]
+            )
         rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
         shown_speed = max(self._envelope.speed_for(speed), self._slowest)
         observe(obstacles, motion, np.array(goal), shown_speed, self._envelope.vehicle, rays[0], state[0])

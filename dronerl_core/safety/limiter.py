@@ -48,9 +48,10 @@ def limit_velocity(
     reach = fastest * response_time + stopping_distance(fastest, guard.vehicle.model) + settings.fence.margin
     planes, period = fence_within(reach), inputs.frame_period
     ground = float(body.position[2]) - height if math.isfinite(height) else NO_GROUND
-    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding)
+    hovering = holding or inputs.command is None or inputs.command.hover
+    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, hovering)
     allowed: Vector = tuple(verdict.velocity.tolist())
     if not math.isfinite(sum(allowed)):
         return None
-    yaw_rate = clamped(desired.yaw_rate, airframe.yaw_rate)
+    yaw_rate = clamped(desired.yaw_rate or verdict.yaw_rate, airframe.yaw_rate)
     return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)

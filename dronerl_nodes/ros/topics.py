@@ -51,6 +51,7 @@ ODOMETRY = Topic("camera/odometry", "nav_msgs/msg/Odometry", Qos(depth=10, durab
 
 PERCEPTION = Topic("perception", "dronerl/msg/Perception")
 FRAME = Topic("frame", "dronerl/msg/Frame", RECORDED)
+MOVERS = Topic("movers", "dronerl/msg/Movers")
 HORIZON = Topic("horizon", "dronerl/msg/Horizon", RECORDED)
 COMMAND = Topic("command", "dronerl/msg/Command", RECORDED)
 POSE = Topic("pose", "geometry_msgs/msg/PoseWithCovarianceStamped")

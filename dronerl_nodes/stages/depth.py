@@ -7,7 +7,7 @@ from typing import Any, Callable
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import NO_COLOUR, Intrinsics, Perception
-from dronerl_core.common.records import Frame
+from dronerl_core.common.records import Frame, Movers
 from dronerl_core.perception.depth import decode
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.pipeline import Pipeline
@@ -35,6 +35,7 @@ class DepthNode(runtime.FlightNode):
 
         self._perception = self.publisher(topics.PERCEPTION)
         self._frame = self.publisher(topics.FRAME)
+        self._movers = self.publisher(topics.MOVERS)
         self.diagnose("frames", self._diagnosis)
 
     def listen(self, with_colour: bool) -> None:
@@ -84,6 +85,8 @@ class DepthNode(runtime.FlightNode):
         self._perception.publish(convert.to_message(perception))
         self._on_perception(perception)
         self._frame.publish(convert.to_message(Frame.of(perception)))
+        if self._movers.get_subscription_count():
+            self._movers.publish(convert.to_message(Movers(perception.time, perception.movers)))
         self._transforms.publish(perception.body, perception.localization)
 
     def _perceive(self, image: Any) -> Perception:
@@ -110,5 +113,6 @@ class DepthNode(runtime.FlightNode):
             absent = f"depth on {hardware.depth_topic}" if has_depth else f"colour on {hardware.colour_topic}"
             return runtime.ERROR, self._problem or f"no fresh {absent}", {}
         values = {"age": age, "known share": last.depth.known_share, "obstacle points": len(last.obstacles)}
+        values["movers"] = len(last.movers)
         values["position uncertainty"] = last.localization.uncertainty
         return runtime.OK, "receiving", values

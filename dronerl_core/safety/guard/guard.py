@@ -12,12 +12,14 @@ from dronerl_core.common.messages import BodyState, Perception
 from dronerl_core.common.vectors import ZERO, Vector, norm, plus, vector_of
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.free_space import KnownSpace
+from dronerl_core.perception.movers.prediction import NO_MOVERS, predicted
 from dronerl_core.perception.obstacles import SIGHT
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.perception.pinhole import pack_intrinsics
+from dronerl_core.safety.guard.evasion import LONGEST_FORESIGHT, avoided_by_stopping, give_way, keeps_room, once_turned
 from dronerl_core.safety.guard.search import is_safe, nearest_safe
-from dronerl_core.safety.guard.stopping import CLEAR, FENCE, OBSTACLE, UNSEEN, Limits, Surroundings
-from dronerl_core.vehicle.model import VehicleModel
+from dronerl_core.safety.guard.stopping import CLEAR, FENCE, MOVER, OBSTACLE, UNSEEN, Limits, Surroundings
+from dronerl_core.vehicle.model import Motion, VehicleModel
 from dronerl_core.vehicle.observer import VehicleObserver
 
 REASONS = {
@@ -25,6 +27,7 @@ REASONS = {
     OBSTACLE: "an obstacle is in the way",
     UNSEEN: "the way has not been seen",
     FENCE: "the fence is near",
+    MOVER: "giving way to something that moves",
 }
 
 SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
@@ -32,12 +35,18 @@ EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acc
 SETTLING_SPEED = 1.0  # m/s
 HOLDING_MARGIN = 0.35  # m more, once slow: the pilot may get it back there, and gusts move an autopilot's own hold
 NO_GROUND = -1e9
+# On the way to a goal, the share of the room for movers that the guard itself insists on, and for how many seconds.
+LED_ROOM, LED_FORESIGHT = 0.75, 3.1
+SEEN_WELL = math.radians(16)  # off a gaze
+_NOTHING = np.empty((0, 4), np.float32)
+NOTHING_KNOWN = KnownSpace(np.empty((0, 0, 0), np.uint16), _NOTHING, _NOTHING.ravel(), _NOTHING, _NOTHING.ravel(), 0.0)
 
 
 @dataclass(frozen=True)
 class GuardVerdict:
     velocity: np.ndarray
     reason: str  # why it differs from the desired velocity, or ""
+    yaw_rate: float = 0.0  # to look where it must go to get out of a mover's way; for use if nothing else turns it
 
 
 def safety_margin(delay: float, lag: float, speed: float = 0.0) -> float:
@@ -70,14 +79,14 @@ class Guard:
     def reset(self, velocity: Vector = ZERO) -> None:
         """For a new engagement, at this velocity."""
         self.vehicle.restart(velocity)
-        self._desired, self._cause = ZERO, CLEAR
+        self._desired, self._escape, self._cause = ZERO, ZERO, CLEAR
 
     def warm_up(self) -> None:
         guard, scene = Guard(self._settings), warm_up_scene(self._settings)
         desired, fence = np.array([0.1, 0.0, 0.0]), np.array([[1.0, 0.0, 0.0, 9.0]])
         for now in (0.0, 0.3, 0.31):
             body = BodyState(now, scene.body.position, scene.body.rotation, scene.body.velocity, 0.0, 0.0)
-            guard.limit(desired, body, scene, fence, now, 0.05)
+            guard.limit(desired, body, scene, fence, now, 0.05, hovering=now > 0)
             guard.vehicle.sent.add((-5.0, 0.0, 0.0), now + 0.005)  # a correction so large that its end is eased
 
     def note_sent(self, velocity: Vector, now: float) -> None:
@@ -95,10 +104,12 @@ class Guard:
         frame_period: float,
         ground: float = NO_GROUND,
         holding: bool = False,
+        hovering: bool = False,
     ) -> GuardVerdict:
         """`desired` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d.
 
-        `ground` is the z of the take-off place. Below it, only what has been seen counts as free.
+        `ground` is the z of the take-off place. Below it, only what has been seen counts as free. `hovering`
+        is for when there is no goal, and so no policy to lead round movers.
         """
         vehicle, asked = self.vehicle, vector_of(desired)
         vehicle.observe(body)
@@ -115,16 +126,41 @@ class Guard:
             vertical_speed=airframe.vertical_speed,
             commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period) + _settling(speed, vehicle.model),
         )
-        around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4), ground)
-        safe, cause = nearest_safe(asked, vehicle.sent.last, motion, limits, around)
-        eased = self._eased(safe, asked, now)
+        around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4), ground, now)
+        evasive, yaw_rate = asked, 0.0
+        if len(around.movers):
+            evasive, yaw_rate = self._give_way(asked, body, motion, limits, around, hovering)
+            around = around._replace(movers=avoided_by_stopping(around.movers, motion, limits))
+        safe, cause = nearest_safe(evasive, vehicle.sent.last, motion, limits, around)
+        cause = cause if evasive == asked else MOVER
+        eased = self._eased(safe, evasive, now)
         if eased is not None:
             eased, _ = nearest_safe(eased, vehicle.sent.last, motion, limits, around)
             if is_safe(eased, motion, limits, around):  # Use the eased command only if it breaks no rule.
                 safe = eased
         self.note_sent(safe, now)
-        self._desired, self._cause = asked, self._cause if cause == CLEAR else cause
-        return GuardVerdict(np.array(safe), REASONS[self._cause] if math.dist(safe, asked) > 0.01 else "")
+        self._desired, self._cause = evasive, self._cause if cause == CLEAR else cause
+        reason = REASONS[MOVER] if yaw_rate else REASONS[self._cause] if math.dist(safe, asked) > 0.01 else ""
+        return GuardVerdict(np.array(safe), reason, yaw_rate)
+
+    def _give_way(
+        self, asked: Vector, body: BodyState, motion: Motion, limits: Limits, around: Surroundings, hovering: bool
+    ) -> tuple[Vector, float]:
+        room = self._settings.flight.mover_clearance
+        if not hovering:  # The policy is led round movers, and has the first say, so that the two do not fight.
+            return give_way(asked, self._desired, motion, LED_ROOM * room, LED_FORESIGHT, limits, around), 0.0
+        if keeps_room(asked, motion, room, limits, around):
+            self._escape = ZERO
+            return asked, 0.0
+        # It waits, or steps aside. From a standstill only the way straight ahead is known, so it turns to look first.
+        aside = motion, room, LONGEST_FORESIGHT, limits
+        self._escape = east, north, _ = give_way(ZERO, self._escape, *aside, once_turned(around, body.yaw))
+        x, y = max(around.gazes.tolist(), key=lambda gaze: gaze[0] * east + gaze[1] * north)
+        turn, airframe = math.atan2(x * north - y * east, x * east + y * north), self.vehicle.airframe
+        response = airframe.delay + airframe.yaw_lag
+        must_turn = math.hypot(east, north) > 0.1 and abs(turn) > SEEN_WELL
+        yaw_rate = (1.3 * turn / response - 0.6 * body.yaw_rate) * must_turn
+        return give_way(ZERO, self._escape, *aside, around), yaw_rate
 
     def _eased(self, safe: Vector, desired: Vector, now: float) -> Vector | None:
         """A step toward `safe`, if that lets go of a correction so fast that the airframe would rock.
@@ -140,11 +176,11 @@ class Guard:
             return None
         return plus(sent.last, step / change, plus(safe, -1.0, sent.last))
 
-    def _surroundings(self, perception: Perception | None, fence: np.ndarray, ground: float) -> Surroundings:
+    def _surroundings(
+        self, perception: Perception | None, fence: np.ndarray, ground: float, now: float
+    ) -> Surroundings:
         if perception is None or not self._settings.guarded:
-            nothing = np.empty((0, 4), np.float32)
-            known = KnownSpace(np.empty((0, 0, 0), np.uint16), nothing, nothing.ravel(), nothing, nothing.ravel(), 0.0)
-            return Surroundings(nothing, known, fence, ZERO, NO_GROUND, False)
+            return Surroundings(_NOTHING, NOTHING_KNOWN, fence, np.zeros((1, 2)), NO_GROUND, False, NO_MOVERS)
         free = perception.free
         # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
         obstacles, depths, poses, spheres, blind_start = (
@@ -153,4 +189,5 @@ class Guard:
         )
         intrinsics, yaw = pack_intrinsics(perception.depth.intrinsics), yaw_of(perception.camera.rotation)
         known = KnownSpace(depths, poses, intrinsics, spheres, blind_start, self._sight)
-        return Surroundings(obstacles, known, fence, (math.cos(yaw), math.sin(yaw), 0.0), ground, True)
+        movers = predicted(perception.movers, now + self.vehicle.model.delay)
+        return Surroundings(obstacles, known, fence, np.array([[math.cos(yaw), math.sin(yaw)]]), ground, True, movers)

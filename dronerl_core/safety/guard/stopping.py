@@ -10,19 +10,22 @@ import numpy as np
 from dronerl_core.common.jit import jit
 from dronerl_core.common.vectors import Vector, dot, norm, plus, times
 from dronerl_core.perception.free_space import FREE, SOLID, KnownSpace, in_a_sphere, is_free, look_up, to_nearest_sphere
+from dronerl_core.perception.movers.prediction import gap
 from dronerl_core.vehicle.model import Motion, VehicleModel, brake, carried_on, respond
 
-CLEAR, OBSTACLE, UNSEEN, FENCE = range(4)
+CLEAR, OBSTACLE, UNSEEN, FENCE, MOVER = range(5)
 
 # What a metre of violation costs, in m/s of departure from the desired velocity. Safety always wins over that, and
 # closing on a known obstacle over any precaution. Regaining a margin already lost is not worth leaving known space.
 OBSTACLE_COST, FENCE_COST, UNSEEN_COST, RETREAT_COST = 200.0, 30.0, 15.0, 10.0
+MOVER_COST = 10.0  # Nor is getting out of a mover's way.
 PRESSING_ON_COST = 2.0  # for each m/s commanded along the motion, where a rule is broken anyway
 # When flying where the camera is not looking: extra margin in m, a top speed in m/s, and the cost of each m/s over it.
 BLIND_MARGIN, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
 OBLIQUE_MARGIN, GUST_ROOM = 0.2, 0.12  # m; the first is at most BLIND_MARGIN, which the search allows for
 FENCE_LEAD = 0.2  # s of the speed towards a line, since odometry may put that speed some per cent too low
 PROBE_SPACING = 0.2  # m
+STOPPING_MOMENTS = 10  # at which movers are checked
 # Together these keep the airframe within 0.3 m of known space. The camera's view is wide but not tall.
 OVERHANG_LEVEL, OVERHANG_VERTICAL, PROBE_SLIDE = 0.1, 0.25, 0.16  # m
 
@@ -50,9 +53,10 @@ class Surroundings(NamedTuple):
     obstacles: np.ndarray
     known: KnownSpace
     fence: np.ndarray
-    gaze: Vector  # level
+    gazes: np.ndarray  # rows of x and y: the level directions in which a sensor looks
     ground: float
     watch_unseen: bool
+    movers: np.ndarray  # as `predicted` gives them, for the moment when the command will start to act
 
 
 @jit
@@ -65,7 +69,7 @@ def axes_along(along: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 @jit
-def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tuple[float, float]:
+def pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tuple[float, float]:
     """The least distance from a segment to the points, and how much of it lies past the first touch."""
     leg = plus(end, -1.0, start)
     span = np.float32(norm(leg))
@@ -89,7 +93,7 @@ def _pass_by(near: np.ndarray, start: Vector, end: Vector, radius: float) -> tup
 
 
 @jit
-def _unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, around: Surroundings) -> float:
+def unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, around: Surroundings) -> float:
     """How much of a segment lies past the first place where the airframe's leading half leaves known space.
 
     Unless it is flying blind, it may overhang a little into space that no view covers; never into the back of
@@ -123,15 +127,43 @@ def _unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, aro
 
 
 @jit
-def _blindness(travel: Vector, gaze: Vector) -> float:
-    """0 up to 45 degrees from where the camera looks, and 1 from 60."""
-    return min(max((0.7 - dot(travel, gaze) / max(norm(travel), 1e-6)) / 0.2, 0.0), 1.0)
+def _along_a_gaze(travel: Vector, around: Surroundings) -> float:
+    most = -1e9
+    for gaze in around.gazes:
+        most = max(most, travel[0] * gaze[0] + travel[1] * gaze[1])
+    return most
 
 
 @jit
-def _obliqueness(travel: Vector, gaze: Vector) -> float:
-    """0 up to 20 degrees from where the camera looks, on the level, and 1 from 40."""
-    return min(max((0.94 - dot(travel, gaze) / max(math.hypot(travel[0], travel[1]), 1e-6)) / 0.17, 0.0), 1.0)
+def blindness(travel: Vector, around: Surroundings) -> float:
+    """0 up to 45 degrees from where a sensor looks, and 1 from 60."""
+    return min(max((0.7 - _along_a_gaze(travel, around) / max(norm(travel), 1e-6)) / 0.2, 0.0), 1.0)
+
+
+@jit
+def _obliqueness(travel: Vector, around: Surroundings) -> float:
+    """0 up to 20 degrees from where a sensor looks, on the level, and 1 from 40."""
+    level = max(math.hypot(travel[0], travel[1]), 1e-6)
+    return min(max((0.94 - _along_a_gaze(travel, around) / level) / 0.17, 0.0), 1.0)
+
+
+@jit
+def _margin_lost_to_movers(
+    start: Vector, turn: Vector, stop: Vector, speed: float, limits: Limits, movers: np.ndarray
+) -> float:
+    """The most, at any moment until the aircraft has all but stopped. It brakes from `speed` at `turn`."""
+    fading = max(norm(plus(stop, -1.0, turn)) / max(speed, 0.1), limits.model.lag)  # as a time constant
+    least = 1e3
+    for step in range(STOPPING_MOMENTS + 2 if len(movers) else 0):
+        if step < 2:
+            later, place = limits.commitment * (step + 1) / 2, plus(start, (step + 1) / 2, plus(turn, -1.0, start))
+        else:
+            braking = 2.0 * (step - 1) / STOPPING_MOMENTS
+            later = limits.commitment + braking * fading
+            place = plus(turn, 1 - math.exp(-1.3 * braking), plus(stop, -1.0, turn))
+        for index in range(len(movers)):
+            least = min(least, gap(movers, index, place, later))
+    return max(limits.radius + limits.margin - least, 0.0)
 
 
 @jit
@@ -167,22 +199,22 @@ def violation_cost(
 
     # What the aircraft flies toward without looking was last seen from afar, and is not quite where it is remembered.
     # Its present motion counts too, or swerving toward the nose would seem safer than braking.
-    blind = _blindness(plus(stop, -1.0, start), around.gaze)
-    blind = max(blind, _blindness(velocity, around.gaze) * min(max(norm(velocity) - 0.5, 0.0) * 2, 1.0))
+    blind = blindness(plus(stop, -1.0, start), around)
+    blind = max(blind, blindness(velocity, around) * min(max(norm(velocity) - 0.5, 0.0) * 2, 1.0))
     blind_radius = limits.radius + blind * (limits.margin + BLIND_MARGIN)
     least, obstacle = 1e9, 0.0
     for i in range(segments):
-        distance, past_touch = _pass_by(near, path[i], path[i + 1], limits.radius)
+        distance, past_touch = pass_by(near, path[i], path[i + 1], limits.radius)
         if least < limits.radius:  # Going on after a touch all counts, or the far side of a wall would seem safe.
             past_touch = max(dot(plus(path[i + 1], -1.0, path[i]), velocity), 0.0) / max(norm(velocity), 0.1)
         least, obstacle = min(least, distance), obstacle + OBSTACLE_COST * past_touch
         if blind > 0.0:
-            obstacle += UNSEEN_COST * _pass_by(near, path[i], path[i + 1], blind_radius)[1]
+            obstacle += UNSEEN_COST * pass_by(near, path[i], path[i + 1], blind_radius)[1]
     # Flying at a slant, the aircraft passes the side of a trunk that the edge of the view has hidden.
-    slant = _obliqueness(plus(stop, -1.0, start), around.gaze) * min(max(max(speed, norm(velocity)) - 0.7, 0.0), 1.0)
+    slant = _obliqueness(plus(stop, -1.0, start), around) * min(max(max(speed, norm(velocity)) - 0.7, 0.0), 1.0)
     wanted = limits.radius + limits.margin + OBLIQUE_MARGIN * slant
     if least < wanted:
-        at_start, at_rest = _pass_by(near, start, start, 0.0)[0], _pass_by(near, stop, stop, 0.0)[0]
+        at_start, at_rest = pass_by(near, start, start, 0.0)[0], pass_by(near, stop, stop, 0.0)[0]
         kept = min(wanted, at_start)
         at_rest = least if least < limits.radius else at_rest
         obstacle += OBSTACLE_COST * (max(0.0, kept - least) + max(0.0, kept - at_rest))
@@ -191,14 +223,16 @@ def violation_cost(
             0.0, limits.radius + GUST_ROOM - at_rest
         )  # So close, the unseen is the lesser risk.
 
+    mover = MOVER_COST * _margin_lost_to_movers(start, turn, stop, speed, limits, around.movers)
+
     unseen = 0.0
-    if around.watch_unseen and fence + obstacle < enough:
-        if _unseen_length(start, turn, blind, limits, around) > 0.0:
+    if around.watch_unseen and fence + obstacle + mover < enough:
+        if unseen_length(start, turn, blind, limits, around) > 0.0:
             # Already at the edge, as after a gust: the way back is toward where the airframe has been.
             unseen = to_nearest_sphere(stop[0], stop[1], stop[2], around.known.spheres, limits.radius - OVERHANG_LEVEL)
         else:
             for i in range(1, segments):
-                beyond = _unseen_length(path[i], path[i + 1], blind, limits, around) if unseen == 0.0 else 1e9
+                beyond = unseen_length(path[i], path[i + 1], blind, limits, around) if unseen == 0.0 else 1e9
                 unseen += min(beyond, norm(plus(path[i + 1], -1.0, path[i])))
         unseen = UNSEEN_COST * unseen + HASTE_COST * blind * max(0.0, speed - BLIND_SPEED)
 
@@ -206,4 +240,4 @@ def violation_cost(
     if worst > 1.0:  # Commands that saturate the model all end alike, but the real aircraft may brake harder for more.
         unseen += PRESSING_ON_COST * max(0.0, dot(command, velocity)) / max(norm(velocity), 1.0)
     cause = CLEAR if worst == 0.0 else OBSTACLE if worst == obstacle else FENCE if worst == fence else UNSEEN
-    return fence + obstacle + unseen, cause
+    return fence + obstacle + unseen + mover, MOVER if mover > worst else cause

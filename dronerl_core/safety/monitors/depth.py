@@ -10,7 +10,8 @@ from dronerl_core.common.frames import length
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, ray
+from dronerl_core.perception.movers.prediction import box_distance, predicted
+from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, ray, unproject
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.monitors.parallax import DOUBLE, HALF, MIRRORED, SHARP_TURN, compare_motions, vanished_share
 
@@ -23,6 +24,7 @@ LONGEST_GAP = 0.45  # s between frames
 LONGEST_HOVER = 6.0  # s for which a frame stays the one compared with, so that a slow drift adds up
 INTERRUPTIONS = (Event.DEPTH_BLIND, Event.DEPTH_COVERED, Event.DEPTH_IN_METRES, Event.DEPTH_IN_MILLIMETRES)
 HOVERING = 0.3  # m/s
+TALLEST_MOVER, MOVER_SLACK = 4.6, 1.0  # m, of a van's box with its unseen part; and about any box
 LOOKING_DOWN = 0.35  # the share of the view under the horizon, at which a level camera should measure plenty
 
 
@@ -47,7 +49,7 @@ class DepthMonitor:
         depth = scene.depth
         self._check_frame(scene, math.nan)
         _receded(scene, scene)
-        compare_motions(depth.millimetres, scene.camera, depth.millimetres, scene.camera, depth.intrinsics)
+        compare_motions(depth.millimetres, scene.camera, _still_part(scene), scene.camera, depth.intrinsics)
 
     def events(self) -> list[Event]:
         events = [self._event] if self._event else []
@@ -114,9 +116,8 @@ class DepthMonitor:
             self._earlier = later
         if elapsed <= 0:
             return
-        depth = later.depth
         verdicts = compare_motions(
-            earlier.depth.millimetres, earlier.camera, depth.millimetres, later.camera, depth.intrinsics
+            earlier.depth.millimetres, earlier.camera, _still_part(later), later.camera, later.depth.intrinsics
         )
         # Twice running, since one window may hold a jump of odometry. Only evidence clears it: stopping gives none.
         self._convicted = (self._convicted & (verdicts >= 0)) | (self._suspected & (verdicts > 0))
@@ -125,6 +126,22 @@ class DepthMonitor:
         self._mirrored = bool(self._convicted[MIRRORED]) and (self._mirrored or moved > WINDOW_BASELINE or turned)
         if verdicts[HALF] < 0 and verdicts[DOUBLE] < 0 and not self._suspected.any():
             self._proven, self._convicted = True, np.zeros_like(self._convicted)
+
+
+def _still_part(seen: Perception) -> np.ndarray:
+    """People who walk one way look like a drift of odometry. Trunks stay in, since a drift makes movers of them."""
+    depth, movers = seen.depth, [mover for mover in seen.movers if mover.size[2] < TALLEST_MOVER]
+    cells = np.array(depth.millimetres)
+    _blank_movers(cells, pack_pose(seen.camera), pack_intrinsics(depth.intrinsics), predicted(movers, depth.stamp))
+    return cells
+
+
+@jit
+def _blank_movers(depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, movers: np.ndarray) -> None:
+    for index, row, column in np.ndindex(len(movers), depth.shape[0], depth.shape[1]):
+        point = unproject(depth[row, column] * 0.001, row, column, pose, intrinsics)
+        if box_distance(movers, index, point, 0.0) < MOVER_SLACK:
+            depth[row, column] = UNKNOWN_MM
 
 
 def _same_view(a: Perception, b: Perception, angle: float) -> bool:

@@ -93,7 +93,7 @@ def test_a_post_that_stays_put_and_level_ground_are_not_masked():
 
 def test_thinning_ends_however_many_voxels_there_are():
     random, pose = np.random.default_rng(0), pack_pose(Pose(np.zeros(3), np.eye(3)))
-    points = np.column_stack([random.uniform(-12, 12, (200_000, 3)), np.zeros((200_000, 2))]).astype(np.float32)
+    points = np.column_stack([random.uniform(-12, 12, (200_000, 3)), np.zeros((200_000, 3))]).astype(np.float32)
     blind = np.zeros((36, 64), np.uint16)
     kept = remember(np.concatenate([NO_POINTS, points]), blind, blind, pose, pack_intrinsics(CELLS), np.zeros(3), 0.3)
     assert 1000 < len(kept) <= 6000

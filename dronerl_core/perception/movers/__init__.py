@@ -1,0 +1,1 @@
+"""Finding what moves, in the sensors' own depth."""
