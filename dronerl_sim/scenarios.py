@@ -18,24 +18,26 @@ from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
 from dronerl_sim.world.files import read_world
 from dronerl_sim.world.generators import BORDER, generator
 from dronerl_sim.world.interface import World
+from dronerl_sim.world.moving import Movers
 from dronerl_sim.world.primitives import PrimitiveWorld
-from dronerl_sim.world.routes import END_CLEARANCE, draw_generated, draw_route
+from dronerl_sim.world.routes import END_CLEARANCE, HEIGHTS, draw_generated, draw_route
 from dronerl_sim.world.shortest_path import path_length
 from dronerl_sim.world.structures import LAYOUTS
+from dronerl_sim.world.traffic import draw_movers, movers_for, route_height
 
 LONGEST_ROUTE = 20_000.0  # m
 FARTHEST_OUTSIDE = 200.0  # m from a scan or a mesh; an end beyond that is in some other coordinates
 ROUTE_COLUMNS = ("start_x", "start_y", "start_z", "goal_x", "goal_y", "goal_z")
 
 # Flights draw from the streams (seed, flight, one of these); training adds a fourth number, and so never meets them.
-ROUTE_STREAM, AIRCRAFT_STREAM, WIND_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, COLOUR_STREAM = range(1, 7)
+ROUTE_STREAM, AIRCRAFT_STREAM, WIND_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, COLOUR_STREAM, MOVER_STREAM = range(1, 8)
 
 
 @dataclass(frozen=True)
 class Scenario:
     """Everything that decides one flight but the onboard code. Positions are in the simulator's frame."""
 
-    world: World
+    world: World  # what stands still
     start: np.ndarray
     goal: np.ndarray
     shortest_path: float  # m, for the airframe's sphere; NaN if a given goal cannot be reached
@@ -43,6 +45,7 @@ class Scenario:
     conditions: Conditions
     seed: tuple[int, int]
     path: np.ndarray | None = None  # the points of that shortest path
+    movers: Movers | None = None  # as they are before the flight; each `Simulation` runs its own copy
 
     @property
     def take_off(self) -> np.ndarray:
@@ -71,8 +74,13 @@ def draw_scenario(
     seed: int,
     flight: int = 0,
     route: Sequence[Sequence[float]] | np.ndarray | None = None,
+    movers: str = "",
+    speed: float = 1.0,
 ) -> Scenario:
-    """`world` is a name, a file or a World. `route`, if given, is the start and the goal in the file's coordinates."""
+    """`world` is a name, a file or a World. `route`, if given, is the start and the goal in the file's coordinates.
+
+    `movers` is a name or a file, or several to be flown by turns. A single one is aimed at a flight at `speed`.
+    """
     if isinstance(airframe, str):
         airframe = Settings.from_values({"airframe.name": airframe}).airframe
     if isinstance(conditions, str):
@@ -82,12 +90,17 @@ def draw_scenario(
     if seed < 0:
         raise InputError(f"a seed must not be negative, as {seed} is")
     random = np.random.default_rng([seed, flight, ROUTE_STREAM])
+    movers = movers_for(movers, flight)
+    height = route_height(movers)
+    heights = (height, height) if height else HEIGHTS
     solid: World
     made = None if isinstance(world, World) else generator(str(world))
     if str(world).lower() in LAYOUTS:
         solid, start, goal = LAYOUTS[str(world).lower()](random, flight, airframe.radius)
         if route is not None:
             start, goal = _given_route(np.array(route, np.float64))
+        elif height:
+            start, goal = (np.append(end[:2], height) for end in (start, goal))
         _check_ends(solid, start, goal, airframe.radius)
     elif route is not None:
         if made is None:
@@ -101,9 +114,9 @@ def draw_scenario(
         _check_ends(solid, start, goal, airframe.radius)
     else:
         drawn = (
-            draw_generated(*made, random, airframe.radius)
+            draw_generated(*made, random, airframe.radius, heights)
             if made
-            else draw_route(open_world(world), random, airframe.radius)
+            else draw_route(open_world(world), random, airframe.radius, heights)
         )
         if drawn is None:
             name = "this world" if isinstance(world, World) else str(world)
@@ -115,7 +128,9 @@ def draw_scenario(
     if path is None and route is None:
         raise InputError(f"flight {flight} of seed {seed} drew a route that has no shortest path")
     shortest = math.nan if path is None else path_length(path)
-    return Scenario(solid, start, goal, shortest, airframe, conditions, (seed, flight), path)
+    random = np.random.default_rng([seed, flight, MOVER_STREAM])
+    traffic = draw_movers(movers, solid, start, goal, speed, random) if movers else None
+    return Scenario(solid, start, goal, shortest, airframe, conditions, (seed, flight), path, traffic)
 
 
 def open_world(world: str | Path | World) -> World:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections import deque
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from dronerl_sim.sensors.stereo import STEREO_SIZE, StereoCamera
 from dronerl_sim.vehicle.airframe import SimulatedAirframe, draw_response
 from dronerl_sim.vehicle.dji import SimulatedDji
 from dronerl_sim.vehicle.wind import Wind
+from dronerl_sim.world.moving import MovingWorld
 from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
 
 LONGEST_STEP = 0.05  # s; also how often the wind changes
@@ -75,6 +77,10 @@ class Simulation:
         self.airframe = airframe or SimulatedAirframe(
             scenario.airframe, scenario.start, yaw if heading is None else heading, delay, lag, conditions.jerk_limited
         )
+        self.movers = movers = copy.deepcopy(scenario.movers, {id(scenario.world): scenario.world})
+        self.world = MovingWorld(scenario.world, movers) if movers else scenario.world
+        if movers:
+            movers.follow(0.0, self.airframe.position, self.airframe.yaw)
         # Odometry starts where the camera was switched on: on the ground nearby, and never square to the compass.
         self._to_odometry = euler2mat(0, 0, random.uniform(0.2, 1.37) + math.pi / 2 * random.integers(4))
         x, y = scenario.start[:2] + random.uniform(-2, 2, 2)
@@ -95,9 +101,7 @@ class Simulation:
             conditions, scenario.random(ODOMETRY_STREAM), scenario.random(POSE_NOISE_STREAM)
         )
         self._stereo = (
-            StereoCamera(scenario.world, self._camera, view, scenario.random(DEPTH_STREAM))
-            if conditions.matcher
-            else None
+            StereoCamera(self.world, self._camera, view, scenario.random(DEPTH_STREAM)) if conditions.matcher else None
         )
         self.camera_faults = CameraFaults()
         self._faulty_camera = FaultyCamera(view, scenario.random(CAMERA_FAULT_STREAM))
@@ -107,6 +111,7 @@ class Simulation:
         self.onset = math.inf  # when the injected fault began
         self._changes = deque(conditions.injection.changes)
         self.least_clearance = math.inf  # between the airframe's sphere and any surface, along the whole path
+        self.least_room = math.inf  # the same, of movers alone
         self._look_around()
         first = self._stamped_pose(NO_ERROR)
         self._history = deque(first._replace(time=-LONGEST_STEP * back) for back in range(6, -1, -1))
@@ -115,6 +120,11 @@ class Simulation:
     @property
     def collided(self) -> bool:
         return self.least_clearance <= 0.0
+
+    @property
+    def odometry_axes(self) -> np.ndarray:
+        """From the world's axes to the odometry frame's, as far as those have drifted by now."""
+        return self._to_odometry @ self._history[-1].error.rotation
 
     def to_odometry(self, point: np.ndarray) -> np.ndarray:
         """Where a point of the world lay in the odometry frame at the start, before any drift."""
@@ -143,7 +153,7 @@ class Simulation:
         return self.to_odometry(pose.position - self._lever(pose) + pose.error.drift)
 
     def nearest_point(self) -> np.ndarray:
-        """On any surface, in the world's frame."""
+        """On any still surface, in the world's frame."""
         away, outward = self._nearby.nearest_surface(self.airframe.position, self.time)
         return self.airframe.position - away * outward
 
@@ -192,7 +202,11 @@ class Simulation:
         self.dji.advance(dt)
         self.time += dt
         after = self.airframe.position
-        self.least_clearance = min(self.least_clearance, self._clearance_between(before, after))
+        if self.movers:
+            self.movers.follow(self.time, after, self.airframe.yaw)
+            room = self.movers.clearance_along(before, after, self.time - dt, self.time) - self.scenario.airframe.radius
+            self.least_room = min(self.least_room, room)
+        self.least_clearance = min(self.least_clearance, self._clearance_between(before, after), self.least_room)
         self._history.append(self._stamped_pose(self._odometry_noise.after(after - before, self.time)))
         while self._history[0].time < self.time - HISTORY:
             self._history.popleft()
@@ -217,7 +231,7 @@ class Simulation:
 
     def _true_depth(self, pose: StampedPose) -> np.ndarray:
         image = np.empty((self.intrinsics.height, self.intrinsics.width), np.float32)
-        self.scenario.world.render_depth(
+        self.world.render_depth(
             pose.position, pose.rotation, self._packed_intrinsics, self.depth_noise.reach, image, pose.time
         )
         return image

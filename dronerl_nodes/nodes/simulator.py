@@ -110,7 +110,7 @@ def _scenario(options: Simulator, settings: Settings) -> Scenario:
         return sdf_scenario(settings.airframe, options.conditions, seed, options.start, options.goal)
     flight = options.conditions, options.seed, options.flight, (options.start, options.goal) if options.start else None
     if not options.fault:
-        return draw_scenario(options.world, settings.airframe, *flight)
+        return draw_scenario(options.world, settings.airframe, *flight, options.movers, settings.flight.speed)
     if fault_named(options.fault).scene and options.world != Simulator().world:
         raise InputError(f"the fault {options.fault} brings its own world, so leave out world:=")
     return draw_faulty_scenario(options.fault, options.world, settings, *flight)

@@ -33,6 +33,7 @@ class BenchmarkCase(NamedTuple):
     open_ground: bool = False  # every other flight has no obstacles
     routes: str | tuple[float, ...] = ()  # a file in that folder, or one start and goal; otherwise they are drawn
     changes: Mapping[str, Any] = {}  # to the conditions
+    movers: str = ""
 
     @property
     def flown_conditions(self) -> Conditions:
@@ -78,3 +79,11 @@ BENCHMARK_CASES = {
         "worlds/mighty_hard_forest.csv", "small", 4.0, "outdoor", 0.99, 0.82, routes=(0, 0, 3, 305, 0, 3)
     ),
 }
+
+
+def _among(movers: str, arrived: float) -> BenchmarkCase:
+    """These rows have no target for pace."""
+    return BenchmarkCase("open", "m300", 2.0, "outdoor", arrived, 0.0, movers=movers)
+
+
+MOVER_CASES = {27: _among("walker", 0.99), 28: _among("van", 0.90), 29: _among("crowd", 0.95)}

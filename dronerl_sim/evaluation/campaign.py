@@ -36,6 +36,7 @@ class Campaign:
     seed: int = 0
     routes: np.ndarray | None = None
     rate: float = RATE
+    movers: str = ""
 
     @property
     def coordinates(self) -> Coordinates:
@@ -43,7 +44,8 @@ class Campaign:
 
     def scenario(self, number: int) -> Scenario:
         route = None if self.routes is None else self.routes[number % len(self.routes)]
-        return draw_scenario(self.world, self.settings.airframe, self.conditions, self.seed, number, route)
+        airframe, speed = self.settings.airframe, self.settings.flight.speed
+        return draw_scenario(self.world, airframe, self.conditions, self.seed, number, route, self.movers, speed)
 
     def check(self, count: int) -> None:
         """Refuses a bad model, world or route now, not after an hour of flying."""

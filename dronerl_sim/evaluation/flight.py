@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable
 
 import numpy as np
@@ -43,6 +43,7 @@ class FlightResult:
     speed: float
     reason: str = ""  # why it stopped
     miss: float = math.nan  # the true distance from the goal, at `time`
+    least_room: float = math.inf  # the least clearance from a mover
 
     @classmethod
     def of(
@@ -117,6 +118,8 @@ class ScoredFlight:
         self.loop = Loop(simulation, fenced(settings, self.scenario), policy, rate)
         self._mission = self.loop.onboard.mission
         self._refusal = self.loop.engage()
+        while simulation.movers and simulation.time < simulation.movers.wait and not self._refusal:
+            self.loop.cycle()
         # The benchmark gives its goal in the odometry frame, where `Stack.fly_to` would add the compass's error.
         self._goal = simulation.to_odometry(self.scenario.goal)
         self._mission.start([Waypoint(self._goal)], self.loop.onboard.supervisor.engagement)
@@ -166,7 +169,8 @@ class ScoredFlight:
             while self.time < time + AFTER_STOP and not simulation.collided:
                 cycle()
         path = np.array(self.path)
-        return FlightResult.of(self.scenario, self._speed, verdict, time, path, simulation.least_clearance)
+        result = FlightResult.of(self.scenario, self._speed, verdict, time, path, simulation.least_clearance)
+        return replace(result, least_room=simulation.least_room)
 
     def _arrived(self) -> bool:
         if rules.is_free_flight(self.scenario):

@@ -84,6 +84,8 @@ class GazeboSimulation(Simulation):
             raise InputError(
                 "Gazebo's camera gives only depth, so it flies no monocular model and no stereo conditions"
             )
+        if scenario.movers:
+            raise InputError("movers are not carried into Gazebo: fly them with sim.launch.py")
         view = Intrinsics.from_field_of_view(WIDTH, HEIGHT, camera.view_across, camera.view_down)
         super().__init__(scenario, camera, heading, size=(WIDTH, round(HEIGHT * view.fx / view.fy)))  # square pixels
         self._sdf, drawn = sdf, self.airframe

@@ -15,7 +15,7 @@ Random = np.random.Generator
 Area = Tuple[float, float, float, float]  # least and greatest x, least and greatest y
 Maker = Callable[[Random, float, Area], PrimitiveWorld]  # also given the route's length
 
-NAMES = "thesis, slalom, forest-N (one trunk per N m²), clutter, canopy, boughs, walls, site, maze, vertical"
+NAMES = "open, thesis, slalom, forest-N (one trunk per N m²), clutter, canopy, boughs, walls, site, maze, vertical"
 BORDER = 25.0  # m of world on every side of a route, so that there is no edge to slip round
 MOST_OBSTACLES = 2_000_000
 

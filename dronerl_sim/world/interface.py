@@ -61,6 +61,10 @@ class World(ABC):
     @abstractmethod
     def ground_height(self, x: float, y: float) -> float: ...
 
+    def ground_heights(self, places: np.ndarray) -> np.ndarray:
+        """For rows of x and y."""
+        return np.array([self.ground_height(x, y) for x, y in places.tolist()])
+
     @abstractmethod
     def bounds(self) -> np.ndarray:
         """The least x and y of the obstacles, and the greatest."""

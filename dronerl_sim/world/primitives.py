@@ -48,6 +48,9 @@ class PrimitiveWorld(World):
     def ground_height(self, x: float, y: float) -> float:
         return self.solids.slope[0] * x + self.solids.slope[1] * y
 
+    def ground_heights(self, places: np.ndarray) -> np.ndarray:
+        return places @ self.solids.slope
+
     def bounds(self) -> np.ndarray:
         """Of the obstacles' centres, widened where they are too few to hold a route."""
         capsules, boxes = self.solids[:2]

@@ -14,6 +14,7 @@ from dronerl_sim.world.geometry import Solids, around, ground_height
 from dronerl_sim.world.interface import NO_HIT
 
 GROUND, BOX = -1, -2  # labels; any other is a capsule's row
+SECTORS = 512  # of the horizon, into which loose rays are sorted
 
 
 @jit
@@ -28,10 +29,30 @@ def render_labelled(
     labels: np.ndarray | None,
 ) -> Solids:
     """As `render`, and labels each pixel that meets a solid. Returns the capsules' world, as labelled."""
+    _draw_ground(world, position, rotation, *_tangents(intrinsics, depth), depth)
+    return draw_solids(world, position, rotation, intrinsics, far, spread, depth, labels)
+
+
+@jit
+def _tangents(intrinsics: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = depth.shape
     ys = (intrinsics[2] - np.arange(columns)) / np.float64(intrinsics[0])
-    zs = (intrinsics[3] - np.arange(rows)) / np.float64(intrinsics[1])
-    _draw_ground(world, position, rotation, ys, zs, depth)
+    return ys, (intrinsics[3] - np.arange(rows)) / np.float64(intrinsics[1])
+
+
+@jit
+def draw_solids(
+    world: Solids,
+    position: np.ndarray,
+    rotation: np.ndarray,
+    intrinsics: np.ndarray,
+    far: float,
+    spread: float,
+    depth: np.ndarray,
+    labels: np.ndarray | None,
+) -> Solids:
+    """As `render_labelled`, but without the ground, and over what `depth` already holds."""
+    ys, zs = _tangents(intrinsics, depth)
     corner = math.sqrt(1 + max(ys[0], -ys[-1]) ** 2 + max(zs[0], -zs[-1]) ** 2)
     nearby = around(world, position[0], position[1], far * corner)
     for label, capsule in enumerate(nearby.capsules):
@@ -71,26 +92,73 @@ def render(
 @jit
 def cast_rays(world: Solids, origin: np.ndarray, directions: np.ndarray, far: float) -> np.ndarray:
     """The range along each unit direction, for rays that form no image."""
-    nearby, ranges = around(world, origin[0], origin[1], far), np.empty(len(directions))
+    ranges = np.empty(len(directions))
     height = origin[2] - ground_height(world, origin[0], origin[1])
     for ray in range(len(directions)):
-        dx, dy, dz = directions[ray]
-        sinking = world.slope[0] * dx + world.slope[1] * dy - dz
-        best = height / sinking if sinking * NO_HIT > abs(height) else NO_HIT
-        for capsule in nearby.capsules:
-            a = capsule[0] - origin[0], capsule[1] - origin[1], capsule[2] - origin[2]
-            b = capsule[3] - origin[0], capsule[4] - origin[1], capsule[5] - origin[2]
-            for first, second in ((a, b), (a, a), (b, b)):
-                best = min(best, _range_to_rod(first, second, capsule[6], dx, dy, dz))
-        for box in world.boxes:
-            cos, sin, x, y = math.cos(box[6]), math.sin(box[6]), box[0] - origin[0], box[1] - origin[1]
-            enter_u, leave_u = _slab(cos * x + sin * y, box[3], cos * dx + sin * dy)
-            enter_v, leave_v = _slab(cos * y - sin * x, box[4], cos * dy - sin * dx)
-            enter_w, leave_w = _slab(box[2] - origin[2], box[5], dz)
-            if 0 < max(enter_u, enter_v, enter_w) <= min(leave_u, leave_v, leave_w):
-                best = min(best, max(enter_u, enter_v, enter_w))
-        ranges[ray] = best if best <= far else NO_HIT
+        sinking = world.slope[0] * directions[ray, 0] + world.slope[1] * directions[ray, 1] - directions[ray, 2]
+        ranges[ray] = height / sinking if sinking * far >= abs(height) else NO_HIT
+    shorten_rays(world, origin, directions, far, ranges)
     return ranges
+
+
+@jit
+def shorten_rays(world: Solids, origin: np.ndarray, directions: np.ndarray, far: float, ranges: np.ndarray) -> None:
+    """To the solids within `far`, without the ground. Each solid is tried only by the rays on its own bearings."""
+    rays, firsts = _by_sector(directions)
+    ox, oy, oz = origin
+    for capsule in around(world, ox, oy, far).capsules:
+        a, b = (capsule[0] - ox, capsule[1] - oy, capsule[2] - oz), (capsule[3] - ox, capsule[4] - oy, capsule[5] - oz)
+        bound = math.hypot(b[0] - a[0], b[1] - a[1]) / 2 + capsule[6]
+        for sector in _sectors((a[0] + b[0]) / 2, (a[1] + b[1]) / 2, bound, far):
+            for ray in rays[firsts[sector % SECTORS] : firsts[sector % SECTORS + 1]]:
+                dx, dy, dz = directions[ray, 0], directions[ray, 1], directions[ray, 2]
+                for first, second in ((a, b), (a, a), (b, b)):
+                    hit = _range_to_rod(first, second, capsule[6], dx, dy, dz)
+                    ranges[ray] = min(ranges[ray], hit if hit <= far else NO_HIT)
+    for box in world.boxes:
+        cos, sin, x, y = math.cos(box[6]), math.sin(box[6]), box[0] - ox, box[1] - oy
+        for sector in _sectors(x, y, math.hypot(box[3], box[4]), far):
+            for ray in rays[firsts[sector % SECTORS] : firsts[sector % SECTORS + 1]]:
+                dx, dy, dz = directions[ray, 0], directions[ray, 1], directions[ray, 2]
+                enter_u, leave_u = _slab(cos * x + sin * y, box[3], cos * dx + sin * dy)
+                enter_v, leave_v = _slab(cos * y - sin * x, box[4], cos * dy - sin * dx)
+                enter_w, leave_w = _slab(box[2] - oz, box[5], dz)
+                if 0 < max(enter_u, enter_v, enter_w) <= min(leave_u, leave_v, leave_w, far):
+                    ranges[ray] = min(ranges[ray], max(enter_u, enter_v, enter_w))
+
+
+@jit
+def _sector(x: float, y: float) -> int:
+    """Grows with the bearing, though not evenly: an arc tangent for each ray would cost more than the ray."""
+    share = y / max(abs(x) + abs(y), 1e-12)
+    return int((2 - share if x < 0 else share + 4 * (y < 0)) * (SECTORS / 4)) % SECTORS
+
+
+@jit
+def _by_sector(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rays in order of their sector, and where each sector's begin."""
+    sectors, firsts = np.empty(len(directions), np.int32), np.zeros(SECTORS + 1, np.int64)
+    for ray in range(len(directions)):
+        sectors[ray] = _sector(directions[ray, 0], directions[ray, 1])
+        firsts[sectors[ray] + 1] += 1
+    firsts = np.cumsum(firsts)
+    rays, free = np.empty(len(directions), np.int32), firsts.copy()
+    for ray in range(len(directions)):
+        rays[free[sectors[ray]]] = ray
+        free[sectors[ray]] += 1
+    return rays, firsts
+
+
+@jit
+def _sectors(x: float, y: float, bound: float, far: float) -> range:
+    """Those that an upright cylinder covers. They may run past the last, and are then to be wrapped."""
+    away = math.hypot(x, y)
+    if away <= 1.01 * bound or away - bound > far:
+        return range(SECTORS * (away - bound <= far))
+    sin = bound / away
+    cos = math.sqrt(1 - sin * sin)
+    first, last = _sector(cos * x + sin * y, cos * y - sin * x), _sector(cos * x - sin * y, cos * y + sin * x)
+    return range(first, first + (last - first) % SECTORS + 1)
 
 
 @jit

@@ -26,24 +26,26 @@ TIGHT_CLEARANCE, HIGHEST = 0.25, 15.0  # m, in a scan or a mesh that is too cram
 SEARCHES = 10  # for a path, under each rule in a scan or a mesh
 
 
-def draw_generated(make: Maker, lengths: tuple[float, float], random: Random, radius: float) -> Drawn:
+def draw_generated(
+    make: Maker, lengths: tuple[float, float], random: Random, radius: float, heights: tuple[float, float] = HEIGHTS
+) -> Drawn:
     """Makes worlds until the route along +x is blocked, clear at its ends and passable."""
     for _ in range(ATTEMPTS):
         distance = random.uniform(*lengths)
         world = make(random, distance, (-BORDER, distance + BORDER, -BORDER, BORDER))
-        start, goal = _raised(world, np.array([[0.0, 0.0], [distance, 0.0]]), random, HEIGHTS)
+        start, goal = _raised(world, np.array([[0.0, 0.0], [distance, 0.0]]), random, heights)
         if _meets_the_rules(world, start, goal, radius):
             return world, start, goal
     return None
 
 
-def draw_route(world: World, random: Random, radius: float) -> Drawn:
-    """Anywhere in a given world, and shorter where the full length does not fit."""
+def draw_route(world: World, random: Random, radius: float, heights: tuple[float, float] = HEIGHTS) -> Drawn:
+    """Anywhere in a given world, and shorter where the full length does not fit. A scan chooses its own heights."""
     if not isinstance(world, PrimitiveWorld):
         return _draw_surveyed(cast("SurveyedWorld", world), random, radius)
     for attempt in range(ATTEMPTS):
         ends = _ends_within(world, random, ROUTE_LENGTH * 0.8 ** (attempt // 300))
-        start, goal = _raised(world, ends, random, HEIGHTS)
+        start, goal = _raised(world, ends, random, heights)
         if np.isfinite(ends).all() and _meets_the_rules(world, start, goal, radius):
             return world, start, goal
     return None

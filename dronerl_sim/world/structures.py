@@ -157,4 +157,13 @@ def _ends(random: Random, length: float) -> tuple[np.ndarray, np.ndarray]:
     return np.array([0.0, 0.0, random.uniform(*HEIGHTS)]), np.array([length, 0.0, random.uniform(*HEIGHTS)])
 
 
-LAYOUTS: dict[str, Callable[[Random, int, float], Layout]] = {"site": site, "maze": maze, "vertical": vertical}
+def open_ground(random: Random, flight: int, radius: float) -> Layout:
+    return Structure([], 0.0, 1.0), *_ends(random, 40.0)
+
+
+LAYOUTS: dict[str, Callable[[Random, int, float], Layout]] = {
+    "site": site,
+    "maze": maze,
+    "vertical": vertical,
+    "open": open_ground,
+}

@@ -77,9 +77,8 @@ class Options:
         routes = (
             read_routes(self.outside(row.routes)) if isinstance(row.routes, str) else np.reshape(row.routes, (-1, 2, 3))
         )
-        return kind(
-            world, settings, row.flown_conditions, self.seed_for(seed), routes if len(routes) else None, self.rate
-        )
+        flights = row.flown_conditions, self.seed_for(seed), routes if len(routes) else None
+        return kind(world, settings, *flights, self.rate, row.movers)
 
 
 def print_header(*columns: str) -> None:

@@ -13,6 +13,7 @@ from dronerl_sim.sensors.conditions import CONDITIONS
 
 BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
+    "movers": "walkers, vans and crowds, and the tracker's figures",
     "planning": "the time of a replan, the size of the map, and the narrowest gaps",
     "guard": "adversarial policies against the guard and the fence",
     "faults": "each named fault, on four airframes",
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="ROW",
-        help="navigation, thesis, foreign, faults and position: only these",
+        help="navigation, movers, thesis, foreign, faults and position: only these",
     )
     parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import math
 import shutil
 from pathlib import Path
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="thesis, slalom, forest-N, clutter, canopy, boughs, walls, or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB "
         "file (forest-25)",
     )
+    parser.add_argument("--movers", help="walker, van, crowd or another in docs/movers.md, or a CSV file (none)")
     parser.add_argument(
         "--start", **point, help="in the world file's coordinates, or metres east, north and up (drawn)"
     )
@@ -112,7 +114,8 @@ def _values(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _options(arguments: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(arguments, name) for name in ("world", "conditions", "seed", "flight", "heading", "pace")}
+    names = "world", "movers", "conditions", "seed", "flight", "heading", "pace"
+    given = {name: getattr(arguments, name) for name in names}
     return {"pace": float(arguments.view), **{name: value for name, value in given.items() if value is not None}}
 
 
@@ -121,13 +124,14 @@ def _scenario(options: dict[str, Any], settings: Settings, start: Any, goal: Any
     from dronerl_sim.scenarios import draw_scenario
 
     simulator = Simulator().updated(options)
-    draw = (simulator.world, settings.airframe, simulator.conditions, simulator.seed, simulator.flight)
+    flight = simulator.world, settings.airframe, simulator.conditions, simulator.seed, simulator.flight
+    draw = functools.partial(draw_scenario, *flight, movers=simulator.movers, speed=settings.flight.speed)
     if start and goal:
-        return draw_scenario(*draw, route=(start, goal))
-    drawn = draw_scenario(*draw)
+        return draw(route=(start, goal))
+    drawn = draw()
     drawn_start, drawn_goal = drawn.world.coordinates.to_file([drawn.start, drawn.goal]).tolist()
     route = (start or drawn_start, goal or drawn_goal)
-    return draw_scenario(*draw, route=route) if start or goal else drawn
+    return draw(route=route) if start or goal else drawn
 
 
 def _describe(name: str, scenario: Scenario) -> None:

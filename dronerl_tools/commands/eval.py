@@ -28,9 +28,10 @@ PICTURED, REASONS = 6, 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--world",
-        help="thesis, slalom, forest-N, clutter, canopy, boughs, walls, "
+        help="open, thesis, slalom, forest-N, clutter, canopy, boughs, walls, "
         "or a CSV, LAS, LAZ, PLY, PCD, OBJ, STL or GLB file",
     )
+    parser.add_argument("--movers", default="", help="walker, van, crowd or another in docs/movers.md, or a CSV file")
     parser.add_argument("--model", help="a shipped model's name, straight, or an ONNX file (default: navigator)")
     parser.add_argument("--routes", type=Path, help="CSV of starts and goals, one flight a row (default: drawn)")
     parser.add_argument("--airframe", type=str.lower, choices=list(PRESETS), help="default: m300")
@@ -90,6 +91,9 @@ def run(arguments: argparse.Namespace) -> int:
         + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else "")
     )
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
+    if arguments.movers:
+        rooms = sorted(flight.least_room for flight in flights)
+        print(f"Least clearance from a mover {rooms[0]:.2f} m, and {rooms[count // 2]:.2f} m in the median flight")
     if pathless := sum(math.isnan(flight.shortest_path) for flight in flights):
         print(f"No pace for {pathless} of the routes, which have no known path that fits the airframe")
     for reason, number in Counter(flight.reason for flight in flights if flight.reason).most_common(REASONS):
@@ -117,8 +121,10 @@ def _campaign(arguments: argparse.Namespace, routes: np.ndarray | None) -> Campa
         raise InputError(f"the fault {arguments.fault} brings its own world, so leave out --world")
     if not (own_world or arguments.world):
         raise InputError("--world is needed: forest-25, say, or a file")
+    if arguments.fault and arguments.movers:
+        raise InputError("--movers does not go with --fault")
     flights = arguments.world, _settings(arguments), arguments.conditions, arguments.seed, routes, arguments.rate
-    return FaultyCampaign(*flights, fault=arguments.fault) if arguments.fault else Campaign(*flights)
+    return FaultyCampaign(*flights, fault=arguments.fault) if arguments.fault else Campaign(*flights, arguments.movers)
 
 
 def _settings(arguments: argparse.Namespace) -> Settings:

@@ -1,5 +1,7 @@
 """Small made-up worlds, and an aircraft engaged in them."""
 
+import dataclasses
+
 import numpy as np
 
 from dronerl_core.parameters.settings import Settings
@@ -8,6 +10,7 @@ from dronerl_sim.evaluation.flight import Loop
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.world.moving import BOX, ROUND, KeyframedMovers
 from dronerl_sim.world.primitives import trunks, world_of
 
 NO_HEIGHT_BAND = CONDITIONS["field"]._replace(free_flight=True)
@@ -49,6 +52,21 @@ def engaged(world, settings, conditions="field", seed=0, policy=None, rate=20.0)
     )
     assert loop.engage() == ""
     return loop
+
+
+def engaged_among(movers, world, settings, conditions="field", seed=0, start=(0.0, 0.0, 1.5), goal=(30.0, 0.0, 1.5)):
+    """Facing along x. Each mover is half its length, width and height, and then rows of t, x, y, z for its centre."""
+    shapes = np.array([[*half, 0.0, BOX if half[0] != half[1] else ROUND] for half, *_ in movers])
+    traffic = KeyframedMovers([np.array(rows, float) for _, *rows in movers], shapes)
+    scenario = draw_scenario(world, settings.airframe, conditions, seed, route=(start, goal))
+    loop = Loop(Simulation(dataclasses.replace(scenario, movers=traffic), heading=0.0), settings)
+    assert loop.engage() == ""
+    return loop
+
+
+def walker(start, velocity):
+    (x, y), (east, north) = start, velocity
+    return (0.25, 0.25, 0.9), (0, x, y, 0.9), (100, x + 100 * east, y + 100 * north, 0.9)
 
 
 def run(loop, seconds):

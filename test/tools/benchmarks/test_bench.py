@@ -30,6 +30,13 @@ def test_thesis_scores_a_model_of_one_s_own_at_both_speeds(tmp_path):
     assert [(cell["speed"], cell["reached"]) for cell in cells] == [(1.0, 1.0), (3.0, 1.0)]
 
 
+def test_movers_scores_the_flights_and_the_tracker(tmp_path):
+    scored = figures(tmp_path, "movers", "--rows", "27", "--flights", "2")
+    assert scored["rows"]["27"]["arrived"] == 1 and 0.5 < scored["rows"]["27"]["room"] < 4
+    tracker = scored["tracker"]
+    assert 0.01 < tracker["velocity_error"] < 0.2 and tracker["found"] > 0.7 and tracker["milliseconds"] > 0
+
+
 @pytest.mark.exhaustive  # It flies on the wall clock, with the flight's own timeouts.
 def test_latency_times_nearly_every_frame_of_each_pipeline(tmp_path):
     timed = figures(tmp_path, "latency", "--seconds", "3")
