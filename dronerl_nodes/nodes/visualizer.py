@@ -27,7 +27,7 @@ VIEWS = {
     "depth": topics.DEPTH.type,
     "obstacles": PointCloud2,
     "path": Path,
-    **dict.fromkeys(("airframe", "goal", "velocity", "fence", "status"), MarkerArray),
+    **dict.fromkeys(("airframe", "goal", "velocity", "movers", "fence", "status"), MarkerArray),
 }
 INPUTS = (topics.PERCEPTION, topics.HORIZON, topics.COMMAND, topics.SAFE_COMMAND, topics.STATUS)
 
@@ -85,6 +85,7 @@ class VisualizerNode(runtime.FlightNode):
         self._show("depth", lambda: convert.depth_message(metres_of(seen.depth), seen.depth.stamp))
         self._show("obstacles", lambda: _cloud(seen))
         self._mark("airframe", lambda: markers.airframe(body, radius))
+        self._mark("movers", lambda: markers.movers(seen.movers))
         self._mark("velocity", lambda: self._arrows(seen))
         self._mark("status", lambda: markers.status_text(status, body, radius) if status else [])
         if self._draws % SLOW_EVERY == 0:

@@ -12,11 +12,13 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
 from dronerl_core.common.frames import quaternion_of, turned
-from dronerl_core.common.messages import BodyState, Horizon
+from dronerl_core.common.messages import BodyState, Horizon, Mover
+from dronerl_core.perception.movers.prediction import edges
 from dronerl_core.safety.messages import FenceShape, State, Status, Zone
 from dronerl_nodes.ros import convert, topics
 
 WHITE, GREEN, BLUE, ORANGE, RED = (1, 1, 1), (0.2, 0.9, 0.3), (0.2, 0.6, 1), (1, 0.6, 0.1), (1, 0.2, 0.2)
+PURPLE = (0.9, 0.3, 1)
 STATE_COLOURS = {State.ACTIVE: GREEN, State.HOLD: ORANGE, State.RELEASED: RED}
 ARROW_SECONDS = 1.0  # an arrow ends where its velocity would lead in this time
 
@@ -64,6 +66,15 @@ def arrow(name: str, colour: Sequence[float], width: float, body: BodyState, vel
     marker = _marker(name, Marker.ARROW, colour, width, points=[point(body.position), point(tip)])
     marker.scale.y, marker.scale.z = 2.5 * width, 0.0
     return [marker]
+
+
+def movers(tracked: Sequence[Mover]) -> list[Marker]:
+    """Each one's box, and where it will be. One that is out of sight is faint."""
+    markers = []
+    for mover in tracked:
+        ends = [*edges(mover).reshape(-1, 3), mover.position, mover.position + ARROW_SECONDS * mover.velocity]
+        markers.append(_lines(f"mover {mover.id}", PURPLE, 0.05, ends, alpha=0.4 if mover.unseen > 0.3 else 1.0))
+    return markers
 
 
 def fence(shape: FenceShape) -> list[Marker]:

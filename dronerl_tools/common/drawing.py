@@ -10,6 +10,7 @@ from matplotlib.patches import Circle, Patch, Polygon
 from dronerl_core.safety.messages import Zone
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0b6bcb", "#e08600", "#1a8a4a", "#c62828", "#6b7280"
+PURPLE = "#8e3bbf"
 
 
 def draw_zones(axes: Axes, zones: Sequence[Zone]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -11,9 +12,11 @@ from scipy.spatial.distance import cdist
 
 from dronerl_core.common.frames import rotation_of
 from dronerl_core.common.geodesy import east_north
-from dronerl_core.common.messages import Phase, Progress
+from dronerl_core.common.messages import Perception, Phase, Progress
+from dronerl_core.common.vectors import vector_of
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.estimation.mount import mount_of
+from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.messages import SafeCommand, State
 from dronerl_tools.bags.flight import RecordedFlight
@@ -62,6 +65,8 @@ class Surroundings:
     obstacles: np.ndarray  # every point that the memory held near the aircraft
     times: np.ndarray
     clearances: np.ndarray  # from the airframe's sphere to the nearest point remembered then; NaN with none
+    rooms: np.ndarray  # the same to the nearest mover
+    movers: list[np.ndarray]  # the places of each, while it was in sight
 
 
 @dataclass(frozen=True)
@@ -189,7 +194,12 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
 def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
     fresh, times, clearances, last_kept = [], [], [], -np.inf
+    rooms = []
+    movers: dict[tuple[int, int], list[np.ndarray]] = defaultdict(list)
     for perception in flight.perceptions(DepthStage(flight.settings)):
+        rooms.append(_room(perception) - flight.settings.airframe.radius)
+        for mover in perception.movers:
+            movers[perception.body.resets, mover.id] += [] if mover.unseen > 0.3 else [mover.position]
         squares = cdist(perception.body.position[None], perception.obstacles, "sqeuclidean")[0]
         times.append(perception.body.stamp)
         clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)
@@ -198,7 +208,16 @@ def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
             fresh.append(perception.obstacles[squares < NEAR**2])
         if len(fresh) == 50:
             points, fresh = _thinned([points, *fresh]), []
-    return Surroundings(_thinned([points, *fresh]), np.array(times), np.array(clearances)) if times else None
+    if not times:
+        return None
+    paths = [np.array(places) for places in movers.values() if places]
+    return Surroundings(_thinned([points, *fresh]), np.array(times), np.array(clearances), np.array(rooms), paths)
+
+
+def _room(perception: Perception) -> float:
+    """From the airframe's centre to the nearest mover's box."""
+    movers, centre = predicted(perception.movers, perception.body.stamp), vector_of(perception.body.position)
+    return min((box_distance(movers, index, centre, 0.0) for index in range(len(movers))), default=np.nan)
 
 
 def _thinned(clouds: list[np.ndarray]) -> np.ndarray:

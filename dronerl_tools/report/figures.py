@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from dronerl_sim.world import drawing
 from dronerl_sim.world.interface import World
 from dronerl_tools.bags.flight import RecordedFlight
-from dronerl_tools.common.drawing import BLUE, GREEN, GREY, ORANGE, RED, draw_zones, tidy
+from dronerl_tools.common.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, draw_zones, tidy
 from dronerl_tools.report.analysis import (
     GpsComparison,
     HeadingComparison,
@@ -80,6 +80,9 @@ def path_among_obstacles(
             x, y = flat(around.obstacles[chosen]).T
             above.scatter(x, y, s=4, color=colour, linewidths=0, rasterized=True)
         above.plot([], [], ".", color="#4a3423", label="obstacle")
+    for number, places in enumerate(around.movers if around else ()):
+        above.plot(*flat(places).T, color=PURPLE, linewidth=1.2, label=None if number else "mover")
+        above.plot(*flat(places[-1:]).T, "o", color=PURPLE, markersize=4)
     path = flat(track.positions)
     above.plot(*path.T, color=GREY, label="piloted" if sent else "path")
     side.plot(track.times - flight.start, track.positions[:, 2] - origin[2], color=GREY)
@@ -233,6 +236,15 @@ def clearance(around: Surroundings, wanted: float, start: float) -> Figure:
     axes.plot(around.times - start, around.clearances, color=BLUE, label="clearance")
     axes.axhline(wanted, color=GREY, linestyle="--", label="flight.clearance")
     axes.set_ylim(min(0.0, np.nanmin(around.clearances)), min(5.0, 1.1 * max(wanted, np.nanmax(around.clearances))))
+    tidy(axes, "time, s", "m")
+    return figure
+
+
+def room(around: Surroundings, wanted: float, start: float) -> Figure:
+    figure, (axes,) = _figure(2.8, 1, 1)
+    axes.plot(around.times - start, around.rooms, color=PURPLE, label="nearest mover")
+    axes.axhline(wanted, color=GREY, linestyle="--", label="flight.mover_clearance")
+    axes.set_ylim(min(0.0, np.nanmin(around.rooms)), 4 * wanted)
     tidy(axes, "time, s", "m")
     return figure
 

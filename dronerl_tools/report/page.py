@@ -82,6 +82,7 @@ class Report:
         flight = self.flight
         maps = (self._path, self._true_path) if self._world and flight.truths else (self._path,)
         sections = (*maps, self._timeline, self._tracking, self._response, self._gps, self._heading)
+        movers = (self._movers,) if self.around and self.around.movers else ()
         defaults = Settings().values()
         return rendered(
             "report/page.html",
@@ -93,7 +94,7 @@ class Report:
             outcome=self.outcome,
             attention=self.attention(),
             headline=self.headline(),
-            sections=[section() for section in (*sections, self._clearance, self._latency)],
+            sections=[section() for section in (*sections, self._clearance, *movers, self._latency)],
             events=[entry for entry in self.entries if not entry.routine],
             routine=[entry for entry in self.entries if entry.routine],
             parameters=[(name, value, value != defaults[name]) for name, value in flight.settings.values().items()],
@@ -113,6 +114,10 @@ class Report:
             gap, when = self.around.clearances[least], self.around.times[least] - flight.start
             how = f"came within {gap:.2f} m of" if gap > 0 else "overlapped"
             lines.append(f"The airframe {how} a point that it had seen, at {when:.1f} s")
+        if self.around and np.any(self.around.rooms < settings.flight.mover_clearance / 2):
+            least = np.nanargmin(self.around.rooms)
+            gap, when = max(self.around.rooms[least], 0.0), self.around.times[least] - flight.start
+            lines.append(f"A mover came within {gap:.2f} m of the airframe, at {when:.1f} s")
         if self.gps and self.gps.errors[-1] > NOTABLE_DRIFT:
             lines.append(f"Odometry and GPS end {self.gps.errors[-1]:.0f} m apart")
         return [*lines, *flight.notes, *(f"The bag lacks {lack}" for lack in flight.lacks())]
@@ -230,6 +235,20 @@ class Report:
         )
         return Section(
             "Clearance", text, figures.clearance(around, flight.settings.flight.clearance, flight.start), facts
+        )
+
+    def _movers(self) -> Section:
+        around, flight = self.around, self.flight
+        assert around
+        least = np.nanargmin(around.rooms)
+        facts = {"Tracked": str(len(around.movers)), "Least room": f"{around.rooms[least]:.2f} m"}
+        facts["At"] = f"{around.times[least] - flight.start:.1f} s"
+        text = (
+            "From the airframe's sphere to the nearest mover, where the tracker had it, in sight or not. The map above "
+            "shows where each was seen, with a dot at its last place."
+        )
+        return Section(
+            "Movers", text, figures.room(around, flight.settings.flight.mover_clearance, flight.start), facts
         )
 
     def _latency(self) -> Section:

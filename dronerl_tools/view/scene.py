@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception, Phase, SmallDepth, Waypoint
+from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Mover, Perception, Phase, SmallDepth, Waypoint
 from dronerl_core.common.records import MissionStatus
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.status_line import status_line
@@ -20,6 +20,7 @@ MAP_PERIOD = 0.3  # s
 PATH_SPACING = 0.25  # m
 PATH_PIECE, MOST_PATH_PIECES = 50, 800  # 10 km in all; only the unfinished piece, the trail, is sent again
 MOST_AHEAD = 100  # points of a route
+MOST_MOVERS = 16
 DEPTH_RANGE = 20.0  # m, at the far end of the picture's scale
 SILENT_AUTOPILOT = 1.0  # s
 
@@ -87,6 +88,7 @@ class Scene:
             "spread": (lens.width / 2 / lens.fx, lens.height / 2 / lens.fy),
         }
         self._parts.update(aircraft=encoded(aircraft, 3), camera=encoded(camera), depth=encoded(_picture(seen.depth)))
+        self._parts["movers"] = encoded([_mover(mover) for mover in seen.movers[:MOST_MOVERS]])
         self._extend_path(body.position)
         if abs(now - self._mapped_at) >= self._map_period:
             self._mapped_at = now
@@ -151,6 +153,10 @@ class Scene:
 
 def zone_outline(zone: Zone) -> dict[str, Any]:
     return {"keep_out": zone.keep_out, "vertices": zone.vertices, "radius": zone.radius}
+
+
+def _mover(mover: Mover) -> dict[str, Any]:
+    return {"position": mover.position, "velocity": mover.velocity, "size": mover.size, "seen": mover.unseen < 0.3}
 
 
 def _fence(shape: FenceShape) -> dict[str, Any] | None:

@@ -18,6 +18,6 @@ export function write(id, text) {
 
 export function readColours() {
   const style = getComputedStyle(document.documentElement);
-  const names = "sky text quiet good bad grid path route plan fence low level high".split(" ");
+  const names = "sky text quiet good bad grid path route plan fence mover low level high".split(" ");
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
 }

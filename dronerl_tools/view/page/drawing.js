@@ -64,6 +64,18 @@ export function drawRoute(pen, start, points, labels, ground, colour) {
   });
 }
 
+// Its box, down to the ground, and the next second of its way. One that is out of sight is dashed.
+export function drawMover(pen, { position, velocity, size, seen }, ground) {
+  const heading = Math.atan2(velocity[1], velocity[0]), [cos, sin] = [Math.cos(heading), Math.sin(heading)];
+  const corners = [[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]].map(([along, across]) => [along * size[0] / 2, across * size[1] / 2])
+    .map(([along, across]) => [position[0] + cos * along - sin * across, position[1] + sin * along + cos * across]);
+  const top = position[2] + size[2] / 2, bottom = Math.min(Math.max(top - size[2], ground), top), { mover } = pen.colours;
+  const ring = (z) => corners.map((corner) => at(corner, z)), dash = seen ? [] : [4, 4];
+  pen.lines([ring(top)], mover, 2, { dash, fill: seen ? 0.35 : 0.1 });
+  pen.lines([ring(bottom), ...corners.slice(1).map((corner) => [at(corner, bottom), at(corner, top)])], mover, 2, { dash });
+  pen.lines([[at(position, bottom), add(at(position, bottom), velocity)]], mover, 3, { halo: true });
+}
+
 export function drawCamera(pen, { position, rotation, spread: [across, down] }, reach) {
   const corners = [[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]].map(([left, up]) =>
     add(position, rotate(rotation, [1, left * across, up * down]), reach));

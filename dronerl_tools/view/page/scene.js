@@ -1,7 +1,7 @@
 // The 3D scene. It draws only while something moves, and glides between the ten poses that come each second.
 
 import { element, mix, readColours, subtract, yawOf } from "./common.js";
-import { drawAircraft, drawCamera, drawCompass, drawGrid, drawPin, drawRoute, drawUncertainty, drawZones } from "./drawing.js";
+import { drawAircraft, drawCamera, drawCompass, drawGrid, drawMover, drawPin, drawRoute, drawUncertainty, drawZones } from "./drawing.js";
 import { Pen } from "./pen.js";
 import { Viewpoint } from "./viewpoint.js";
 import { Voxels } from "./voxels.js";
@@ -104,6 +104,7 @@ export class Scene {
     if (part("plan")?.length) pen.lines([part("plan")], colours.plan, 2.5, { halo: true });
     if (this.goal) drawRoute(pen, here, [this.goal], ["?"], ground, colours.text);
     if (place?.uncertainty > radius) drawUncertainty(pen, here, place.uncertainty);
+    for (const mover of part("movers") ?? []) drawMover(pen, mover, ground);
     if (part("camera")) drawCamera(pen, { ...part("camera"), position: here }, 1.6 * radius);
     drawAircraft(pen, pose, radius, ground);
   }
