@@ -14,6 +14,7 @@ from dronerl_core.planning.travel import Terms, Travel
 
 KEPT_WITHIN = math.radians(25)  # of the way flown; a nose turned farther would leave that to the edge of the view
 FACING, STEADY_TURN = math.radians(4), 0.15  # rad and rad/s
+FACING_IN_PASSING = math.radians(12)
 LONGEST_SETTLING = 10.0  # s
 
 
@@ -77,6 +78,9 @@ class Moves:
             if math.isinf(until) and (settled or abs(self.now - began) > LONGEST_SETTLING):
                 until = self.now + seconds
             yield Aim(position, True, yaw)
+
+    def faces(self, waypoint: Waypoint) -> bool:
+        return abs(wrap(waypoint.yaw_in_odometry(self.seen.localization) - self.seen.body.yaw)) < FACING_IN_PASSING
 
     def here(self, position: np.ndarray | None = None, yaw: float = math.nan) -> Waypoint:
         """In the odometry frame, which is the steadier. What is not given is the aircraft's own."""

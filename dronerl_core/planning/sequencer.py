@@ -19,6 +19,7 @@ from dronerl_core.planning.triggers import Triggers
 
 MOST_MISSED = 20  # that progress lists
 MOST_GIVEN_WAY = 10.0  # m by which a waypoint that may be missed may move for the fence
+SHORTEST_TURNING_LEG = 3.0  # m, in which a heading can be taken up without a stop
 HOME = Waypoint(np.zeros(3), home=True)
 
 
@@ -67,13 +68,13 @@ class Sequencer:
             if ending.outcome is Outcome.MISSED:
                 self.missed = (*self.missed, MissedWaypoint(self.index, ending.missed_by, ending.reason))[-MOST_MISSED:]
             self.end = ending.aim
-            if stops and (waypoint.has_yaw or waypoint.hold):
+            if waypoint.hold or (waypoint.has_yaw and (stops or not self.moves.faces(waypoint))):
                 yield from self._hold(waypoint)
             if waypoint.picture:
                 yield from self._take_picture()
             if waypoint.land:
                 self.triggers.stop()
-                asked = self._homing.way()[-1] if waypoint.home else waypoint
+                asked = (self._homing.way() or [self.moves.here()])[-1] if waypoint.home else waypoint
                 yield from self.landing.steps(asked.in_odometry(self.moves.seen.localization))
             if self.index == len(self.waypoints) - 1:
                 return
@@ -88,7 +89,8 @@ class Sequencer:
         self._beyond = lengths_beyond(places)
         self._stops = []
         for index, (waypoint, before, place) in enumerate(zip(self.waypoints, [seen.body.position, *places], places)):
-            turns = waypoint.has_yaw and not sees_along(waypoint.yaw_in_odometry(seen.localization), place - before)
+            yaw, leg = waypoint.yaw_in_odometry(seen.localization), (place - before)[:2]
+            turns = waypoint.has_yaw and not (math.hypot(*leg) >= SHORTEST_TURNING_LEG and sees_along(yaw, leg))
             turns_back = index == len(places) - 1 or self.waypoints[index + 1].home
             self._stops.append(bool(turns or turns_back or waypoint.hold or waypoint.home))
         self._to_stop, at_stop = [0.0] * len(places), 0.0

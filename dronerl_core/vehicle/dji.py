@@ -14,8 +14,9 @@ IN_AIR = 2  # flight_status
 SDK_CONTROL = 17  # display_mode, as are the next two
 WITHOUT_POSITION_HOLD = (0, 1)  # manual, attitude
 FLYING_ITSELF = (12, 15, 33)  # landing, going home, forced landing
-MANOEUVRING = {Manoeuvre.TAKE_OFF: (10, 11, 41), Manoeuvre.LAND: (12,)}  # 41 is the motors starting
-START_TIME = {Manoeuvre.TAKE_OFF: 8.0, Manoeuvre.LAND: 2.5}  # s from the request until it shows in the air
+# 41 is the motors starting, and a landing goes on as a forced one once it has been confirmed near the ground.
+MANOEUVRING = {Manoeuvre.TAKE_OFF: (10, 11, 41), Manoeuvre.LAND: (12, 33)}
+START_TIME = {Manoeuvre.TAKE_OFF: 13.0, Manoeuvre.LAND: 2.5}  # s until it shows in the air, as DJI's samples allow
 GPS_HOLDS_POSITION = 3  # gps_health, out of 5
 GPS_GIVES_VELOCITY = 4
 

@@ -82,6 +82,12 @@ def test_a_heading_is_kept_in_flight_only_while_the_camera_sees_the_way(tmp_path
     assert rows[np.abs(rows[:, 1] - 16) < 2, 5].min() > 1
 
 
+def test_a_turn_on_the_spot_is_made_to_any_heading(tmp_path):
+    written = [at(0, 8, 3), command(115, 90), command(203, 0, 0, 0, 0, 1), at(0, 14, 3)]
+    _, _, (picture,) = flown(tmp_path, written, stand((10, 9, 0.3)))
+    assert math.dist(picture[:2], (0, 8)) < 1.2 and abs(picture[3]) < 0.1
+
+
 def test_a_last_waypoint_in_a_trunk_is_missed_and_the_mission_still_ends(tmp_path):
     result, _, _ = flown(tmp_path, [at(6, 0, 3), at(14, 0, 3)], stand((14, 0, 0.3)))
     ((number, metres),) = result.missed

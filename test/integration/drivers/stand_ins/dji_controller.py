@@ -7,7 +7,7 @@ from integration.drivers.stand_ins.cable import Cable
 from transforms3d.quaternions import mat2quat
 
 GROUND_VELOCITY_AND_YAW_RATE = 0x49  # DJI's mode byte, with the bit that holds position at zero
-ATTITUDE, P_GPS, LANDING, GO_HOME, SDK_CONTROL = 1, 6, 12, 15, 17
+ATTITUDE, P_GPS, LANDING, GO_HOME, SDK_CONTROL, FORCED_LANDING = 1, 6, 12, 15, 17, 33
 
 
 class DjiController:
@@ -20,6 +20,7 @@ class DjiController:
         self._next_frame = 0.0
         self.waits_for_confirmation = False  # near the ground, on landing
         self._pauses, self._paused = False, None  # the second holds the switch's count meanwhile
+        self._confirmed = False
         aircraft.each_step.append(self._step)
 
     def _step(self):
@@ -51,10 +52,10 @@ class DjiController:
             manoeuvres.stop()
             self._paused = None
         elif task == "start_confirm_landing" and self._paused is not None:
-            self._pauses, self._paused = False, None
+            self._pauses, self._paused, self._confirmed = False, None, True
             manoeuvres.land()
         elif task == "land":
-            self._pauses = self.waits_for_confirmation
+            self._pauses, self._confirmed = self.waits_for_confirmation, False
             manoeuvres.land()
         elif task == "takeoff" and not self.aircraft.refuses_to_arm:
             manoeuvres.take_off()
@@ -72,6 +73,7 @@ class DjiController:
         # DJI does not say whether 17 shows on the grant or only once commands flow; this is the harder case.
         display_mode = SDK_CONTROL if self._commands_flow else GO_HOME if aircraft.going_home else P_GPS
         display_mode = aircraft.manoeuvres.mode or (display_mode if self._paused is None else LANDING)
+        display_mode = FORCED_LANDING if display_mode == LANDING and self._confirmed else display_mode
         w, x, y, z = mat2quat(aircraft.rotation)
         self.cable.send(
             attitude=[x, y, z, w],
