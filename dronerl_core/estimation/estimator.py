@@ -123,10 +123,12 @@ class Estimator:
         step, last = math.dist(reported, self._reported), self._tracked
         speed = length(last.velocity) if last and last.step <= POSITION_NOISE else 0.0  # A jump fakes a speed.
         # There may be noise on it, but nothing in flight stops dead between two samples.
-        stops_dead = speed > FLYING_SPEED and step < min(JITTER, speed * (odometry.stamp - self._reported_at) / 4)
+        expected = speed * (odometry.stamp - self._reported_at)
+        stops_dead = speed > FLYING_SPEED and step < min(JITTER, expected / 4)
         if stops_dead or (step == 0 and self._live):
             return True
-        self._live = step > LIVE_STEP
+        if step <= POSITION_NOISE + 2 * expected:  # A jump is no sign of motion: on the ground, a repeat follows it.
+            self._live = step > LIVE_STEP
         self._reported, self._reported_at = reported, odometry.stamp
         return False
 
