@@ -12,7 +12,8 @@ from dronerl_core.common.messages import Perception, Waypoint
 from dronerl_core.planning.leg import Guidance, Outcome
 from dronerl_core.planning.travel import Terms, Travel
 
-KEPT_WITHIN = math.radians(25)  # of the way flown; a nose turned farther would leave that to the edge of the view
+KEPT_WITHIN = math.radians(25)  # of the leg; a nose turned farther would leave the way to the edge of the view
+WANDER = math.radians(10)  # more, by which the way flown differs from the leg
 FACING, STEADY_TURN = math.radians(4), 0.15  # rad and rad/s
 FACING_IN_PASSING = math.radians(12)
 LONGEST_SETTLING = 10.0  # s
@@ -92,11 +93,12 @@ class Moves:
     def _kept_yaw(self, waypoint: Waypoint, aim: np.ndarray) -> float:
         """The waypoint's, while the camera would still see both where it is going and where it means to go."""
         body, yaw = self.seen.body, waypoint.yaw_in_odometry(self.seen.localization)
-        return yaw if sees_along(yaw, aim - body.position) and sees_along(yaw, body.velocity) else math.nan
+        ways = aim - body.position, body.velocity
+        return yaw if all(sees_along(yaw, way, KEPT_WITHIN + WANDER) for way in ways) else math.nan
 
 
-def sees_along(yaw: float, direction: np.ndarray) -> bool:
-    return abs(wrap(math.atan2(direction[1], direction[0]) - yaw)) <= KEPT_WITHIN
+def sees_along(yaw: float, direction: np.ndarray, within: float = KEPT_WITHIN) -> bool:
+    return abs(wrap(math.atan2(direction[1], direction[0]) - yaw)) <= within
 
 
 def lengths_beyond(points: Sequence[np.ndarray]) -> list[float]:

@@ -77,8 +77,8 @@ def test_pictures_come_at_their_spacing_and_a_wide_radius_cuts_the_corner(tmp_pa
 
 def test_a_heading_is_kept_in_flight_only_while_the_camera_sees_the_way(tmp_path):
     _, rows, _ = flown(tmp_path, [at(16, 0, 3, heading=70), at(32, 0, 3, heading=0)], stand((10, 9, 0.3)))
-    yaws = [np.degrees(np.median(rows[np.abs(rows[:, 1] - x) < 2, 4])) for x in (10, 26)]
-    assert yaws == pytest.approx([20, 0], abs=7) and math.degrees(rows[-1, 4]) == pytest.approx(90, abs=5)
+    yaws = [np.degrees(np.median(rows[np.abs(rows[:, 1] - x) < 2, 4])) for x in (10, 15, 26)]
+    assert yaws == pytest.approx([20, 20, 0], abs=7) and math.degrees(rows[-1, 4]) == pytest.approx(90, abs=5)
     assert rows[np.abs(rows[:, 1] - 16) < 2, 5].min() > 1
 
 
