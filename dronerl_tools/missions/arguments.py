@@ -16,6 +16,7 @@ from dronerl_tools.missions.options import Options
 def add_meaning_arguments(parser: argparse.ArgumentParser) -> None:
     doubts = parser.add_argument_group("where the file could mean two things")
     doubts.add_argument("--route", type=int, metavar="N", help="which of its lines or waylines to fly")
+    doubts.add_argument("--repeats", type=int, metavar="N", help="how often to take a jump that repeats for ever")
     doubts.add_argument("--xy", choices=("metres", "degrees"), help="what a table's x and y are in")
     altitudes = doubts.add_mutually_exclusive_group()
     altitudes.add_argument("--altitude", type=metres, metavar="M", help="fly all of it this high above take-off")

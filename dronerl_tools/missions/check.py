@@ -17,13 +17,14 @@ from dronerl_core.safety.geofence.keeper import FenceKeeper
 from dronerl_core.safety.messages import FenceShape
 from dronerl_tools.missions.itinerary import numbered
 from dronerl_tools.missions.legs import Switchbacks
-from dronerl_tools.missions.points import CIRCLE, CURVE, DETOUR, REJOINING, SWITCHBACK
+from dronerl_tools.missions.points import ARC, CIRCLE, CURVE, DETOUR, REJOINING, SWITCHBACK
 from dronerl_tools.missions.route import Route
 
 ADDITIONS = {
     DETOUR: "lead round the fence on the way to",
     SWITCHBACK: "make switchbacks, so that the camera sees where it climbs or descends, on the way to",
     CURVE: "make a smooth curve, which may differ from the planner's, on the way to",
+    ARC: "make the arc to",
     CIRCLE: "make the circles of",
     REJOINING: "join the route where it was left, on the way to",
 }

@@ -13,6 +13,7 @@ from dronerl_core.safety.messages import Zone
 MAX_WAYPOINTS = 2000  # with jumps unrolled
 SLOWEST = 0.1  # m/s, as for flight.speed
 LONGEST_HOLD = 3600.0  # s
+LONGEST_ARC = 3600.0  # degrees
 
 
 class Axes(enum.Enum):
@@ -72,6 +73,7 @@ class WaypointItem(Move):
     hold: float = 0.0  # s
     acceptance_radius: float = 0.0  # m by which the corner may be cut; 0 is the default
     curved: bool = False  # the leg to it is a smooth curve
+    arc: float = 0.0  # or turns through this many degrees of a circle, clockwise
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Return(Move):
 @dataclass(frozen=True)
 class Jump(Item):
     target: int  # an item's number
-    repeats: int
+    repeats: int | None  # None is for ever
     resets: bool  # whether an outer loop gives it its repeats again, as in ArduPilot but not in PX4
 
 
@@ -173,6 +175,8 @@ def _fault(item: Item, axes: Axes) -> str:
     place = item.position.place if isinstance(item, Move) else None
     if axes is Axes.GLOBE and place and not on_the_globe(*place):
         return f"{place[0]:g}, {place[1]:g} is no latitude and longitude in degrees"
+    if isinstance(item, WaypointItem) and not abs(item.arc) <= LONGEST_ARC:
+        return f"the arc is {item.arc:g} degrees; give up to {LONGEST_ARC:g} either way"
     if isinstance(item, WaypointItem) and not item.acceptance_radius >= 0:
         return f"the acceptance radius is {item.acceptance_radius:g} m; give 0 for the default, or more"
     return ""

@@ -34,7 +34,9 @@ class Itinerary:
 
 def itinerary_of(plan: MissionPlan, options: Options, step: int | None = None) -> Itinerary:
     """From that step, if one is given. Refuses, naming them all at once, the items that cannot be honoured."""
-    reached = list(_with_camera(_with_speeds(_unrolled(plan.items))))
+    if (options.repeats or 0) < 0:
+        raise InputError(f"--repeats must be 0 or more, not {options.repeats}")
+    reached = list(_with_camera(_with_speeds(_unrolled(plan.items, options.repeats))))
     start = _start(reached, options.first, step)
     flown = _from(reached, start) if start else reached
     refusals = list(dict.fromkeys(_refusals(flown)))
@@ -69,7 +71,7 @@ def numbered(numbers: Iterable[int]) -> str:
     return f"item{'s' * (len(distinct) > 1)} {', '.join(map(str, distinct[:MAX_NUMBERED]))}{more}"
 
 
-def _unrolled(written: Sequence[Item]) -> Iterator[Item]:
+def _unrolled(written: Sequence[Item], endless_repeats: int | None) -> Iterator[Item]:
     indexes = {item.number: index for index, item in reversed(list(enumerate(written)))}
     jumped: Counter[int] = Counter()
     index = 0
@@ -77,10 +79,13 @@ def _unrolled(written: Sequence[Item]) -> Iterator[Item]:
         if index == len(written):
             return
         item = written[index]
+        if isinstance(item, items.Jump) and item.repeats is None:
+            endless = items.Unsupported(item.number, "a jump that repeats for ever needs a count: give --repeats N")
+            item = endless if endless_repeats is None else dataclasses.replace(item, repeats=endless_repeats)
         yield item
         if isinstance(item, items.Loiter) and item.seconds == math.inf:
             return
-        if isinstance(item, items.Jump) and jumped[index] < item.repeats:
+        if isinstance(item, items.Jump) and jumped[index] < (item.repeats or 0):
             if item.target not in indexes:
                 raise InputError(f"item {item.number}: it jumps to item {item.target}, and there is none")
             jumped[index] += 1

@@ -1,4 +1,4 @@
-"""Straight legs that stand in for circles, curves and steep climbs."""
+"""Straight legs that stand in for circles, arcs, curves and steep climbs."""
 
 from __future__ import annotations
 
@@ -18,10 +18,23 @@ TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
 
 def circle(centre: np.ndarray, radius: float, turns: float, start: np.ndarray) -> list[np.ndarray]:
     """From its point nearest to `start`. A positive radius is clockwise from above."""
-    step = min(2 * math.acos(1 - CHORD_ERROR / abs(radius)), math.pi / 4)
+    step = min(2 * math.acos(max(1 - CHORD_ERROR / abs(radius), 0.0)), math.pi / 4)
     swept = np.linspace(0, turns * math.tau, math.ceil(turns * math.tau / step) + 1)
     angles = math.atan2(start[1] - centre[1], start[0] - centre[0]) - math.copysign(1, radius) * swept
     return list(centre + abs(radius) * np.column_stack([np.cos(angles), np.sin(angles), np.zeros_like(angles)]))
+
+
+def arc(start: np.ndarray, end: np.ndarray, degrees: float) -> list[np.ndarray]:
+    """Points between the two, turning clockwise through that angle. As in ArduCopter, whole turns alone are a line."""
+    chord = end - start
+    if abs(math.remainder(degrees, 360)) < 1 or not chord[:2].any():
+        return []
+    centre = start + chord / 2 + np.array([chord[1], -chord[0], 0.0]) / 2 / math.tan(math.radians(degrees) / 2)
+    points = np.array(
+        circle(centre, math.copysign(math.dist(centre[:2], start[:2]), degrees), abs(degrees) / 360, start)
+    )
+    points[:, 2] = np.linspace(start[2], end[2], len(points))
+    return list(points[1:-1])
 
 
 def curve(before: np.ndarray, start: np.ndarray, end: np.ndarray, after: np.ndarray) -> list[np.ndarray]:

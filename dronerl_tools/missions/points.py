@@ -17,7 +17,7 @@ from dronerl_tools.missions.items import Camera, Datum, Move
 MAX_REACH = 5000.0  # m from the aircraft: the largest fence
 MAX_POINTS = 10_000  # with those that are added
 NEAREST_LOOKED_AT = 1.0  # m; a point of interest that is nearer lies in no direction
-DETOUR, SWITCHBACK, CURVE, CIRCLE, CLIMB = "detour", "switchback", "curve", "circle", "climb"
+DETOUR, SWITCHBACK, CURVE, CIRCLE, ARC, CLIMB = "detour", "switchback", "curve", "circle", "arc", "climb"
 TERRAIN, ACTION, REJOINING = "terrain", "action", "way back to the route"
 
 
@@ -34,6 +34,7 @@ class RoutePoint:
     hold: float = 0.0  # s
     radius: float = 0.0
     curved: bool = False
+    arc: float = 0.0  # degrees
     home: bool = False  # by the way home, which is known only in flight
     land: bool = False
 
@@ -57,7 +58,8 @@ def points_of(moves: Sequence[Move], frame: Frame, home: np.ndarray) -> list[Rou
         yaw = _yaw(move, there, target, frame)
         point = RoutePoint(there, move.number, move.step, move.speed, move.camera, above_terrain, yaw=yaw)
         if isinstance(move, items.WaypointItem):
-            points.append(dataclasses.replace(point, hold=move.hold, radius=move.acceptance_radius, curved=move.curved))
+            point = dataclasses.replace(point, hold=move.hold, radius=move.acceptance_radius, curved=move.curved)
+            points.append(dataclasses.replace(point, arc=move.arc))
         elif isinstance(move, items.Loiter):  # An endless one is the last, where the aircraft hovers anyway.
             point = dataclasses.replace(point, hold=move.seconds if move.seconds < math.inf else 0.0)
             points[-1:] = _with_action(points[-1], point) if _is_action(move, points) else [*points[-1:], point]

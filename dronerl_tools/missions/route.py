@@ -24,6 +24,7 @@ from dronerl_tools.missions.frame import Anchor, Frame
 from dronerl_tools.missions.items import Axes
 from dronerl_tools.missions.itinerary import Itinerary
 from dronerl_tools.missions.points import (
+    ARC,
     CURVE,
     DETOUR,
     REJOINING,
@@ -145,7 +146,9 @@ def _joined(points: list[RoutePoint], itinerary: Itinerary, stopped_at: np.ndarr
         return points
     point = points[first]
     joining = point if stopped_at is None else point.on_the_way([stopped_at], REJOINING)[0]
-    joining = dataclasses.replace(joining, camera=joining.camera._replace(metres=0.0, seconds=0.0), curved=False)
+    joining = dataclasses.replace(
+        joining, camera=joining.camera._replace(metres=0.0, seconds=0.0), curved=False, arc=0.0
+    )
     return [*points[:first], joining, *points[first + (stopped_at is None) :]]
 
 
@@ -174,7 +177,10 @@ def _with_curves(route: Route) -> Route:
     corners = np.pad(route.corners, ((1, 1), (0, 0)), mode="edge")
     points = []
     for index, point in enumerate(route.points):
-        points += [*point.on_the_way(legs.curve(*corners[index : index + 4]) if point.curved else [], CURVE), point]
+        points += point.on_the_way(legs.curve(*corners[index : index + 4]) if point.curved else [], CURVE)
+        turn = point.arc if index else 0.0  # An arc needs a planned start.
+        points += [*point.on_the_way(legs.arc(corners[index + 1], point.position, turn), ARC), point]
+        refuse_too_many(len(points))
     return dataclasses.replace(route, points=tuple(points))
 
 

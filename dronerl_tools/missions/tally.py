@@ -7,7 +7,7 @@ import numpy as np
 from dronerl_core.common.messages import MissedWaypoint, Progress
 from dronerl_tools.missions.bookmark import Bookmark
 from dronerl_tools.missions.itinerary import numbered
-from dronerl_tools.missions.points import CIRCLE, REJOINING
+from dronerl_tools.missions.points import ARC, CIRCLE, REJOINING
 from dronerl_tools.missions.route import Route
 
 MOST_NAMED = 10
@@ -81,7 +81,7 @@ class Tally:
         point, ahead = route.points[self.passed], route.points[self.passed :]
         if earlier and (point.step < earlier.step or any(each.added_for == REJOINING for each in ahead)):
             return earlier
-        # Only a leg of the plan's own can be joined, and a circle is flown again whole.
+        # Only a leg of the plan's own can be joined, and a circle or an arc is flown again whole.
         on_a_leg = any(index < self.passed for index in self._own) or bool(earlier and earlier.offset)
         if (
             not on_a_leg
@@ -91,6 +91,10 @@ class Tally:
             return Bookmark(point.step, route.origin, (), *counts)
         start, end = self._corners[self.passed : self.passed + 2]
         place = start + (end - start) * max(self._along - OVERLAP, 0.0) / max(float(np.linalg.norm(end - start)), 1e-6)
+        if arc := [
+            index for index, each in enumerate(route.points) if (each.added_for, each.step) == (ARC, point.step)
+        ]:
+            place = self._corners[arc[0]]
         return Bookmark(point.step, route.origin, tuple((place - route.origin.position).tolist()), *counts)
 
     def _missed_now(self) -> list[int]:

@@ -28,7 +28,7 @@ from dronerl_tools.view.scene import MOST_AHEAD, zone_outline
 
 MOST_DRAWN, MOST_LINES = 2000, 40  # so that a preview crosses a radio link in a fraction of a second
 FARTHEST_MOVE = 2.0  # m from where a mission was placed
-NUMBERS = {"first": int, "route": int, "altitude": float, "home_elevation": float, "height": float}
+NUMBERS = {"first": int, "route": int, "repeats": int, "altitude": float, "home_elevation": float, "height": float}
 
 
 class Preview(NamedTuple):

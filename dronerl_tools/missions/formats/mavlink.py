@@ -13,8 +13,8 @@ from dronerl_tools.missions.items import Datum, Item, Position
 WAYPOINT, LOITER_UNLIMITED, LOITER_TURNS, LOITER_TIME, RETURN, LAND, TAKE_OFF = range(16, 23)
 LOITER_TO_ALTITUDE, SPLINE, DELAY, JUMP, CHANGE_SPEED, TAG, JUMP_TO_TAG = 31, 82, 93, 177, 178, 600, 601
 ROI_LOCATION, ROI_NONE, ROI, DIGICAM, TRIGGER_DISTANCE, TRIGGER_INTERVAL = 195, 197, 201, 203, 206, 214
-NAV_ROI, YAW, START_CAPTURE, STOP_CAPTURE = 80, 115, 2000, 2001
-MOVES = (WAYPOINT, LOITER_UNLIMITED, LOITER_TURNS, LOITER_TIME, LAND, TAKE_OFF, LOITER_TO_ALTITUDE, SPLINE)
+ARC, NAV_ROI, YAW, START_CAPTURE, STOP_CAPTURE = 36, 80, 115, 2000, 2001
+MOVES = (WAYPOINT, LOITER_UNLIMITED, LOITER_TURNS, LOITER_TIME, LAND, TAKE_OFF, LOITER_TO_ALTITUDE, SPLINE, ARC)
 AS_ARDUCOPTER_READS = {84: TAKE_OFF, 85: LAND}  # VTOL_TAKEOFF and VTOL_LAND
 FENCE_POINTS = range(5000, 5005)
 ANCILLARY = {
@@ -83,6 +83,8 @@ def _move(row: Row, ardupilot: bool) -> Item:
         return items.WaypointItem(number, position)
     if position.place is None and not ardupilot:
         raise InputError(f"item {number}: a waypoint needs a latitude and a longitude")
+    if command == ARC:
+        return items.WaypointItem(number, position, arc=first)
     acceptance = max(second, abs(radius))
     return items.WaypointItem(
         number, position, heading=heading, hold=first, acceptance_radius=acceptance, curved=command == SPLINE
@@ -105,9 +107,7 @@ def _jump(row: Row, target: float, ardupilot: bool) -> Item:
     repeats = row.params[1]
     if not (target.is_integer() and repeats.is_integer()):
         raise InputError(f"item {row.number}: a jump needs an item to go to, and a whole number of repeats")
-    if repeats < 0:
-        return items.Unsupported(row.number, "a jump that repeats for ever is not supported; give it a count")
-    return items.Jump(row.number, int(target), int(repeats), resets=ardupilot)
+    return items.Jump(row.number, int(target), int(repeats) if repeats >= 0 else None, resets=ardupilot)
 
 
 def _command(row: Row, usual_speed: float) -> Item:

@@ -27,7 +27,7 @@ ANCILLARY = {
     "gimbal commands": ("gimbalRotate", "gimbalEvenlyRotate", "gimbalAngleLock", "gimbalAngleUnlock"),
     "camera settings and video": (
         *("startRecord", "stopRecord", "focus", "zoom", "customDirName", "setFocusType", "recordPointCloud"),
-        *("startContinuousShooting", "stopContinuousShooting"),
+        "startContinuousShooting",  # unless its group has an interval, as in a mapping mission
     ),
 }
 
@@ -89,11 +89,12 @@ def _waypoint(count: int, placemark: Element, datum: Datum) -> WaypointItem:
         raise InputError(f"{label}: it needs one point")
     altitude = number(placemark.findtext("executeHeight"), f"{label}: executeHeight")
     faces = text_of(placemark, "waypointHeadingParam/waypointHeadingMode") == "smoothTransition"
+    stops = text_of(placemark, "waypointTurnParam/waypointTurnMode").startswith("toPointAndStop")
     return WaypointItem(
         count,
         Position(points[0][0], altitude, datum),
         heading=_optional(placemark, "waypointHeadingParam/waypointHeadingAngle", label) if faces else None,
-        acceptance_radius=_optional(placemark, "waypointTurnParam/waypointTurnDampingDist", label),
+        acceptance_radius=0.0 if stops else _optional(placemark, "waypointTurnParam/waypointTurnDampingDist", label),
     )
 
 
@@ -145,10 +146,10 @@ def _action(count: int, action: Element, group: Element | None) -> Item:
         return items.Loiter(count, heading=heading, seconds=0.0)
     if kind == "startTimeLapse":
         return items.CameraTrigger(count, seconds=_optional(action, "actionActuatorFuncParam/minShootInterval", label))
-    if kind == "stopTimeLapse":
+    if kind in ("stopTimeLapse", "stopContinuousShooting"):
         return items.CameraTrigger(count, seconds=0.0)
-    if kind in PICTURES:
-        trigger = "" if group is None else text_of(group, "actionTrigger/actionTriggerType")
+    trigger = "" if group is None else text_of(group, "actionTrigger/actionTriggerType")
+    if kind in PICTURES or (kind == "startContinuousShooting" and trigger in ("multipleDistance", "multipleTiming")):
         interval = 0.0 if group is None else _optional(group, "actionTrigger/actionTriggerParam", label)
         return items.CameraTrigger(
             count,

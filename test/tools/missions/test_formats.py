@@ -157,6 +157,14 @@ def test_dji_s_and_litchi_s_speeds_are_of_the_leg_that_leaves_and_their_holds_ar
         assert [(point.number, point.hold) for point in flown if point.hold] == [(1, 2), (2, 2), (3, 2)]
 
 
+def test_dji_s_mapping_mission_triggers_by_distance_over_its_group_s_waypoints(tmp_path):
+    every = "<d:actionTriggerType>multipleDistance</d:actionTriggerType><d:actionTriggerParam>6</d:actionTriggerParam>"
+    group = action("startContinuousShooting").replace("{i}", "0", 1).replace("{i}", "1")
+    group = group.replace("<d:action>", f"<d:actionTrigger>{every}</d:actionTrigger><d:action>")
+    content = wpml().replace("</Placemark>", group + "</Placemark>", 1)
+    assert [point.camera.metres for point in route(tmp_path, content).points] == [0, 6, 0]
+
+
 def test_a_plan_is_read_into_typed_items(tmp_path):
     survey = {"Items": [waypoint(0, 30, 4), item(206, [6, 0, 1, 0, 0, 0, 0], frame=2)]}
     written = [

@@ -35,6 +35,13 @@ def test_a_jump_is_bounded(tmp_path, jump, cause):
         itinerary(tmp_path, plan([waypoint(0, 9, 4), command(177, *jump)]))
 
 
+def test_an_endless_jump_is_taken_as_often_as_the_operator_says(tmp_path):
+    patrol = plan([waypoint(0, 9, 4), waypoint(9, 9, 4), command(177, 1, -1), command(20)])
+    assert numbers(tmp_path, patrol, repeats=2) == [1, 2, 1, 2, 1, 2, 4]
+    with pytest.raises(InputError, match="item 3: .* for ever .* --repeats N"):
+        itinerary(tmp_path, patrol)
+
+
 def test_everything_that_cannot_be_honoured_is_named_at_once(tmp_path):
     written = {
         "MAV_FRAME_LOCAL_NED (1)": waypoint(0, 10, 4, frame=1),

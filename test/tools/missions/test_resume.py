@@ -67,6 +67,13 @@ def test_a_survey_climbs_again_and_takes_no_pictures_on_the_way_back_to_its_lane
     assert stopped(route(tmp_path, content), 4, (5, 30, 4)).bookmark() is None
 
 
+def test_an_arc_is_flown_again_whole(tmp_path):
+    content = plan([waypoint(0, 10, 4), item(36, [180, 0, 0, 0, *offset(0, 50), 4])])
+    whole = route(tmp_path, content)
+    placed, _ = resumed(tmp_path, content, stopped(whole, 5, whole.corners[5]).bookmark(), OVER_HOME)
+    np.testing.assert_allclose(placed.corners, whole.corners, atol=0.02)
+
+
 def test_without_gps_it_goes_on_only_in_the_same_map(tmp_path):
     blind = dataclasses.replace(OVER_HOME, latitude=math.nan, longitude=math.nan, map_began=5.0)
     bookmark = stopped(route(tmp_path, LINE, blind), 3, (41, 0, 4)).bookmark()

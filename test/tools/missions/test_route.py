@@ -88,6 +88,15 @@ def test_a_spline_passes_its_points_with_gentler_turns(tmp_path):
     assert placed.length < 120 * 1.06
 
 
+@pytest.mark.parametrize("degrees, east", [(90, 20), (-90, -20), (180, 0), (270, -20), (-450, -20)])
+def test_an_arc_turns_through_its_angle_clockwise(tmp_path, degrees, east):
+    placed = route(tmp_path, plan([waypoint(0, 10, 4), item(36, [degrees, 0, 0, 0, *offset(0, 50), 6])]))
+    spokes = placed.corners[1:, :2] @ [1, 1j] - complex(east, 30)
+    np.testing.assert_allclose(abs(spokes), math.hypot(east, 20), atol=0.02)
+    assert np.angle(spokes[:-1] / spokes[1:], deg=True).sum() == pytest.approx(degrees, abs=0.1)
+    assert np.ptp(placed.legs[1:, 2]) < 1e-6
+
+
 def test_a_return_is_left_to_the_way_home_and_lands(tmp_path):
     placed = route(tmp_path, plan([waypoint(0, 80, 4), waypoint(80, 80, 4), RETURN], [], [circle(40, 40, 9, False)]))
     assert [(each.home, each.land) for each in placed.waypoints(placed.points)] == [(False, False)] * 2 + [(True, True)]
