@@ -57,7 +57,7 @@ class Recording:
                 scene.take(message, at)
             else:
                 newest[type(message)] = message
-        self._keep(scene, newest, due)
+        self._keep(scene, newest, min(due, self._length))  # The slider's end shows how the flight ended.
         self._read_to = self._length
 
     def parts(self, page: str, at: float) -> tuple[Parts, Parts]:
