@@ -231,3 +231,8 @@ class Command:
     sender: int = 0  # set by the node: a random number chosen when its process starts
     returning: bool = False  # the goal is home
     land: bool = False  # the mission asks for the autopilot's landing, for as long as this is set
+
+    @property
+    def stays(self) -> bool:
+        """In one place as part of a goal, as for a hold: its leg has no length."""
+        return not self.hover and self.leg_start.tolist() == self.leg_end.tolist()

@@ -13,8 +13,9 @@ from dronerl_core.common.messages import Perception, Waypoint
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.moves import Aim, Blocked, Moves
 from dronerl_core.planning.take_off_place import TakeOffPlace
-from dronerl_core.planning.terrain import LANDING_ROOM, Site, judge_site
+from dronerl_core.planning.terrain import LANDING_ROOM, Site, judge_site, nearest_tall
 from dronerl_core.planning.travel import Terms
+from dronerl_core.safety.manoeuvres import APPROACHED, is_approached
 
 APPROACH_HEIGHT = 2.5  # m above the ground, to which it descends under the guard
 HIGHEST_START = 4.0  # m, from which the autopilot may take it straight down
@@ -23,6 +24,8 @@ LOOKS = (0.0, math.pi)  # rad from the nose: the ways in which it flies out, to 
 LOOK_SPEED, LOOK_SLACK = 1.5, 3.0  # m/s; and m more than brings the spot into view, in which to turn
 COMMITTED_HEIGHT = 1.2  # m; any lower, the camera is not to be trusted and stopping is no safer than landing
 MOST_DRIFT = LANDING_ROOM + 0.3  # m
+TALL_ROOM = MOST_DRIFT + 0.5  # m beside the airframe; it drifts on a little after it is stopped
+LONGEST_WAIT = 20.0  # s
 ANYWHERE = Terms(None, math.inf)
 
 
@@ -56,7 +59,8 @@ class Landing:
             site = self._site()
             if site.fault or moves.seen.body.position[2] - site.z <= HIGHEST_START:
                 break
-        if refusal := self._refusal(site):
+        yield from self._wait_for_movers()
+        if refusal := self._refusal(site := self._site()):
             raise Blocked(f"it will not land here: {refusal}")
         yield from self._descend(site.z)
 
@@ -67,6 +71,14 @@ class Landing:
         if math.dist(reached[:2], wanted[:2]) > OVER_IT:
             raise Blocked(f"it will not land here, since it cannot get over the spot: {ending.reason}", reached)
         yield from moves.stay(moves.here(reached), within=CENTRED)
+
+    def _wait_for_movers(self) -> Iterator[Aim]:
+        """The guard may step aside meanwhile."""
+        moves = self._moves
+        over, began = moves.here(), moves.now
+        while is_approached(moves.seen, self._settings) and moves.now - began < LONGEST_WAIT:
+            moves.doing = "waiting for the ground to clear"
+            yield from moves.stay(over, 1.0, within=CENTRED)
 
     def _low_over(self, place: Waypoint) -> Waypoint:
         """It keeps a height that is low enough already, since a forward camera makes a descent slow."""
@@ -90,13 +102,19 @@ class Landing:
         return judge_site(seen.obstacles, position, self._settings.airframe.radius, stood_at)
 
     def _refusal(self, site: Site) -> str:
-        height = float(self._moves.seen.body.position[2]) - site.z
+        seen = self._moves.seen
+        height = float(seen.body.position[2]) - site.z
+        if is_approached(seen, self._settings):
+            return APPROACHED
         if site.fault:
             return site.fault
         if math.isnan(height):
             return "it could not see the ground from low enough, and this is not known to be where it took off"
         if height > HIGHEST_START:
             return f"it could get no lower than {height:.1f} m above the ground; fence.floor may be in the way"
+        away = nearest_tall(seen.obstacles, seen.body.position, site.z)
+        if away < self._settings.airframe.radius + TALL_ROOM:
+            return f"something stands {away:.1f} m away, and a gust could carry it there"
         return ""
 
     def _descend(self, ground: float) -> Iterator[Aim]:
@@ -108,4 +126,6 @@ class Landing:
             watching = watching and body.resets == resets and body.position[2] - ground > COMMITTED_HEIGHT
             if watching and body.tracking and (drift := length((body.position - start.position)[:2])) > MOST_DRIFT:
                 raise Blocked(f"it drifted {drift:.1f} m from the spot while landing")
+            if watching and is_approached(moves.seen, self._settings):
+                raise Blocked(f"it stopped landing: {APPROACHED}")
             yield Aim(start.position, True, start.yaw, land=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import Sequence
 
 import numpy as np
@@ -110,7 +111,7 @@ class Mission:
                 self._hover_at = body.position + body.velocity * (airframe.delay + airframe.lag)
             aim = Aim(self._hover_at, stay=True)
 
-        leg, self._aim = goal.travel.leg, aim
+        leg, self._aim = None if aim.stay and math.isfinite(aim.yaw) else goal.travel.leg, aim
         self._sequence += 1
         return Horizon(
             self._sequence,

@@ -21,6 +21,7 @@ ROUGHEST = 0.25  # m, of anything above or below the plane of the ground
 STRAYS = 2  # points that may be noise
 WIDEST_GAP = 0.45  # m from any place on the site to a point seen there
 OVER_KNOWN_GROUND = 0.6  # m; the height of ground that was stood on is less sure than that of ground seen
+LONGEST_LEGS = 0.8  # m from the airframe's centre to the ground, with that doubt
 
 
 class Terrain:
@@ -66,7 +67,8 @@ def judge_site(points: np.ndarray, position: np.ndarray, airframe_radius: float,
     if not _covers(near, radius):
         tall = np.sort(inside[inside[:, 2] > stood_at + OVER_KNOWN_GROUND, 2])
         fault = f"something stands {tall[-1] - stood_at:.1f} m high there" if len(tall) > STRAYS else ""
-        return Site(fault, False, stood_at)
+        odd = (inside[:, 2] > stood_at + ROUGHEST / 2) | (inside[:, 2] < stood_at - LONGEST_LEGS)
+        return Site(fault, False, stood_at if np.count_nonzero(odd) <= STRAYS else math.nan)  # Else it must look.
     plane = _plane(inside)
     above = np.sort(inside[:, 2] - inside[:, :2] @ plane[:2] - plane[2])
     slope, fault = math.atan(math.hypot(*plane[:2])), ""
@@ -75,6 +77,13 @@ def judge_site(points: np.ndarray, position: np.ndarray, airframe_radius: float,
     elif slope > STEEPEST_LANDING:
         fault = f"the ground slopes by {math.degrees(slope):.0f} degrees"
     return Site(fault, True, float(plane[2]))
+
+
+def nearest_tall(points: np.ndarray, position: np.ndarray, ground: float) -> float:
+    """The level distance to what stands beside the way down, strays apart."""
+    tall = points[(points[:, 2] > ground + OVER_KNOWN_GROUND) & (points[:, 2] < position[2])]
+    away = np.sort(np.hypot(tall[:, 0] - position[0], tall[:, 1] - position[1]))
+    return float(away[STRAYS]) if len(away) > STRAYS else math.inf
 
 
 def _within(points: np.ndarray, place: np.ndarray, radius: float) -> np.ndarray:

@@ -11,7 +11,7 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.command_mux import DesiredVelocity
-from dronerl_core.safety.guard.guard import NO_GROUND, Guard
+from dronerl_core.safety.guard.guard import MOVER, NO_GROUND, REASONS, Guard
 from dronerl_core.safety.limits import bounded, clamped
 from dronerl_core.safety.monitors.inputs import InputMonitor
 from dronerl_core.vehicle.model import stopping_distance
@@ -48,10 +48,12 @@ def limit_velocity(
     reach = fastest * response_time + stopping_distance(fastest, guard.vehicle.model) + settings.fence.margin
     planes, period = fence_within(reach), inputs.frame_period
     ground = float(body.position[2]) - height if math.isfinite(height) else NO_GROUND
-    hovering = holding or inputs.command is None or inputs.command.hover
+    stays = inputs.command is not None and inputs.command.stays
+    hovering = holding or inputs.command is None or inputs.command.hover or stays
     verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, hovering)
     allowed: Vector = tuple(verdict.velocity.tolist())
     if not math.isfinite(sum(allowed)):
         return None
-    yaw_rate = clamped(desired.yaw_rate or verdict.yaw_rate, airframe.yaw_rate)
+    evades = stays and verdict.reason == REASONS[MOVER]  # A waypoint's heading gives way, and a key's turn does not.
+    yaw_rate = clamped(verdict.yaw_rate if evades else desired.yaw_rate or verdict.yaw_rate, airframe.yaw_rate)
     return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)

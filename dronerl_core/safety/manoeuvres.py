@@ -16,8 +16,10 @@ from dronerl_core.vehicle.link import TAKE_OFF_HEIGHT, Telemetry
 
 LONGEST_MANOEUVRE = 40.0  # s
 CLIMB_ROOM = 0.7  # m beside the airframe; an autopilot wanders as it leaves the ground
-GRASS = 0.4  # m above the airframe's centre, up to which things may stand beside it
+GRASS_SLOPE = 0.4  # up from the airframe's rim; what is near shows only its foot, so no one height would do
 FEWEST_POINTS = 3
+FORESIGHT = 8.0  # s; about as long as either takes
+APPROACHED = "something that moves is near, or is coming this way"
 # The ground fills the view from a hand's breadth away. If depth is still unusable in the air, it holds and hands back.
 USUAL_ON_THE_GROUND = (Event.ON_GROUND, Event.DEPTH_COVERED, Event.DEPTH_BLIND)
 _OF_VELOCITY_FLIGHT = (Event.ON_GROUND, Event.PILOT_TOOK_CONTROL, Event.NOT_FOLLOWING)
@@ -51,14 +53,27 @@ def take_off_refusals(
         refusals.append(f"the battery is at {telemetry.battery:.0%}, with {settings.home.reserve:.0%} to be left")
     if perception and math.isfinite(away := _nearest_to_the_climb(perception, settings.airframe.radius)):
         refusals.append(f"something stands {away:.1f} m from where it would climb")
+    if perception and is_approached(perception, settings):
+        refusals.append(APPROACHED)
     return [*refusals, *telemetry.refusals]
+
+
+def is_approached(perception: Perception, settings: Settings) -> bool:
+    """Whether a mover is, or soon will be, too near the column in which the autopilot would fly, avoiding nothing."""
+    room = settings.airframe.radius + settings.flight.mover_clearance
+    for mover in perception.movers:
+        offset, velocity = (perception.body.position - mover.position)[:2], mover.velocity[:2]
+        nearest_in = min(max(float(offset @ velocity) / max(float(velocity @ velocity), 1e-6), 0.0), FORESIGHT)
+        if math.hypot(*(offset - velocity * nearest_in)) < room + max(mover.size[:2]) / 2:
+            return True
+    return False
 
 
 def _nearest_to_the_climb(perception: Perception, radius: float) -> float:
     """Of what the camera has seen, which is not what is overhead. Infinite if that leaves room."""
     offsets = perception.obstacles - perception.body.position
-    offsets = offsets[(offsets[:, 2] > GRASS) & (offsets[:, 2] < TAKE_OFF_HEIGHT + radius + CLIMB_ROOM)]
-    away = np.hypot(offsets[:, 0], offsets[:, 1])
+    away, up = np.hypot(offsets[:, 0], offsets[:, 1]), offsets[:, 2]
+    away = away[(up > GRASS_SLOPE * np.maximum(away - radius, 0.0)) & (up < TAKE_OFF_HEIGHT + radius + CLIMB_ROOM)]
     return float(away.min()) if np.count_nonzero(away < radius + CLIMB_ROOM) >= FEWEST_POINTS else math.inf
 
 

@@ -19,7 +19,7 @@ from dronerl_core.planning.homing import ON_LOST_TERMINAL, ON_REQUEST
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.planning.status_line import RETURNING, outcome_of_release
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.messages import Status
+from dronerl_core.safety.messages import State, Status
 from dronerl_nodes.ros import convert, runtime, topics
 
 REPORT_PERIOD = 0.2
@@ -44,6 +44,7 @@ class MissionNode(runtime.CompanionNode):
         self._events = self.publisher(topics.MISSION_EVENT)
         self._reports = self.publisher(topics.MISSION_STATUS)
         self._triggers = self.publisher(topics.CAMERA_TRIGGER)
+        self._release = self.create_client(Trigger, topics.RELEASE)
         self.subscribe(topics.GOAL_POSE, self._on_click)
         self.create_service(Trigger, topics.PAUSE, lambda _, reply: self._answer("pause", reply))
         self.create_service(Trigger, topics.RESUME, lambda _, reply: self._answer("resume", reply))
@@ -167,6 +168,9 @@ class MissionNode(runtime.CompanionNode):
         event = MissionEvent(self.now(), kind, engagement, tuple(waypoints), next_horizon, **details)
         self._pipeline.on_mission_event(event)
         self._events.publish(convert.to_message(event))
+        # Near the ground no frame may come, and so no command that would call the landing off.
+        if kind not in ("fence", "resume") and self._status and self._status.state is State.LANDING:
+            self._release.call_async(Trigger.Request())
 
     def _finish(self, outcome: str, reason: str) -> None:
         goal, self._goal = self._goal, None

@@ -5,13 +5,14 @@ import math
 
 import numpy as np
 import pytest
-from scenes import engaged, run, scenario_in, settings_for, stand
+from scenes import engaged, engaged_among, run, scenario_in, settings_for, stand, walker, walled
 
 from dronerl_core.common.messages import Phase, Waypoint
 from dronerl_core.planning.sequencer import HOME
 from dronerl_core.planning.terrain import judge_site
 from dronerl_sim.evaluation.flight import Loop
 from dronerl_sim.simulation import Simulation
+from dronerl_sim.vehicle.dji import DirectLink
 from dronerl_sim.world.primitives import world_of
 
 SETTINGS = settings_for("m300", speed=2.0)
@@ -115,6 +116,10 @@ def test_a_take_off_is_refused_beside_a_trunk_in_the_air_in_shadow_and_when_aske
     assert "not in the air" in loop.stack.engage(loop.simulation.time)[0] and not loop.dji.received
 
 
+def test_a_take_off_is_refused_before_a_wall_so_near_that_only_its_foot_is_seen():
+    assert "something stands 0." in take_off(on_the_ground(walled((1.0, 0, 0.15, 4))))[0]
+
+
 def test_a_take_off_that_the_aircraft_ignores_is_given_up_and_never_asked_again():
     loop = on_the_ground()
     loop.dji.change(grant_delay=math.inf)
@@ -171,6 +176,61 @@ def test_over_unseen_ground_it_flies_out_and_looks_before_it_lands():
     assert farthest > 5 and math.hypot(*loop.simulation.airframe.position[:2]) < 1.2
 
 
+def test_a_silent_autopilot_in_the_air_is_no_take_off_place(monkeypatch):
+    loop = Loop(Simulation(scenario_in(OPEN_GROUND, SETTINGS), heading=0.0), SETTINGS)
+    run(loop, 1.0)
+    with monkeypatch.context() as restarted:
+        restarted.setattr(DirectLink, "telemetry", lambda _: None)
+        run(loop, 0.3)
+    assert loop.engage() == ""
+    run(loop, 0.5)
+    land(loop)
+    until(loop, lambda: "Looking at the ground" in loop.stack.summary, 3)
+
+
+def test_no_motor_starts_while_someone_walks_up():
+    loop = engaged_among([walker((10, 0.5), (-1.2, 0))], OPEN_GROUND, SETTINGS)
+    loop.stack.release(loop.simulation.time)
+    loop = Loop(Simulation(loop.simulation.scenario, heading=0.0, on_ground=True), SETTINGS)
+    run(loop, 4)
+    assert take_off(loop) == ["something that moves is near, or is coming this way"]
+
+
+def test_a_landing_stops_for_someone_who_walks_up():
+    loop = engaged_among([walker((29, 0), (-1.5, 0))], OPEN_GROUND, SETTINGS, start=(0, 0, 3))
+    land(loop, ahead=7.0)
+    until(loop, lambda: loop.stack.state == "landing", 20)
+    assert "called off" in ending(loop) and loop.simulation.airframe.position[2] > 1.8
+
+
+def test_in_a_hold_it_gives_way_to_someone_who_walks_up():
+    loop = engaged_among([walker((14, 0), (-1.2, 0))], OPEN_GROUND, SETTINGS)
+    seen = loop.onboard.perception
+    here = dataclasses.replace(Waypoint.in_map(seen.body.position, seen.localization), hold=30)
+    loop.onboard.mission.start([here], loop.onboard.supervisor.engagement)
+    run(loop, 14)
+    assert "Holding" in loop.stack.summary and loop.simulation.least_room > 1.5
+
+
+def test_tracking_lost_under_the_pilot_loses_the_take_off_place():
+    loop = on_the_ground()
+    loop.dji.manoeuvres.take_off()
+    run(loop, 5)
+    loop.simulation.change_camera(tracking_lost=True)
+    run(loop, 2.5)
+    loop.simulation.change_camera(tracking_lost=False)
+    assert loop.engage() == ""
+    run(loop, 0.5)
+    land(loop)
+    until(loop, lambda: "Looking at the ground" in loop.stack.summary, 3)
+
+
+def test_it_does_not_land_within_a_gust_of_a_trunk():
+    loop = engaged(stand((7.0, 2.1, 0.3)), SETTINGS)
+    land(loop, ahead=7.0)
+    assert "a gust could carry it there" in ending(loop) and not asked(loop, "land")
+
+
 def test_over_a_rock_it_hovers_and_says_why():
     loop = engaged(world_of(np.empty(0), np.array([(7.3, 0.3, 0.25, 0.25, 0.25, 0.25, 0.0)])), SETTINGS)
     land(loop, ahead=7.0)
@@ -194,3 +254,5 @@ def test_a_site_must_be_seen_whole_level_and_even(seed):
     assert "uneven" in judged(-0.5 * near).fault
     assert not judged(0 * x, np.hypot(x - 0.5, y) > 0.6).seen and not judged(0 * x, x < 0).seen
     assert "something stands" in judged(1.5 * near, near, stood_at=0.3).fault
+    unsure = [judged(z * near, near, stood_at=0.3).z for z in (0.0, 0.6, -1.5)]
+    assert np.isnan(unsure).tolist() == [False, True, True]

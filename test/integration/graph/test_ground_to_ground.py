@@ -13,6 +13,7 @@ from harness import launched
 from dronerl_core.common.geodesy import east_north
 from dronerl_core.safety.messages import State
 from dronerl_nodes.ros import topics
+from dronerl_nodes.simulation import simulated_camera
 from dronerl_sim.sensors.gps import ORIGIN
 from dronerl_tools.cli import main
 
@@ -31,7 +32,7 @@ def test_a_mission_takes_off_when_confirmed_lands_when_told_resumes_and_its_trig
     (tmp_path / "world.csv").write_text("x,y,radius\n9,6,0.3\n20,-5,0.3\n")
     (mission := tmp_path / "line.plan").write_text(json.dumps(plans.plan(PLAN, origin=HOME)))
     site = {"world": tmp_path / "world.csv", "start": [0, 0, 3], "goal": [14, 0, 3], "heading": [90], "on_ground": True}
-    with launched(tmp_path, pace=0, record=tmp_path / "bag", **site, **{"flight.speed": 2}) as graph:
+    with launched(tmp_path, pace=0, speed=2, record=True, **site, **{"recording.directory": tmp_path / "bag"}) as graph:
         client, triggers = graph.client, graph.listen(topics.CAMERA_TRIGGER)
 
         def answering(answer, *words):
@@ -75,6 +76,22 @@ def test_a_mission_takes_off_when_confirmed_lands_when_told_resumes_and_its_trig
         errors = [math.dist(*pair) for pair in zip(east_north(bounds[1::-1].T, HOME), taken_at[:, :2])]
         print(kind, len(errors), max(errors))
         assert len(errors) == len(triggers) and max(errors) < 0.5
+
+
+def test_a_cancel_stops_a_landing_in_which_the_camera_is_blind(tmp_path):
+    with launched(tmp_path, pace=0, world="forest-50", on_ground=True) as graph:
+        client = graph.client
+        graph.until(lambda: client.status and len(client.status.refusals) == 1, 240)
+        graph.change(simulated_camera.CHANGE, depth_muted=False)  # so that the topic is connected in good time
+        assert client.take_off(confirmed=True) == []
+        graph.until(lambda: client.status.engagement)
+        client.land()
+        graph.until(lambda: client.status.state is State.LANDING)
+        graph.change(simulated_camera.CHANGE, depth_muted=True)
+        graph.wait(0.3)
+        assert client.cancel()
+        graph.wait(3.0)
+        assert client.status.state is State.RELEASED and graph.truth[-1].position[2] > 0.8
 
 
 def _csv(folder, options):
