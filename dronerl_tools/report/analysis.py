@@ -19,6 +19,7 @@ from dronerl_core.estimation.mount import mount_of
 from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.messages import SafeCommand, State
+from dronerl_core.safety.state_machine import MANOEUVRING
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.report.response import Stretch
 
@@ -64,7 +65,7 @@ class Sent:
 class Surroundings:
     obstacles: np.ndarray  # every point that the memory held near the aircraft
     times: np.ndarray
-    clearances: np.ndarray  # from the airframe's sphere to the nearest point remembered then; NaN with none
+    clearances: np.ndarray  # from the airframe's sphere to the nearest point remembered then; NaN with none, or landed
     rooms: np.ndarray  # the same to the nearest mover
     movers: list[np.ndarray]  # the places of each, while it was in sight
 
@@ -194,7 +195,7 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
 def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
     fresh, times, clearances, last_kept = [], [], [], -np.inf
-    rooms = []
+    rooms, status_times = [], [status.time for status in flight.statuses]
     movers: dict[tuple[int, int], list[np.ndarray]] = defaultdict(list)
     for perception in flight.perceptions(DepthStage(flight.settings)):
         rooms.append(_room(perception) - flight.settings.airframe.radius)
@@ -202,7 +203,10 @@ def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
             movers[perception.body.resets, mover.id] += [] if mover.unseen > 0.3 else [mover.position]
         squares = cdist(perception.body.position[None], perception.obstacles, "sqeuclidean")[0]
         times.append(perception.body.stamp)
-        clearances.append(np.sqrt(squares.min()) - flight.settings.airframe.radius if len(squares) else np.nan)
+        clearance = np.sqrt(squares.min(initial=np.inf)) - flight.settings.airframe.radius
+        told = bisect.bisect(status_times, perception.time)
+        meets_the_ground = perception.autopilot.on_ground or (told and flight.statuses[told - 1].state in MANOEUVRING)
+        clearances.append(clearance if len(squares) and not meets_the_ground else np.nan)
         if perception.time - last_kept >= 0.5:
             last_kept = perception.time
             fresh.append(perception.obstacles[squares < NEAR**2])

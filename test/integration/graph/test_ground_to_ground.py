@@ -63,7 +63,8 @@ def test_a_mission_takes_off_when_confirmed_lands_when_told_resumes_and_its_trig
 
     assert main(["replay", str(tmp_path / "bag")]) == 0
     assert main(["report", str(tmp_path / "bag"), "--out", str(tmp_path / "report.html")]) == 0
-    assert "Landed after" in (tmp_path / "report.html").read_text()
+    report = (tmp_path / "report.html").read_text()
+    assert "Landed after" in report and "overlapped" not in report
     options = {
         "gpx": {"layer": "waypoints"},
         "csv": {"X_POSSIBLE_NAMES": "longitude", "Y_POSSIBLE_NAMES": "latitude", "where": "trigger <> ''"},
