@@ -6,9 +6,12 @@ from integration.drivers.rigs import KINDS
 from dronerl_core.vehicle.link import STOP, Manoeuvre, NedSetpoint
 
 pytestmark = pytest.mark.drivers
+SLOW = pytest.mark.exhaustive
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(
+    scope="module", params=[pytest.param(kind, marks=[] if kind == "ardupilot" else SLOW) for kind in KINDS]
+)
 def kind(request):
     return request.param
 

@@ -54,7 +54,8 @@ def inspection(tmp_path, **options):
     return flown(tmp_path, written, site, **options)
 
 
-@pytest.mark.parametrize("number", [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(1, 5))])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("number", range(5))
 def test_the_inspection_goes_round_a_building_faces_it_climbs_beside_a_mast_and_lands_at_home(tmp_path, number):
     result, rows, pictures = inspection(tmp_path, number=number)
     assert (result.flight.outcome, result.flight.reason, result.missed) == ("arrived", "", [])
