@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+
 import numpy as np
 
-from dronerl_core.common.messages import NO_COLOUR, Command, Intrinsics, Odometry, Perception
+from dronerl_core.common.errors import UnplacedError
+from dronerl_core.common.messages import FIRST_CAMERA, NO_COLOUR, Command, Intrinsics, Odometry, Perception
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.lidar import Scan
 from dronerl_core.pipeline import Pipeline
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.bridge import Bridge
@@ -15,7 +19,7 @@ from dronerl_core.vehicle.link import LinkActions, Telemetry
 
 
 class Onboard:
-    """Pipeline, supervisor and bridge. Takes telemetry, odometry and depth, and gives what to put on the link.
+    """Pipeline, supervisor and bridge. Takes telemetry, odometry, depth and scans, and gives what to put on the link.
 
     It keeps the newest `perception`, `command` and `safe_command` for whoever watches.
     """
@@ -46,10 +50,19 @@ class Onboard:
         stamp: float,
         now: float,
         colour: np.ndarray = NO_COLOUR,
+        camera: str = FIRST_CAMERA,
     ) -> None:
         """`colour` is already small."""
         self.pipeline.depth.on_engagement(self.supervisor.engagement)
-        perception = self.pipeline.depth.perceive(metres, intrinsics, stamp, now, colour)
+        with contextlib.suppress(UnplacedError):
+            self._fly_on(self.pipeline.depth.perceive(metres, intrinsics, stamp, now, colour, camera), now)
+
+    def on_scan(self, scan: Scan, now: float) -> None:
+        self.pipeline.depth.on_engagement(self.supervisor.engagement)
+        with contextlib.suppress(UnplacedError):
+            self._fly_on(self.pipeline.depth.perceive_scan(scan, now), now)
+
+    def _fly_on(self, perception: Perception | None, now: float) -> None:
         if perception is None:
             return
         self.perception, self.mission.fence = perception, self.supervisor.map_fence

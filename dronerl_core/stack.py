@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import rotation_of, wrap, yaw_of
 from dronerl_core.common.localization import MAP, NOT_LOCALIZED, Localization
-from dronerl_core.common.messages import NO_COLOUR, Intrinsics, Odometry, Waypoint
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR, NO_COLOUR, Intrinsics, Odometry, Waypoint
 from dronerl_core.onboard import Onboard
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import MOST_PIXELS
+from dronerl_core.perception.lidar import scan_of
 from dronerl_core.planning.goals import goal_refusal, home_refusal
 from dronerl_core.planning.status_line import status_line
 from dronerl_core.policy.policy import Policy
@@ -40,7 +41,7 @@ class Autopilot(Link, Protocol):
 
 
 class Stack:
-    """Takes an autopilot's state, odometry, depth and goals, and gives the velocity to fly.
+    """Takes an autopilot's state, odometry, depth, points and goals, and gives the velocity to fly.
 
     It holds the same pipeline, supervisor and bridge as a launch, in `onboard`, and reads no clock. Unless it is given
     an `autopilot`, it stands in for one that is airborne and grants authority when asked. `policy` lets many flights
@@ -62,7 +63,7 @@ class Stack:
         self.settings = parameters if isinstance(parameters, Settings) else Settings.from_values(parameters or {})
         self.onboard = Onboard(self.settings, policy)
         self.onboard.supervisor.warm_up()
-        self._stand_in = _StandIn()
+        self._sensors, self._stand_in = self.settings.sensors, _StandIn()
         self._autopilot: Autopilot = autopilot or self._stand_in
         self._now = -math.inf
         self._in_control = False
@@ -144,20 +145,42 @@ class Stack:
         self.onboard.on_odometry(odometry, self._advance(now))
 
     def on_depth(
-        self, now: float, stamp: float, metres: ArrayLike, k: ArrayLike, *, colour: np.ndarray | None = None
+        self,
+        now: float,
+        stamp: float,
+        metres: ArrayLike,
+        k: ArrayLike,
+        *,
+        colour: np.ndarray | None = None,
+        camera: int = 1,
     ) -> None:
         """Metres along the optical axis; NaN or 0 is unknown and +inf is far. `k` is fx, fy, cx, cy.
 
-        `colour` is rows of red, green and blue bytes, for a model that flies by it.
+        `colour` is rows of red, green and blue bytes, for a model that flies by it. `camera` is 1 to 6.
         """
+        name = FIRST_CAMERA if camera == 1 else f"{FIRST_CAMERA}{camera}"
+        if name not in self._sensors:
+            raise InputError(f"this flight has no {name}: cameras are 1 to 6, and need {name}.depth to be true")
         image = _depth_image(metres)
         fx, fy, cx, cy = _numbers("k", k, "fx, fy, cx, cy").tolist()
         if not (math.isfinite(fx + fy + cx + cy) and min(fx, fy) > 0):
             raise InputError(f"k needs finite numbers and focal lengths above 0, not {[fx, fy, cx, cy]}")
         intrinsics = Intrinsics(image.shape[1], image.shape[0], fx, fy, cx, cy)
         small = _small_colour(colour) if self.onboard.policy.sees_colour else NO_COLOUR
-        depth = image if self.settings.camera.depth else None
-        self.onboard.on_depth(depth, intrinsics, _number("stamp", stamp), self._advance(now), small)
+        depth = image if self.settings.camera.depth or camera != 1 else None
+        self.onboard.on_depth(depth, intrinsics, _number("stamp", stamp), self._advance(now), small, name)
+
+    def on_points(self, now: float, stamp: float, points: ArrayLike, *, times: ArrayLike | None = None) -> None:
+        """One scan, as rows of x, y, z in the lidar's own frame. A ray that met nothing has no row.
+
+        `times` are each point's seconds after `stamp`, by which the aircraft's motion during the scan is taken out.
+        """
+        if LIDAR not in self._sensors:
+            raise InputError("this flight has no lidar: set lidar.name")
+        rows = _array("points", points)
+        moments = None if times is None else _array("times", times)
+        scan = scan_of(_number("stamp", stamp), rows if rows.size else np.empty((0, 3)), moments)
+        self.onboard.on_scan(scan, self._advance(now))
 
     def step(self, now: float) -> Setpoint | None:
         """Call at 20 Hz or more. Gives None while the pilot flies."""

@@ -5,21 +5,23 @@ from __future__ import annotations
 import copy
 import math
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
 import numpy as np
 from transforms3d.euler import euler2mat, euler2quat, mat2euler
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import Intrinsics, Odometry
+from dronerl_core.common.messages import Intrinsics, Odometry, Pose
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.changes import changed
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
 from dronerl_sim.sensors.depth import HEIGHT, WIDTH, DepthNoise, mask_propellers
 from dronerl_sim.sensors.faults import CameraFaults, FaultyCamera
+from dronerl_sim.sensors.further import SCAN_PERIOD, Points, SimulatedFurtherCamera, SimulatedLidar
 from dronerl_sim.sensors.gps import SimulatedGps
 from dronerl_sim.sensors.odometry import NO_ERROR, OdometryNoise, PoseError, true_mount
 from dronerl_sim.sensors.stereo import STEREO_SIZE, StereoCamera
@@ -32,7 +34,7 @@ from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
 GRASS = 0.15  # m
-POSE_NOISE_STREAM, GPS_STREAM, CAMERA_FAULT_STREAM = range(21, 24)
+POSE_NOISE_STREAM, GPS_STREAM, CAMERA_FAULT_STREAM, FIRST_FURTHER_STREAM = range(21, 25)
 
 
 class StampedPose(NamedTuple):
@@ -105,6 +107,9 @@ class Simulation:
         )
         self.camera_faults = CameraFaults()
         self._faulty_camera = FaultyCamera(view, scenario.random(CAMERA_FAULT_STREAM))
+        self.lidar: SimulatedLidar | None = None
+        self.further_cameras: dict[str, SimulatedFurtherCamera] = {}
+        self._scanned_at = -math.inf
 
         self.time = 0.0
         self.near_the_ground = False  # set while another simulator's autopilot takes off, lands or stands
@@ -134,6 +139,17 @@ class Simulation:
         steps = max(math.ceil(dt / LONGEST_STEP - 1e-6), 1)
         for _ in range(steps):
             self._step(dt / steps)
+
+    def fit(self, sensors: Mapping[str, Camera | Lidar]) -> None:
+        """Adds those of `Settings.further_sensors` that it does not have yet."""
+        for stream, (name, sensor) in enumerate(sensors.items(), FIRST_FURTHER_STREAM):
+            random = self.scenario.random(stream)
+            if isinstance(sensor, Lidar):
+                self.lidar = self.lidar or SimulatedLidar(sensor, self.world, random)
+            elif name not in self.further_cameras:
+                self.further_cameras[name] = SimulatedFurtherCamera(
+                    sensor, self.world, self.scenario.conditions, random
+                )
 
     def change_camera(self, /, **faults: Any) -> None:
         self.camera_faults = changed(self.camera_faults, faults)
@@ -170,6 +186,19 @@ class Simulation:
         else:
             self.depth_noise.apply(image)
         return pose.time - faults.depth_delay, self._faulty_camera.depth(image, faults)
+
+    def further_depths(self) -> list[tuple[str, float, np.ndarray, Intrinsics]]:
+        """Each further camera's name, stamp, metres and calibration."""
+        cameras = {} if self.camera_faults.further_muted else self.further_cameras
+        return [(name, *camera.depth(self._body_at_age), camera.intrinsics) for name, camera in cameras.items()]
+
+    def scan(self) -> Points | None:
+        """The lidar's, if one is due."""
+        if not self.lidar or self.camera_faults.lidar_muted or self.time < self._scanned_at + SCAN_PERIOD - 1e-6:
+            return None
+        self._scanned_at, (stamp, points, times) = self.time, self.lidar.scan(self._body_at_age)
+        kept = slice(0 if self.camera_faults.lidar_blind else None)
+        return Points(stamp, points[kept], times[kept])
 
     def colour(self) -> tuple[float, np.ndarray]:
         """The capture time, which is the depth's, and bytes of red, green and blue."""
@@ -225,6 +254,10 @@ class Simulation:
             self.change_camera(**change.camera)
             if change.autopilot:
                 self.dji.change(**change.autopilot)
+
+    def _body_at_age(self, age: float) -> tuple[float, Pose]:
+        pose = self.pose_at_age(age)
+        return pose.time, Pose(pose.position - self._lever(pose), pose.rotation @ self._mount.rotation.T)
 
     def _lever(self, pose: StampedPose) -> np.ndarray:
         return pose.rotation @ self._mount.rotation.T @ self._mount.position

@@ -42,7 +42,12 @@ def replay(context: LaunchContext) -> list[Action]:
         lacks = flight.lacks(*CAMERA_ROLES)
         if lacks:
             raise InputError(f"{flight.bag.path} opens, but a replay also needs {'; '.join(lacks)}")
-        hardware = {name: value for name, value in Settings().values().items() if name.startswith("hardware.")}
+        usual = Settings().values().items()
+        hardware = {
+            name: value
+            for name, value in usual
+            if name.startswith("hardware.") or name.endswith((".topic", ".depth_topic", ".info_topic"))
+        }
         # The small depth was masked before it was recorded.
         unmasked = {} if "depth" in flight.topics else {"camera.mask_file": "", "camera.propeller_width": 0.0}
         changes = {"flight.provider": "cpu", **unmasked, **common.given_values(arguments)}

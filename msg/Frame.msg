@@ -7,3 +7,4 @@ Pose camera
 BodyState body
 uint8[] colour  # 36 rows of 64 pixels of red, green and blue; empty unless the model needs it
 AutopilotFix autopilot
+Measurement[] measurements  # all since the last frame; none if the first camera is the only sensor

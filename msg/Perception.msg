@@ -13,3 +13,5 @@ float64 clear_bearing  # rad to the left of the camera's axis, where that leaves
 AutopilotFix autopilot
 Localization localization
 Mover[] movers  # nearest first; they are not among the obstacles
+string sensor  # the one whose measurement this was made for; depth and camera are its first view
+FailedSensor[] failed  # of several sensors, those that are not being used

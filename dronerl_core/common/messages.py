@@ -19,6 +19,7 @@ UNKNOWN_MM = 0
 FAR_MM = 65535
 
 NO_COLOUR = np.empty((0, 64, 3), np.uint8)
+FIRST_CAMERA, LIDAR = "camera", "lidar"  # A sensor has the name of its section of the parameters.
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,36 @@ class SmallDepth:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """One sensor's frame or scan, reduced and placed. A camera's has one view, and a lidar's four."""
+
+    sensor: str
+    time: float
+    engagement: int
+    views: tuple[SmallDepth, ...]
+    poses: tuple[Pose, ...]  # of each view, at capture
+    body: BodyState  # the newest
+    height: float = math.nan  # above take-off
+
+
+@dataclass(frozen=True)
+class FailedSensor:
+    sensor: str
+    event: str  # the name of the supervisor's event that says how
+
+
+@dataclass(frozen=True)
 class SeenFree:
     """Space known to be empty: recent depth views, and spheres where the airframe has been."""
 
-    depths: np.ndarray  # (views, rows, columns) uint16, coded and shaped like the small depth; newest first
+    depths: (
+        np.ndarray
+    )  # (views, rows, columns) uint16, coded and shaped like the small depth; each sensor's newest first
     poses: np.ndarray  # (views, 12) float32: the camera's position, then its rotation row by row
+    # (views, 6) float32: fx, fy, cx, cy; then how far it counts, as a rule and where a sensor is looking now
+    lenses: np.ndarray
+    newest: np.ndarray  # uint16: the views of each sensor's last measurement
+    gazes: np.ndarray  # (gazes, 2): the level unit directions in which a sensor looks
     balls: np.ndarray  # (spheres, 4) float32: x, y, z, radius; the name is the message's
     # The centre's x, y, z and the camera's z at engagement, then the half height and the reach assumed free; or empty.
     blind_start: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
@@ -122,7 +148,7 @@ class Perception:
     sequence: int
     time: float
     engagement: int  # 0 while the pilot flies
-    depth: SmallDepth
+    depth: SmallDepth  # the first view of `sensor`
     camera: Pose  # at capture
     body: BodyState  # the newest, which is usually later than the capture
     obstacles: np.ndarray  # (points, 3) float32
@@ -133,6 +159,8 @@ class Perception:
     autopilot: AutopilotFix = field(default_factory=AutopilotFix)
     localization: Localization = field(default_factory=lambda: NOT_LOCALIZED)
     movers: tuple[Mover, ...] = ()  # nearest first; they are not among the obstacles
+    sensor: str = FIRST_CAMERA  # the one whose measurement this was made for
+    failed: tuple[FailedSensor, ...] = ()  # of several sensors, those that are not being used
 
 
 @dataclass(frozen=True)

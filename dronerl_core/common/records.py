@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dronerl_core.common.localization import NOT_LOCALIZED, AutopilotFix, Localization
-from dronerl_core.common.messages import BodyState, Mover, Perception, Pose, Progress, SmallDepth
+from dronerl_core.common.messages import BodyState, Measurement, Mover, Perception, Pose, Progress, SmallDepth
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Frame:
     body: BodyState
     colour: np.ndarray
     autopilot: AutopilotFix = field(default_factory=AutopilotFix)
+    measurements: tuple[Measurement, ...] = ()  # all since the last frame; none if the first camera is the only sensor
 
     @classmethod
-    def of(cls, seen: Perception) -> Frame:
-        return cls(
-            seen.sequence, seen.time, seen.engagement, seen.depth, seen.camera, seen.body, seen.colour, seen.autopilot
-        )
+    def of(cls, seen: Perception, measurements: tuple[Measurement, ...] = ()) -> Frame:
+        sensed = seen.depth, seen.camera, seen.body, seen.colour
+        return cls(seen.sequence, seen.time, seen.engagement, *sensed, seen.autopilot, measurements)
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,8 @@ class Estimator:
             self._tracked = dataclasses.replace(last, position=last.position + moved, velocity=last.velocity * ratio)
         self._scale, self._shift = localization.scale, localization.shift
 
-    def camera_at(self, stamp: float) -> Pose | None:
-        """The camera's pose at that moment, or None if no tracked odometry is near enough to tell."""
+    def camera_at(self, stamp: float, mount: Pose | None = None) -> Pose | None:
+        """The camera's pose at that moment, or that of another `mount`. None if no tracked odometry is near enough."""
         if not self._history:
             return None
         before = self._newest_before(stamp + 1e-6)
@@ -108,7 +108,8 @@ class Estimator:
             position = before.position + share * (after.position - before.position)
             left, _, right = np.linalg.svd(before.rotation + share * (after.rotation - before.rotation))
             rotation = left @ right
-        return Pose(position + rotation @ self._mount.position, rotation @ self._mount.rotation)
+        mount = mount or self._mount
+        return Pose(position + rotation @ mount.position, rotation @ mount.rotation)
 
     def _newest_before(self, stamp: float) -> BodyState:
         """Or the oldest, if none is that old."""

@@ -7,8 +7,9 @@ from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import Pose
 from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.lidar import Lidar
 
 
-def mount_of(camera: Camera) -> Pose:
-    """The camera's pose in the airframe's own axes."""
-    return Pose(np.array([camera.forward, camera.left, camera.up]), euler2mat(camera.roll, camera.pitch, camera.yaw))
+def mount_of(sensor: Camera | Lidar) -> Pose:
+    """Its pose in the airframe's own axes."""
+    return Pose(np.array([sensor.forward, sensor.left, sensor.up]), euler2mat(sensor.roll, sensor.pitch, sensor.yaw))

@@ -12,7 +12,9 @@ from dronerl_core.parameters.declare import Section, parameter
 class Camera(Section):
     """The mount is that of the point that depth and odometry refer to: on a ZED, the left eye."""
 
-    depth: bool = parameter(True, "False flies a monocular model by colour alone: no obstacle guard, at most 1.5 m/s")
+    depth: bool = parameter(
+        True, "False flies by the other sensors or, with none, a monocular model: no guard, at most 1.5 m/s"
+    )
     forward: float = parameter(0.2159, "Mount: ahead of the airframe's centre", "m", (-1.0, 1.0))
     left: float = parameter(0.0, "Mount: left of the centre", "m", (-1.0, 1.0))
     up: float = parameter(-0.1778, "Mount: above the centre", "m", (-1.0, 1.0))
@@ -34,3 +36,16 @@ class Camera(Section):
         super().__post_init__()
         if self.min_range >= self.max_range:
             raise InputError("min_range must be less than max_range")
+
+
+@dataclass(frozen=True)
+class FurtherCamera(Camera):
+    """A depth camera besides the first. It may face any way, and gives no odometry."""
+
+    depth: bool = parameter(False, "True if this camera is fitted")
+    forward: float = parameter(0.0, "Mount: ahead of the airframe's centre", "m", (-1.0, 1.0))
+    up: float = parameter(0.0, "Mount: above the centre", "m", (-1.0, 1.0))
+    pitch: float = parameter(0.0, "Mount: looking down", "rad", (-1.5708, 1.5708))
+    yaw: float = parameter(0.0, "Mount: looking left; 3.1416 is backward", "rad", (-3.1416, 3.1416))
+    depth_topic: str = parameter("", "Its rectified depth; empty is camera2/depth, and so on")
+    info_topic: str = parameter("", "Its CameraInfo; empty is camera2/camera_info, and so on")

@@ -16,7 +16,7 @@ class Flight(Section):
     provider: str = parameter(
         "cpu", "Where ONNX Runtime runs it; never replaced silently", choices=("cpu", "cuda", "tensorrt")
     )
-    speed: float = parameter(1.0, "Speed cap: no goal, mission or key can exceed it", "m/s", (0.1, 10.0))
+    speed: float = parameter(1.0, "Speed cap: no goal, mission or key can exceed it", "m/s", (0.1, 12.0))
     clearance: float = parameter(0.5, "Room kept beside the airframe where the way allows it", "m", (0.2, 1.0))
     mover_clearance: float = parameter(
         2.0, "The same from something that moves, which may be a person", "m", (0.3, 5.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters import yaml_text
-from dronerl_core.parameters.settings import Settings
+from dronerl_core.parameters.settings import FURTHER_CAMERAS, Settings
 from dronerl_core.parameters.simulator import Simulator
 
 MARKER = "<!-- The rest is generated from dronerl_core/parameters/. -->"
@@ -67,6 +67,9 @@ def refreshed(page: str) -> str:
     groups = [(field.name, f"{field.name}.", getattr(settings, field.name)) for field in dataclasses.fields(settings)]
     lines = [page.partition(MARKER)[0] + MARKER]
     for title, prefix, section in [*groups, ("Arguments of sim.launch.py", "", Simulator())]:
+        if title in FURTHER_CAMERAS[1:]:
+            continue
+        title = f"{title} to {FURTHER_CAMERAS[-1]}" if title in FURTHER_CAMERAS else title
         lines += ["", f"## {title}", "", "| Name | Default | Unit | Allowed | Meaning |", "| --- " * 5 + "|"]
         for name, default, *rest in declarations(section, prefix):
             lines.append("| " + " | ".join([f"`{name}`", default and f"`{default}`", *rest]) + " |")

@@ -9,20 +9,23 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR
 from dronerl_core.common.resources import share_path
 from dronerl_core.common.tables import read_bytes
 from dronerl_core.parameters import yaml_text
 from dronerl_core.parameters.airframe import Airframe
-from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.camera import Camera, FurtherCamera
 from dronerl_core.parameters.declare import refuse_unknown
 from dronerl_core.parameters.flight import Flight
 from dronerl_core.parameters.hardware import Hardware
 from dronerl_core.parameters.home import Home
+from dronerl_core.parameters.lidar import NO_LIDAR, Lidar
 from dronerl_core.parameters.presets import PRESETS
 from dronerl_core.parameters.recording import Recording
 from dronerl_core.parameters.safety import Fence, Safety
 
 MAX_FILE_BYTES = 200_000
+FURTHER_CAMERAS = ("camera2", "camera3", "camera4", "camera5", "camera6")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,12 @@ class Settings:
 
     airframe: Airframe = field(default_factory=Airframe)
     camera: Camera = field(default_factory=Camera)
+    camera2: FurtherCamera = field(default_factory=FurtherCamera)
+    camera3: FurtherCamera = field(default_factory=FurtherCamera)
+    camera4: FurtherCamera = field(default_factory=FurtherCamera)
+    camera5: FurtherCamera = field(default_factory=FurtherCamera)
+    camera6: FurtherCamera = field(default_factory=FurtherCamera)
+    lidar: Lidar = field(default_factory=Lidar)
     flight: Flight = field(default_factory=Flight)
     safety: Safety = field(default_factory=Safety)
     fence: Fence = field(default_factory=Fence)
@@ -40,7 +49,19 @@ class Settings:
 
     @property
     def guarded(self) -> bool:
-        return self.flight.guard and self.camera.depth
+        return self.flight.guard and (self.camera.depth or bool(self.further_sensors))
+
+    @property
+    def further_sensors(self) -> dict[str, FurtherCamera | Lidar]:
+        """Those fitted besides the first camera, by the names of their sections."""
+        lidar = {} if self.lidar.name == NO_LIDAR else {LIDAR: self.lidar}
+        return {**lidar, **{name: getattr(self, name) for name in FURTHER_CAMERAS if getattr(self, name).depth}}
+
+    @property
+    def sensors(self) -> dict[str, Camera | Lidar]:
+        """All that are flown by, in order of preference."""
+        further = self.further_sensors
+        return {**({FIRST_CAMERA: self.camera} if self.camera.depth or not further else {}), **further}
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Settings:
@@ -63,7 +84,7 @@ class Settings:
         return dataclasses.replace(self, **sections)
 
     def values(self) -> dict[str, Any]:
-        return dict(_flattened(dataclasses.asdict(self)))
+        return dict(_flattened({section: vars(values) for section, values in vars(self).items()}))
 
 
 def read_parameter_files(listed: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ FREE, SOLID, UNSEEN = range(3)
 
 SHARP_SIGHT = 5.0  # m; farther off, a branch can slip between the pixels
 THICKNESS = 1.0  # m that a surface is assumed to go on behind
-KEPT_VIEWS = 14  # besides the last two frames
+KEPT_VIEWS, MORE_FOR_EACH = 12, 2  # besides the last two measurements; and more for each view that one has
 VIEW_SPACING = 0.8  # m
 VIEW_TURN = math.radians(28)
 KEPT_SPHERES = 128
@@ -29,27 +29,29 @@ class KnownSpace(NamedTuple):
 
     depths: np.ndarray
     poses: np.ndarray
-    intrinsics: np.ndarray
+    lenses: np.ndarray
     spheres: np.ndarray
     blind_start: np.ndarray
-    sight: float
+
+
+def known_space(free: SeenFree) -> KnownSpace:
+    """Arrays out of a message may be read-only, which Numba would compile for anew, in flight."""
+    arrays = free.depths, free.poses, free.lenses, free.balls, free.blind_start
+    return KnownSpace(*(array if array.flags.writeable else array.copy() for array in arrays))
 
 
 @jit
-def look_up(
-    x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, intrinsics: np.ndarray, sight: float
-) -> int:
+def look_up(x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lenses: np.ndarray) -> int:
     """FREE if a ray of some view passed through the point; else SOLID if it is just behind a surface; else UNSEEN."""
     views, rows, columns = depths.shape
-    verdict, reach = UNSEEN, min(sight, SHARP_SIGHT)
+    verdict, watched = UNSEEN, False
     for view in range(views):
-        ahead, row, column = project(x, y, z, poses[view], intrinsics)
+        ahead, row, column = project(x, y, z, poses[view], lenses[view])
         if not (0 <= row < rows and 0 <= column < columns):
             continue
-        if view == 0:  # The camera is looking there, and will see more as it nears.
-            reach = sight
+        watched |= lenses[view, 4] == lenses[view, 5]  # A sensor is looking there, and will see more as it nears.
         surface = depths[view, row, column] * 0.001
-        if ahead < min(surface, reach):
+        if ahead < min(surface, lenses[view, 4 + watched]):
             return FREE
         if 0 < surface <= ahead < surface + THICKNESS:
             verdict = SOLID
@@ -81,15 +83,12 @@ def is_free(x: float, y: float, z: float, known: KnownSpace) -> bool:
     A camera cannot see the top and bottom of the airframe's way out from where it was engaged. That alone is assumed:
     a place at the airframe's own heights there is free if the place above or below it, at the camera's height, is.
     """
-    depths, poses, intrinsics, spheres, start, sight = known
-    if look_up(x, y, z, depths, poses, intrinsics, sight) == FREE or in_a_sphere(x, y, z, spheres):
+    depths, poses, lenses, spheres, start = known
+    if look_up(x, y, z, depths, poses, lenses) == FREE or in_a_sphere(x, y, z, spheres):
         return True
     if len(start) == 0 or abs(z - start[2]) > start[4] or math.hypot(x - start[0], y - start[1]) > start[5]:
         return False
-    return (
-        look_up(x, y, start[3], depths, poses, intrinsics, sight) == FREE
-        or math.hypot(x - start[0], y - start[1]) < start[4]
-    )
+    return look_up(x, y, start[3], depths, poses, lenses) == FREE or math.hypot(x - start[0], y - start[1]) < start[4]
 
 
 @jit
@@ -138,71 +137,97 @@ def _unlikeness(a: np.ndarray, b: np.ndarray) -> float:
     return max(moved / VIEW_SPACING, turned / VIEW_TURN)
 
 
-class FreeSpace:
-    """Takes each frame's free depths, keeps some of them and a trail of spheres, and gives a `SeenFree`.
+class KeptViews:
+    """Takes the free depths of one sensor's measurements, and keeps the last two and some older views.
 
+    `shape` is a measurement's. Its newest counts to `sight`, the others to `sharp_sight` where no sensor is looking.
     Forgetting here is always safe: it only makes the guard more careful.
     """
 
-    def __init__(self, radius: float, sight: float, shape: tuple[int, ...]) -> None:
-        self._radius, self._sight = radius, sight
-        self._depths = np.zeros((2 + KEPT_VIEWS, *shape), np.uint16)
-        self._poses = np.zeros((2 + KEPT_VIEWS, 12), np.float32)
-        self._taken_at = [0.0] * (2 + KEPT_VIEWS)  # the distance flown by then
-        self._views = 2
+    def __init__(self, shape: tuple[int, ...], intrinsics: np.ndarray, sight: float, sharp_sight: float) -> None:
+        self.each, self._recent = shape[0], 2 * shape[0]
+        slots = self._recent + KEPT_VIEWS + MORE_FOR_EACH * self.each
+        self._depths = np.zeros((slots, *shape[1:]), np.uint16)
+        self._poses = np.zeros((slots, 12), np.float32)
+        self._lenses = np.tile(np.array([*intrinsics, min(sight, sharp_sight), sight], np.float32), (slots, 1))
+        self._lenses[: self.each, 4] = sight
+        self._taken_at = [0.0] * slots  # the distance flown by then
+        self._views = self._recent
         _view_to_replace(self._poses, self._poses[0])  # Compiled now, and not when the views first fill up in flight.
         self._flown = 0.0
-        self._spheres = np.empty((0, 4), np.float32)
-        self._blind_start = np.empty(0, np.float32)
 
-    def on_engagement(self, centre: np.ndarray, camera: np.ndarray, intrinsics: np.ndarray) -> None:
-        """The blind start reaches to where the airframe's top and bottom both come into view."""
-        off_centre = abs(camera[2] - centre[2])
-        length = math.dist(camera[:2], centre[:2]) + (self._radius + off_centre) * intrinsics[1] / intrinsics[3]
-        self._blind_start = np.array([*centre, camera[2], self._radius, length + BLIND_START_SLACK], np.float32)
-        self._add_sphere(centre)
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._depths[: self._views], self._poses[: self._views], self._lenses[: self._views]
 
-    def update(
-        self, depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray, centre: np.ndarray, piloted: bool
-    ) -> SeenFree:
-        depths, poses = self._depths, self._poses
-        if poses[0].any():
-            self._flown += math.dist(poses[0, :3].tolist(), pose[:3].tolist())
-        depths[1], poses[1] = depths[0], poses[0]  # The frame before fills this one's holes.
-        depths[0], poses[0] = depth, pose
+    def clear(self) -> None:
+        self._depths[: self._recent], self._views = 0, self._recent
+
+    def add(self, free: np.ndarray, poses: np.ndarray) -> None:
+        if self._poses[0].any():
+            self._flown += math.dist(self._poses[0, :3].tolist(), poses[0, :3].tolist())
+        for kept, newest in ((self._depths, free), (self._poses, poses)):  # The one before fills this one's holes.
+            kept[self.each : self._recent], kept[: self.each] = kept[: self.each], newest
         self._drop_old_views()
-        self._keep_newest_view()
-        depths, poses = depths[: self._views].copy(), poses[: self._views].copy()
-
-        # Under our own control only seen places extend the trail, or the aircraft could creep anywhere blind.
-        if to_nearest_sphere(*centre.tolist(), self._spheres, self._radius) > SPHERE_SPACING:
-            known = KnownSpace(depths, poses, intrinsics, self._spheres[:0], self._blind_start, self._sight)
-            if piloted or _core_was_seen(centre, self._radius, known):
-                self._add_sphere(centre)
-        return SeenFree(depths, poses, self._spheres, self._blind_start)
+        for view in range(self.each):
+            self._keep(view)
 
     def _drop_old_views(self) -> None:
-        for view in range(self._views - 1, 1, -1):
+        for view in range(self._views - 1, self._recent - 1, -1):
             if self._flown - self._taken_at[view] > VIEW_LIFE:
                 self._views -= 1
                 self._copy_view(self._views, view)
 
-    def _keep_newest_view(self) -> None:
-        depths, kept = self._depths, self._poses[2 : self._views]
-        self._taken_at[0] = self._flown
-        alike = _view_like(kept, self._poses[0])
+    def _keep(self, view: int) -> None:
+        depths, first, pose = self._depths, self._recent, self._poses[view]
+        kept, self._taken_at[view] = self._poses[first : self._views], self._flown
+        alike = _view_like(kept, pose)
         if alike >= 0:  # The first frames after a turn or a start have confirmed little, so a fuller one replaces them.
-            if np.count_nonzero(depths[0]) > 1.1 * np.count_nonzero(depths[2 + alike]):
-                self._copy_view(0, 2 + alike)
+            if np.count_nonzero(depths[view]) > 1.1 * np.count_nonzero(depths[first + alike]):
+                self._copy_view(view, first + alike)
         elif self._views < len(depths):
-            self._copy_view(0, self._views)
+            self._copy_view(view, self._views)
             self._views += 1
         else:
-            self._copy_view(0, 2 + _view_to_replace(kept, self._poses[0]))
+            self._copy_view(view, first + _view_to_replace(kept, pose))
 
     def _copy_view(self, source: int, slot: int) -> None:
         self._depths[slot], self._poses[slot] = self._depths[source], self._poses[source]
         self._taken_at[slot] = self._taken_at[source]
+
+
+class FreeSpace:
+    """Takes the sensors' kept views, keeps a trail of spheres and the blind start, and gives a `SeenFree`."""
+
+    def __init__(self, radius: float) -> None:
+        self._radius = radius
+        self._spheres = np.empty((0, 4), np.float32)
+        self._blind_start = np.empty(0, np.float32)
+
+    def on_engagement(self, centre: np.ndarray, sensor: np.ndarray, blind_run: float, height: float) -> None:
+        """The blind start reaches to where the airframe's top and bottom both come into the view of that sensor.
+
+        `height` is the z at which the way must be seen to be clear.
+        """
+        length = math.dist(sensor[:2], centre[:2]) + (self._radius + abs(sensor[2] - centre[2])) * blind_run
+        self._blind_start = np.array([*centre, height, self._radius, length + BLIND_START_SLACK], np.float32)
+        self._add_sphere(centre)
+
+    def snapshot(
+        self, views: Sequence[KeptViews], gazes: Sequence[float], centre: np.ndarray, piloted: bool
+    ) -> SeenFree:
+        arrays, first = [kept.arrays() for kept in views], 0
+        newest: list[int] = []
+        for kept, (own, _, _) in zip(views, arrays):
+            newest += range(first, first + kept.each)
+            first += len(own)
+        depths, poses, lenses = map(np.concatenate, zip(*arrays))
+        # Under our own control only seen places extend the trail, or the aircraft could creep anywhere blind.
+        if to_nearest_sphere(*centre.tolist(), self._spheres, self._radius) > SPHERE_SPACING:
+            known = KnownSpace(depths, poses, lenses, self._spheres[:0], self._blind_start)
+            if piloted or _core_was_seen(centre, self._radius, known):
+                self._add_sphere(centre)
+        level = np.array([(math.cos(yaw), math.sin(yaw)) for yaw in gazes]).reshape(-1, 2)
+        return SeenFree(depths, poses, lenses, np.array(newest, np.uint16), level, self._spheres, self._blind_start)
 
     def _add_sphere(self, centre: np.ndarray) -> None:
         sphere = np.array([[*centre, self._radius]], np.float32)

@@ -26,9 +26,9 @@ NO_POINTS = np.empty((0, 6), np.float32)  # the memory before the first view
 
 
 @jit
-def depth_error(depth: float) -> float:
+def depth_error(depth: float, noise: float = STEREO_NOISE) -> float:
     """Three sigma."""
-    return 0.05 + 3 * STEREO_NOISE * depth * depth
+    return 0.05 + 3 * noise * depth * depth
 
 
 @jit
@@ -41,6 +41,8 @@ def remember(
     centre: np.ndarray,
     radius: float,
     owners: np.ndarray | None = None,
+    noise: float = STEREO_NOISE,
+    sight: float = SIGHT,
 ) -> np.ndarray:
     """The memory after one more view, which gives for each cell a surface and how far it is free.
 
@@ -57,7 +59,7 @@ def remember(
         if 0 < row < rows - 1 and 0 < column < columns - 1 and ahead < free[row, column] * 0.001 + error:
             beside = min(free[row, column - 1], free[row, column + 1], free[row - 1, column], free[row + 1, column])
             # Nor does a look from far off undo a close one, which may have seen a twig that it cannot.
-            if min(beside, free[row, column]) != UNKNOWN_MM and depth_error(ahead) < 0.1 + 1.5 * error:
+            if min(beside, free[row, column]) != UNKNOWN_MM and depth_error(ahead, noise) < 0.1 + 1.5 * error:
                 misses += 1
                 if misses >= MOST_MISSES or _measured_again(surfaces, row, column, ahead, error + 0.1 * ahead):
                     continue
@@ -69,10 +71,10 @@ def remember(
     for row in range(rows):
         for column in range(columns):
             millimetres = surfaces[row, column]
-            if UNKNOWN_MM < millimetres <= SIGHT * 1000:
+            if UNKNOWN_MM < millimetres <= sight * 1000:
                 ahead = millimetres * 0.001
                 found[count, 0], found[count, 1], found[count, 2] = unproject(ahead, row, column, pose, intrinsics)
-                found[count, 3], found[count, 4] = depth_error(ahead), 0.0
+                found[count, 3], found[count, 4] = depth_error(ahead, noise), 0.0
                 found[count, OWNER] = 0 if owners is None else owners[row, column]
                 count += 1
     voxel = FINEST_VOXEL

@@ -11,9 +11,7 @@ from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import Perception
 from dronerl_core.common.vectors import Vector, vector_of
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.free_space import KnownSpace, is_free
-from dronerl_core.perception.obstacles import SIGHT
-from dronerl_core.perception.pinhole import pack_intrinsics
+from dronerl_core.perception.free_space import KnownSpace, is_free, known_space
 from dronerl_core.policy.observation import free_run
 from dronerl_core.safety.guard.stopping import OVERHANG_VERTICAL
 
@@ -26,7 +24,7 @@ STOPPED = 0.4  # m/s
 class Sight:
     def __init__(self, settings: Settings) -> None:
         self._radius = settings.airframe.radius
-        self._range = min(SIGHT, settings.camera.max_range) if settings.guarded else 0.0
+        self._guarded = settings.guarded
 
     def first_clear(self, perception: Perception, offsets: np.ndarray) -> tuple[int, float]:
         """The first of these that can be flown straight to, or the one with the longest free run; and that run."""
@@ -36,15 +34,11 @@ class Sight:
     def visible_rise(self, perception: Perception, offset: np.ndarray) -> float:
         """As much of the offset's height as has been seen along. The guard would stop the aircraft dead for more."""
         x, y, z = offset.tolist()
-        body, free, level = perception.body, perception.free, math.hypot(x, y)
+        body, level = perception.body, math.hypot(x, y)
         is_stopped = length(body.velocity) < STOPPED
-        if not self._range or level < 0.5 or (abs(z) < 0.1 * level and not is_stopped):
+        if not self._guarded or level < 0.5 or (abs(z) < 0.1 * level and not is_stopped):
             return z
-        depths, poses, spheres, start = (
-            np.require(array, requirements=("C", "W"))
-            for array in (free.depths, free.poses, free.balls, free.blind_start)
-        )
-        known = KnownSpace(depths, poses, pack_intrinsics(perception.depth.intrinsics), spheres, start, self._range)
+        known = known_space(perception.free)
         way = x / level, y / level, min(max(z / level, -1.0), 1.0)
         # Stopped before a way whose top it cannot see, it gets on by sinking a little; and the reverse.
         may_yield = is_stopped and way[0] * math.cos(body.yaw) + way[1] * math.sin(body.yaw) > 0.85

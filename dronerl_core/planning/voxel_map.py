@@ -15,7 +15,7 @@ from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import UNKNOWN_MM, Perception
 from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.perception.obstacles import SIGHT, depth_error
-from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, project
+from dronerl_core.perception.pinhole import project
 
 BLOCK, CELL = 16, 4  # voxels along a block, and along a cell; the shifts by 4 and 2 in this package are these
 SEEN, CLOSE, SURFACE = 1, 2, 4  # a cell's flags: seen through; looked at from close by; holds an occupied voxel
@@ -69,9 +69,10 @@ class VoxelMap:
         fresh = [mover for mover in perception.movers if mover.id not in self._swept]
         self._swept = {mover.id for mover in perception.movers}
         _sweep(*self.blocks[:3], self.voxel, predicted(fresh, perception.depth.stamp))
-        view = np.array(perception.free.depths[0]), pack_pose(perception.camera)
-        intrinsics = pack_intrinsics(perception.depth.intrinsics)
-        self._used = _look(*self.blocks, self._used, self.voxel, *view, intrinsics, centre, self._radius)
+        free = perception.free
+        for newest in free.newest.tolist():
+            view = (np.array(array[newest]) for array in (free.depths, free.poses, free.lenses))
+            self._used = _look(*self.blocks, self._used, self.voxel, *view, centre, self._radius)
         self._used = _occupy(*self.blocks, self._used, self.voxel, np.array(perception.obstacles), centre)
 
     def is_seen(self, point: np.ndarray) -> bool:

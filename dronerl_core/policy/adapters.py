@@ -81,17 +81,21 @@ class NavigatorAdapter(PolicyAdapter):
                 [obstacles, outlines(predicted(perception.movers, perception.time + MOVER_LEAD))]
             )
         rays, state = np.empty((1, RAYS), np.float32), np.empty((1, len(STATE)), np.float32)
-        shown_speed = max(self._envelope.speed_for(speed), self._slowest)
+        shown_speed = max(self._flown(speed), self._slowest)
         observe(obstacles, motion, np.array(goal), shown_speed, self._envelope.vehicle, rays[0], state[0])
         return {"rays": rays, "state": state}
 
     def command(
         self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
     ) -> tuple[np.ndarray, float]:
-        speed = self._envelope.speed_for(speed)
+        speed = self._flown(speed)
         velocity = output[:3] * (speed / max(speed, self._slowest))
         self._yaw.on_command(float(output[3]))
         return turned(velocity, perception.clear_bearing), float(output[3])
+
+    def _flown(self, speed: float) -> float:
+        """Asked for much more than it was trained for, it weaves, and is slower for it."""
+        return self._envelope.speed_for(min(speed, self._fastest))
 
 
 class ThesisAdapter(PolicyAdapter):

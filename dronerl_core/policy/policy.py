@@ -9,11 +9,11 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import at_most, length, turned
-from dronerl_core.common.messages import BodyState, Command, Horizon, Perception
+from dronerl_core.common.messages import FIRST_CAMERA, BodyState, Command, Horizon, Perception
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.policy.adapters import MonocularAdapter
+from dronerl_core.policy.adapters import MonocularAdapter, NavigatorAdapter
 from dronerl_core.policy.model import Model, find_model
 from dronerl_core.policy.yaw import turn_to, turn_towards
 
@@ -26,7 +26,10 @@ def suitable_model(settings: Settings) -> Model | None:
     flight = settings.flight
     model = None if flight.model == STRAIGHT else Model(find_model(flight.model), flight.provider)
     sees_colour = model is not None and model.adapter is MonocularAdapter
-    if not settings.camera.depth and not sees_colour:
+    if settings.further_sensors and model is not None and model.adapter is not NavigatorAdapter:
+        further = " and ".join(settings.further_sensors)
+        raise InputError(f"{flight.model} flies by the first camera's picture, and cannot use {further}")
+    if not (settings.camera.depth or settings.further_sensors or sees_colour):
         raise InputError(f"camera.depth is false, and {flight.model} cannot fly by colour: use model:=monocular")
     if sees_colour and not settings.guarded and flight.speed > UNGUARDED_BY_COLOUR:
         raise InputError(f"by colour alone, with no guard, flight.speed must be at most {UNGUARDED_BY_COLOUR:g} m/s")
@@ -50,7 +53,7 @@ class Policy:
             self._steer(model, warm_up_scene(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)
 
     def step(self, perception: Perception, horizon: Horizon, now: float) -> Command:
-        if self.model and not self._settings.flight.beyond_training:
+        if self.model and perception.sensor == FIRST_CAMERA and not self._settings.flight.beyond_training:
             mismatch = self.model.metadata.camera_mismatch(perception.depth.intrinsics)
             if mismatch:
                 raise InputError(mismatch)

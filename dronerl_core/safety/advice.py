@@ -25,6 +25,8 @@ _GROUPS = {
     "raise the driver's rate, or lower its resolution": [Event.ODOMETRY_SLOW, Event.DEPTH_SLOW],
     "if it stays so, check the camera with `dronerl doctor`": [Event.ODOMETRY_STALE, Event.DEPTH_STALE],
     "correct the driver's settings": [Event.DEPTH_IN_MILLIMETRES, Event.DEPTH_IN_METRES],
+    "fly lower by hand, or land and clean its window": [Event.LIDAR_BLIND],
+    "mend it, or launch without it": [Event.SENSOR_FAILED],
     "if it stays so, land and clean it": [Event.DEPTH_COVERED],
     "restart the camera's driver": [Event.DEPTH_STUCK],
     "by hand, turn away from the sun or the dark": [Event.DEPTH_BLIND, Event.COLOUR_UNUSABLE],

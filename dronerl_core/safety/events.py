@@ -68,12 +68,14 @@ class Event(enum.Enum):
     DEPTH_COVERED = Response.HOLD, "something covers the lens, or is too close to measure"
     DEPTH_STUCK = Response.HOLD, "depth repeats the same frame while the aircraft moves"
     DEPTH_BLIND = Response.HOLD, "the camera is blind: too few pixels have a depth"
+    LIDAR_BLIND = Response.HOLD, "the lidar shows nothing but the airframe, if that"
     COLOUR_UNUSABLE = Response.HOLD, "the colour image is blank, or stays the same while the aircraft moves"
     COMMAND_STALE = Response.HOLD, "the policy's command is absent or late"
     COMMAND_INVALID = Response.HOLD, "the policy's command is not a finite velocity"
     OPERATOR_LOST = Response.HOLD, "the terminal that commands this flight is gone"
 
     STILL_IN_CONTROL = Response.REFUSE, "the aircraft has not yet given authority back to the pilot"
+    SENSOR_FAILED = Response.REFUSE, "one of the sensors is not working"
     MOVING = Response.REFUSE, "the aircraft is moving: engage from a hover"
     FENCE_UNCERTAIN = (
         Response.REFUSE,

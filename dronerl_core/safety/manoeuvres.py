@@ -45,7 +45,10 @@ def take_off_refusals(
         return ["in shadow nothing is sent: take off by hand"]
     if telemetry.in_air:
         return ["the aircraft is already in the air"]
-    counted = in_order([event for event in events if event not in USUAL_ON_THE_GROUND])
+    usual = list(USUAL_ON_THE_GROUND)
+    if perception and all(Event[failed.event] in (*usual, Event.LIDAR_BLIND) for failed in perception.failed):
+        usual.append(Event.SENSOR_FAILED)
+    counted = in_order([event for event in events if event not in usual])
     refusals = [event.words for event in counted]
     if Event.STICK_MOVED in counted:
         refusals.append("bring the throttle from the bottom to the centre, so that a takeover would not drop it")

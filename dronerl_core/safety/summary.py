@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
+from dronerl_core.common.messages import FailedSensor
 from dronerl_core.safety.advice import ADVICE
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.messages import State
@@ -12,10 +13,18 @@ from dronerl_core.safety.state_machine import StateMachine
 ALARM = "TAKE OVER WITH THE MODE SWITCH: the aircraft has not confirmed that the pilot has control"
 
 
-def summary(machine: StateMachine, refusals: Sequence[str], limit: str, alarm: bool, shadow: bool) -> str:
+def summary(
+    machine: StateMachine,
+    refusals: Sequence[str],
+    limit: str,
+    alarm: bool,
+    shadow: bool,
+    failed: Sequence[FailedSensor] = (),
+) -> str:
     if alarm and machine.released_by is not Event.RADIO_LOST:  # With no radio, no one can take over.
         return ALARM
-    return ("Shadow, sending nothing. " if shadow else "") + _doing(machine, refusals, limit)
+    without = "".join(f". Without {each.sensor}: {Event[each.event].words}" for each in failed)
+    return ("Shadow, sending nothing. " if shadow else "") + _doing(machine, refusals, limit) + without
 
 
 def _doing(machine: StateMachine, refusals: Sequence[str], limit: str) -> str:

@@ -248,11 +248,12 @@ class Supervisor:
         machine, depth, fence = self._machine, self._inputs.depth, self._keeper.fence
         events = self._events(now)
         refusals = self._refusals(events)
+        failed = self._inputs.perception.failed if self._inputs.perception else ()
         return Status(
             time=now,
             state=machine.state,
             engagement=self.engagement,
-            summary=summary(machine, refusals, self._sent.note, self._handback.overdue, self._shadow),
+            summary=summary(machine, refusals, self._sent.note, self._handback.overdue, self._shadow, failed),
             events=tuple(event.name for event in in_order(events)),
             refusals=tuple(refusals),
             released_by=machine.released_by.name if machine.released_by else "",

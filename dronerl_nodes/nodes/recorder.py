@@ -48,7 +48,7 @@ class _Input:
         self._numbered = topic.qos.durable and next(iter(kind.get_fields_and_field_types())) == "sequence"
         self._sequence = 0
         qos = QoSProfile(
-            depth=IMAGE_QUEUE if topic.type == topics.DEPTH.type else QUEUE,
+            depth=IMAGE_QUEUE if topic.type in (topics.DEPTH.type, topics.POINTS.type) else QUEUE,
             # Best effort matches any publisher, another vendor's driver too.
             reliability=ReliabilityPolicy.RELIABLE if topic.qos.durable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.qos.durable else DurabilityPolicy.VOLATILE,

@@ -43,7 +43,7 @@ class SimulatorNode(runtime.FlightNode):
 
         self._aircraft = SimulatedAircraft(self, self._dji)
         colour = options.engine != "gazebo"
-        self._camera = SimulatedCamera(self, self._simulation, self._epoch, options.depth_rate, colour)
+        self._camera = SimulatedCamera(self, self._simulation, self._epoch, options.depth_rate, colour, self.settings)
         self._truth = self.publisher(topics.TRUTH)
         if self._in_lockstep:
             self._clock_ticks = self.publisher(topics.CLOCK)
@@ -97,11 +97,12 @@ class SimulatorNode(runtime.FlightNode):
 
 def _simulation(options: Simulator, settings: Settings) -> Simulation:
     scenario, camera = _scenario(options, settings), settings.camera
-    _warm_up(Simulation(scenario, camera), colour=not camera.depth)
+    _warm_up(Simulation(scenario, camera), settings)
     yaw = math.radians(90.0 - options.heading[0]) if options.heading else None
     if options.engine != "gazebo":
         return Simulation(scenario, camera, yaw, scenery=SCENERIES[options.scenery], on_ground=options.on_ground)
-    return GazeboSimulation(scenario, camera, yaw, Path(options.world) if options.world_is_sdf else None, options.gui)
+    sdf = Path(options.world) if options.world_is_sdf else None
+    return GazeboSimulation(scenario, camera, yaw, sdf, options.gui, settings.further_sensors)
 
 
 def _scenario(options: Simulator, settings: Settings) -> Scenario:
@@ -116,10 +117,12 @@ def _scenario(options: Simulator, settings: Settings) -> Scenario:
     return draw_faulty_scenario(options.fault, options.world, settings, *flight)
 
 
-def _warm_up(spare: Simulation, colour: bool) -> None:
+def _warm_up(spare: Simulation, settings: Settings) -> None:
+    spare.fit(settings.further_sensors)
     spare.advance(STEP)
     spare.depth()
-    if colour:  # A world that has no colours is then refused at once.
+    spare.scan()
+    if not (settings.camera.depth or settings.further_sensors):  # A world that has no colours is then refused at once.
         spare.colour()
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import os
 from collections import deque
 from typing import Any, Callable
@@ -10,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
-from sensor_msgs.msg import PointCloud2, PointField
+from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import MarkerArray
 
 from dronerl_core.common.messages import Perception, Phase
@@ -39,7 +38,7 @@ class VisualizerNode(runtime.FlightNode):
         self._inputs: list[Any] = []
         self._newest: dict[topics.Topic, Any] = {}
         self._path: deque[np.ndarray] = deque(maxlen=PATH_POSES)
-        self._draws = 0
+        self._draws, self._sensors = 0, self.settings.sensors
         self._timer = self.every_real(DRAW_PERIOD, self._draw)
         self._timer.cancel()
         self.every_real(0.5, self._follow_the_audience)
@@ -83,8 +82,8 @@ class VisualizerNode(runtime.FlightNode):
             return
         body, radius = seen.body, self.settings.airframe.radius
         self._show("depth", lambda: convert.depth_message(metres_of(seen.depth), seen.depth.stamp))
-        self._show("obstacles", lambda: _cloud(seen))
-        self._mark("airframe", lambda: markers.airframe(body, radius))
+        self._show("obstacles", lambda: convert.cloud_message(seen.obstacles, body.stamp, topics.ODOMETRY_FRAME))
+        self._mark("airframe", lambda: markers.airframe(body, radius) + markers.sensors(seen, self._sensors, radius))
         self._mark("movers", lambda: markers.movers(seen.movers))
         self._mark("velocity", lambda: self._arrows(seen))
         self._mark("status", lambda: markers.status_text(status, body, radius) if status else [])
@@ -120,22 +119,6 @@ class VisualizerNode(runtime.FlightNode):
         header = convert.header_message(seen.body.stamp, topics.ODOMETRY_FRAME)
         positions = (*self._path, seen.body.position)
         return Path(header=header, poses=[PoseStamped(header=header, pose=markers.pose(each)) for each in positions])
-
-
-def _cloud(seen: Perception) -> PointCloud2:
-    count = len(seen.obstacles)
-    return PointCloud2(
-        header=convert.header_message(seen.body.stamp, topics.ODOMETRY_FRAME),
-        height=1,
-        width=count,
-        fields=[
-            PointField(name=axis, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, axis in enumerate("xyz")
-        ],
-        point_step=12,
-        row_step=12 * count,
-        data=array.array("B", seen.obstacles.astype("<f4").tobytes()),
-        is_dense=True,
-    )
 
 
 def main() -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
@@ -12,7 +12,10 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
 from dronerl_core.common.frames import quaternion_of, turned
-from dronerl_core.common.messages import BodyState, Horizon, Mover
+from dronerl_core.common.messages import BodyState, Horizon, Mover, Perception
+from dronerl_core.estimation.mount import mount_of
+from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.perception.movers.prediction import edges
 from dronerl_core.safety.messages import FenceShape, State, Status, Zone
 from dronerl_nodes.ros import convert, topics
@@ -74,6 +77,28 @@ def movers(tracked: Sequence[Mover]) -> list[Marker]:
     for mover in tracked:
         ends = [*edges(mover).reshape(-1, 3), mover.position, mover.position + ARROW_SECONDS * mover.velocity]
         markers.append(_lines(f"mover {mover.id}", PURPLE, 0.05, ends, alpha=0.4 if mover.unseen > 0.3 else 1.0))
+    return markers
+
+
+def sensors(seen: Perception, fitted: Mapping[str, Camera | Lidar], radius: float) -> list[Marker]:
+    """Each camera's view as a pyramid, and the lidar's as its two rims. One that has failed is red."""
+    markers, failed = [], [each.sensor for each in seen.failed]
+    for name, sensor in fitted.items():
+        if isinstance(sensor, Lidar):
+            turns = np.linspace(0.0, math.tau, 25).repeat(2)[1:-1]
+            ends = [
+                (math.cos(turn), math.sin(turn), math.tan(math.radians(up)))
+                for up in (sensor.lowest, sensor.highest)
+                for turn in turns
+            ]
+        else:
+            left, up = np.tan(np.radians([sensor.view_across, sensor.view_down]) / 2)
+            corners = [(1.0, left * y, up * z) for y, z in ((1, 1), (1, -1), (-1, -1), (-1, 1))]
+            ends = [end for i in range(4) for end in ((0.0, 0.0, 0.0), corners[i], corners[i], corners[i - 1])]
+        mount, rays = mount_of(sensor), np.array(ends)
+        rays *= 1.5 * radius / np.linalg.norm(rays, axis=1).max()
+        placed = seen.body.position + (mount.position + rays @ mount.rotation.T) @ seen.body.rotation.T
+        markers.append(_lines(name, RED if name in failed else GREEN, 0.015, list(placed), alpha=0.6))
     return markers
 
 

@@ -7,7 +7,7 @@ import json
 import numpy as np
 
 from dronerl_core import __version__
-from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, SmallDepth
+from dronerl_core.common.messages import FAR_MM, LIDAR, UNKNOWN_MM, SmallDepth
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.ros import topics
 from dronerl_nodes.ros.topics import Qos, Topic
@@ -46,6 +46,12 @@ def recorded_topics(settings: Settings) -> dict[Topic, str]:
     sources[topics.CAMERA_INFO] = hardware.info_topic
     if recording.full_depth:
         sources[topics.DEPTH] = hardware.depth_topic
+        for name in settings.further_sensors:
+            if name == LIDAR:
+                sources[topics.POINTS] = settings.lidar.topic
+            else:
+                usual, named = (topics.of_camera(name, each) for each in (Settings(), settings))
+                sources.update({stored: source.name for stored, source in zip(usual, named)})
     if recording.colour_topic:
         sources[topics.COLOUR] = recording.colour_topic
     return sources

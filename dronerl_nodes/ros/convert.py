@@ -20,12 +20,15 @@ import numpy as np
 
 from dronerl_core.common import localization, messages, records
 from dronerl_core.common.messages import Intrinsics, Odometry
+from dronerl_core.perception.lidar import FIELD_TYPES
 from dronerl_core.planning import mission_event
 from dronerl_core.safety import messages as safety_messages
 from dronerl_core.vehicle import dji, link
 from dronerl_nodes.ros import topics
 
 UNTRACKED_VARIANCE = 1e6  # nav_msgs/Odometry has no flag for lost tracking
+XYZ = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
+LIVOX = [*XYZ, ("intensity", "<f4"), ("tag", "u1"), ("line", "u1"), ("timestamp", "<f8")]
 
 _KINDS = {
     name: kind
@@ -42,6 +45,8 @@ _SHAPES = {
     "covariance": (2, 2),
     "earth_covariance": (2, 2),
     "poses": (-1, 12),
+    "lenses": (-1, 6),
+    "gazes": (-1, 2),
     "balls": (-1, 4),
     "colour": (-1, 64, 3),
 }
@@ -206,6 +211,30 @@ def depth_message(metres: np.ndarray, stamp: float) -> Any:
 
 def colour_message(pixels: np.ndarray, stamp: float, encoding: str = "rgb8") -> Any:
     return _image_message(pixels, encoding, stamp)
+
+
+def cloud_message(points: np.ndarray, stamp: float, frame: str, times: np.ndarray | None = None) -> Any:
+    """With each point's seconds after the stamp, it is laid out as Livox's driver does it."""
+    rows = np.zeros(len(points), XYZ if times is None else LIVOX)
+    rows["x"], rows["y"], rows["z"] = points.T
+    if times is not None:
+        rows["timestamp"] = (stamp + times) * 1e9
+        stamp += float(times.min()) if len(times) else 0.0
+    codes = {np.dtype(kind): code for code, kind in FIELD_TYPES.items()}
+    field = ros_type("sensor_msgs/msg/PointField")
+    return ros_type(topics.POINTS.type)(
+        header=header_message(stamp, frame),
+        height=1,
+        width=len(rows),
+        fields=[
+            field(name=name, offset=about[1], datatype=codes[about[0]], count=1)
+            for name, about in dict(rows.dtype.fields or {}).items()
+        ],
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=array.array("B", rows.tobytes()),
+        is_dense=True,
+    )
 
 
 def _image_message(pixels: np.ndarray, encoding: str, stamp: float) -> Any:

@@ -9,6 +9,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple, Sequence
 
 from dronerl_core.common.localization import MAP, ODOM
+from dronerl_core.parameters.camera import Camera, FurtherCamera
+from dronerl_core.parameters.settings import Settings
 
 AIRCRAFT = "/dronerl"
 SIMULATION = "/dronerl_sim"
@@ -48,6 +50,7 @@ DEPTH = Topic("camera/depth", "sensor_msgs/msg/Image")
 COLOUR = Topic("camera/colour", "sensor_msgs/msg/Image")
 CAMERA_INFO = Topic("camera/camera_info", "sensor_msgs/msg/CameraInfo")
 ODOMETRY = Topic("camera/odometry", "nav_msgs/msg/Odometry", Qos(depth=10, durable=False, stream=True))
+POINTS = Topic("lidar/points", "sensor_msgs/msg/PointCloud2")  # lidar.topic renames it
 
 PERCEPTION = Topic("perception", "dronerl/msg/Perception")
 FRAME = Topic("frame", "dronerl/msg/Frame", RECORDED)
@@ -82,6 +85,20 @@ RELEASE = "release"
 ENGAGE = "engage"  # dronerl/srv/Engage
 TAKE_OFF = "take_off"  # dronerl/srv/TakeOff
 NARROW_FENCE = "narrow_fence"  # dronerl/srv/NarrowFence
+
+
+def of_camera(name: str, settings: Settings) -> tuple[Topic, Topic]:
+    """Its depth and its CameraInfo."""
+    camera: Camera = getattr(settings, name)
+    named = camera if isinstance(camera, FurtherCamera) else settings.hardware
+    return DEPTH.named(named.depth_topic or f"{name}/depth"), CAMERA_INFO.named(
+        named.info_topic or f"{name}/camera_info"
+    )
+
+
+def frame_of(sensor: str) -> str:
+    """Of a further sensor: forward, left, up. A driver's own frames have other names."""
+    return f"{sensor}_mount"
 
 
 def why_unusable(topic: str, published: Sequence[str], readable: Sequence[str]) -> str:

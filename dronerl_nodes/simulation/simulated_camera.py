@@ -1,4 +1,4 @@
-"""Puts a simulation's depth, colour and odometry on the camera's topics."""
+"""Puts a simulation's depth, colour, odometry and points on the sensors' topics."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR
+from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.ros import convert, topics
 from dronerl_nodes.ros.runtime import GraphNode
 from dronerl_nodes.simulation.changes import accept_changes
@@ -16,10 +18,16 @@ CHANGE = topics.Topic("simulated_camera/change", "std_msgs/msg/String", topics.E
 
 
 class SimulatedCamera:
-    """`epoch` is the stamp of the simulation's time 0."""
+    """`epoch` is the stamp of the simulation's time 0. `settings` names any further sensors."""
 
     def __init__(
-        self, node: GraphNode, simulation: Any, epoch: float, depth_rate: float = 20.0, colour: bool = True
+        self,
+        node: GraphNode,
+        simulation: Any,
+        epoch: float,
+        depth_rate: float = 20.0,
+        colour: bool = True,
+        settings: Settings | None = None,
     ) -> None:
         self._simulation, self._epoch = simulation, epoch
         self._depth_period = 1 / depth_rate
@@ -28,15 +36,32 @@ class SimulatedCamera:
         self._info = node.publisher(topics.CAMERA_INFO)
         self._colour = node.publisher(topics.COLOUR) if colour else None
         self._depth = node.publisher(topics.DEPTH)
+        settings = settings or Settings()
+        simulation.fit(settings.further_sensors)
+        self._has_camera = FIRST_CAMERA in settings.sensors
+        self._points = node.publisher(topics.POINTS.named(settings.lidar.topic)) if simulation.lidar else None
+        self._further = {
+            name: [node.publisher(topic) for topic in topics.of_camera(name, settings)]
+            for name in simulation.further_cameras
+        }
         accept_changes(node, CHANGE, simulation.change_camera)
 
     def publish(self) -> None:
-        """Odometry, and depth if a frame is due."""
+        """Odometry, and depth and points if they are due."""
         self._publish_odometry()
         now = self._simulation.time + 1e-6
         if now >= self._next_depth:
             self._next_depth = max(self._next_depth + self._depth_period, now - self._depth_period / 2)
-            self._publish_depth()
+            if self._has_camera:
+                self._publish_depth()
+            for name, captured, metres, intrinsics in self._simulation.further_depths():
+                depth, info = self._further[name]
+                info.publish(convert.camera_info_message(intrinsics, self._epoch + captured))
+                depth.publish(convert.depth_message(metres, self._epoch + captured))
+        if self._points and (scan := self._simulation.scan()):
+            self._points.publish(
+                convert.cloud_message(scan.points, self._epoch + scan.stamp, topics.frame_of(LIDAR), scan.times)
+            )
 
     def _publish_odometry(self) -> None:
         odometry = self._simulation.odometry()  # Also while muted, since a reset may fall in the silence.

@@ -1,4 +1,4 @@
-"""TF for those who watch: map, odom, base_link and the camera. Nothing that flies reads it back."""
+"""TF for those who watch: map, odom, base_link and the sensors. Nothing that flies reads it back."""
 
 from __future__ import annotations
 
@@ -28,6 +28,10 @@ class Transforms:
             [
                 _transform(0.0, topics.BODY_FRAME, topics.CAMERA_FRAME, mount_of(node.settings.camera)),
                 _transform(0.0, topics.CAMERA_FRAME, topics.OPTICAL_FRAME, OPTICAL),
+                *(
+                    _transform(0.0, topics.BODY_FRAME, topics.frame_of(name), mount_of(sensor))
+                    for name, sensor in node.settings.further_sensors.items()
+                ),
             ]
         )
         self._poses, self._mapped_at = node.publisher(topics.POSE), -math.inf

@@ -19,7 +19,7 @@ class RowGroup(NamedTuple):
     most_collisions: int
 
 
-ROW_GROUPS = (RowGroup(range(1, 14), 1000, 0.2, 6), RowGroup(range(14, 26), 100, 1.0, 2))
+ROW_GROUPS = (RowGroup(range(1, 14), 1000, 0.2, 6), RowGroup(range(14, 27), 100, 1.0, 2))
 
 
 class BenchmarkCase(NamedTuple):
@@ -41,6 +41,7 @@ class BenchmarkCase(NamedTuple):
 
 
 _REALSENSE = {"camera.view_across": 87.0, "camera.view_down": 58.0, "camera.max_range": 10.0}
+WITH_LIDAR = {"lidar.name": "mid360"}
 
 
 def _scan(name: str, airframe: str, speed: float, arrived: float, pace: float, **changes: Any) -> BenchmarkCase:
@@ -78,12 +79,18 @@ BENCHMARK_CASES = {
     25: BenchmarkCase(
         "worlds/mighty_hard_forest.csv", "small", 4.0, "outdoor", 0.99, 0.82, routes=(0, 0, 3, 305, 0, 3)
     ),
+    26: BenchmarkCase("forest-49", "small", 12.0, "outdoor", 0.98, 0.60, WITH_LIDAR, routes=(0, 0, 3, 200, 0, 3)),
 }
 
 
-def _among(movers: str, arrived: float) -> BenchmarkCase:
+def _among(movers: str, arrived: float, parameters: Mapping[str, Any] = {}) -> BenchmarkCase:
     """These rows have no target for pace."""
-    return BenchmarkCase("open", "m300", 2.0, "outdoor", arrived, 0.0, movers=movers)
+    return BenchmarkCase("open", "m300", 2.0, "outdoor", arrived, 0.0, parameters, movers=movers)
 
 
-MOVER_CASES = {27: _among("walker", 0.99), 28: _among("van", 0.90), 29: _among("crowd", 0.95)}
+MOVER_CASES = {
+    27: _among("walker", 0.99),
+    28: _among("van", 0.90),
+    29: _among("crowd", 0.95),
+    30: _among("crossing-van,walker-behind,crowd", 0.99, WITH_LIDAR),
+}

@@ -10,7 +10,7 @@ import numpy as np
 
 from dronerl_core import Stack
 from dronerl_core.common.frames import length
-from dronerl_core.common.messages import Phase, Waypoint
+from dronerl_core.common.messages import FIRST_CAMERA, Intrinsics, Phase, Waypoint
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_sim.evaluation import rules
@@ -69,6 +69,8 @@ class Loop:
         self.dji = simulation.dji
         self.stack = Stack(settings, autopilot=DirectLink(self.dji), policy=policy)
         self.onboard = self.stack.onboard
+        self._has_camera = FIRST_CAMERA in settings.sensors
+        simulation.fit(settings.further_sensors)
         self._cycles_a_frame = math.ceil(1 / rate / LONGEST_STEP - 1e-6)
         self._period = 1 / rate / self._cycles_a_frame
         self._cycles = 0
@@ -82,14 +84,20 @@ class Loop:
         simulation, stack = self.simulation, self.stack
         simulation.advance(self._period)
         now = simulation.time
-        if self._cycles % self._cycles_a_frame == 0:
-            pose, camera = simulation.odometry(), simulation.intrinsics
+        frame_due = self._cycles % self._cycles_a_frame == 0
+        if frame_due:
+            pose = simulation.odometry()
             if not simulation.camera_faults.odometry_muted:
                 stack.on_odometry(now, pose.stamp, pose.position, pose.orientation, tracking=pose.tracking)
+        if frame_due and self._has_camera:
             stamp, metres = simulation.depth()
             colour = simulation.colour()[1] if self.onboard.policy.sees_colour else None
             if not simulation.camera_faults.depth_muted:
-                stack.on_depth(now, stamp, metres, (camera.fx, camera.fy, camera.cx, camera.cy), colour=colour)
+                stack.on_depth(now, stamp, metres, _k(simulation.intrinsics), colour=colour)
+        for name, stamp, metres, view in simulation.further_depths() if frame_due else ():
+            stack.on_depth(now, stamp, metres, _k(view), camera=int(name[-1]))
+        if scan := simulation.scan():
+            stack.on_points(now, scan.stamp, scan.points, times=scan.times)
 
     def act(self) -> None:
         self.stack.step(self.simulation.time)
@@ -104,6 +112,10 @@ class Loop:
             self.cycle()
             refusals = refusals and self.stack.engage(self.simulation.time)
         return ""
+
+
+def _k(view: Intrinsics) -> tuple[float, ...]:
+    return view.fx, view.fy, view.cx, view.cy
 
 
 def fenced(settings: Settings, scenario: Scenario) -> Settings:
@@ -175,8 +187,8 @@ class ScoredFlight:
     def _arrived(self) -> bool:
         if rules.is_free_flight(self.scenario):
             return self._mission.progress.phase is Phase.ARRIVED
-        slow = length(self.simulation.airframe.velocity) < rules.ARRIVAL_SPEED
-        return slow and length(self.simulation.believed_position() - self._goal) <= rules.ARRIVAL_RADIUS
+        away = length(self.simulation.believed_position() - self._goal)
+        return away <= rules.ARRIVAL_RADIUS and length(self.simulation.airframe.velocity) < rules.ARRIVAL_SPEED
 
 
 def fly(

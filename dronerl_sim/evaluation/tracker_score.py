@@ -23,7 +23,7 @@ class TrackerScore:
     in_view: int = 0  # true movers within range and before the camera, summed over the frames
     found: int = 0  # of those
     velocity_errors: list[float] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)  # of CPU time, for each frame
+    seconds: float = 0.0  # of CPU time
     _sequence: int = 0
 
     def __call__(self, loop: Loop) -> None:
@@ -31,7 +31,7 @@ class TrackerScore:
         if seen is None or seen.sequence == self._sequence:
             return
         self._sequence, self.frames = seen.sequence, self.frames + 1
-        self.seconds.append(loop.onboard.pipeline.depth.tracker_seconds)
+        self.seconds = loop.onboard.pipeline.depth.tracker_seconds
         offsets, velocities, lengths = _truth(loop.simulation, seen)
         ranges, matched, any_false = np.linalg.norm(offsets, axis=1), np.zeros(len(offsets), bool), False
         for mover in seen.movers:

@@ -38,9 +38,9 @@ def installation() -> Path:
 
 
 class GazeboProcess:
-    """Takes a scene, and keeps the server's newest `state`. Gazebo's messages go to our own output."""
+    """Takes a scene and its sensors' topics, and keeps the newest `state`. Gazebo's messages go to our own output."""
 
-    def __init__(self, scene: Path, gui: bool = False) -> None:
+    def __init__(self, scene: Path, sensors: Sequence[str], gui: bool = False) -> None:
         self._folder = folder = installation()
         self._environment = {
             "GZ_PARTITION": f"dronerl-{secrets.token_hex(4)}",
@@ -52,7 +52,7 @@ class GazeboProcess:
         }
         self._connection, theirs = Pipe()
         with theirs:
-            command = ["python3", "-I", server.__file__, str(scene), str(theirs.fileno())]
+            command = ["python3", "-I", server.__file__, str(scene), str(theirs.fileno()), *sensors]
             self._processes = [self._start(command, pass_fds=[theirs.fileno()])]
         self.state = self._reply()
         if gui:

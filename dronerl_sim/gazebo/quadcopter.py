@@ -1,9 +1,9 @@
-"""The aircraft as an SDF model: four rotors under Gazebo's own velocity controller, a depth camera and a bumper."""
+"""The aircraft as an SDF model: four rotors under Gazebo's own velocity controller, its sensors and a bumper."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Sequence
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -11,7 +11,9 @@ from transforms3d.euler import mat2euler
 
 from dronerl_core.common.messages import Intrinsics, Pose
 from dronerl_core.parameters.airframe import Airframe
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_sim.gazebo import server
+from dronerl_sim.gazebo.sensors import BEAMS, BEARINGS, LAST_BEARING
 from dronerl_sim.world.sdf import element, visual
 
 MASS, INERTIA, ARM = 1.5, np.array([0.015, 0.015, 0.025]), 0.2  # kg, kg m² and m, whatever the airframe's radius
@@ -29,15 +31,15 @@ def plugin(library: str, system: str, *children: Element, **values: Any) -> Elem
     return made
 
 
-def quadcopter(airframe: Airframe, lag: float, start: Pose, mount: Pose, view: Intrinsics, reach: float) -> Element:
-    """It collides as a sphere of the airframe's radius. `reach` is the greatest depth that is wanted."""
+def quadcopter(airframe: Airframe, lag: float, start: Pose, sensors: Sequence[Element]) -> Element:
+    """It collides as a sphere of the airframe's radius."""
     body = element(
         "link",
         _inertial(MASS, INERTIA),
         element("collision", element("geometry", element("sphere", radius=airframe.radius)), name="sphere"),
         visual("body", element("box", size=(0.3, 0.12, 0.06)), GREY, visibility_flags=OWN_BODY),
         _sensor("contact", element("contact", collision="sphere", topic=server.CONTACTS)),
-        _depth_camera(mount, view, reach),
+        *sensors,
         name="body",
     )
     model = element("model", body, name=server.MODEL, pose=_pose(start))
@@ -92,7 +94,8 @@ def _rotor(name: str, number: int, place: np.ndarray, spin: int) -> tuple[Elemen
     return link, joint, motor
 
 
-def _depth_camera(mount: Pose, view: Intrinsics, reach: float) -> Element:
+def depth_camera(topic: str, mount: Pose, view: Intrinsics, reach: float) -> Element:
+    """`reach` is the greatest depth that is wanted."""
     far = reach * math.hypot(1, view.width / view.fx / 2, view.height / view.fy / 2)  # Gazebo clips along the ray.
     camera = element(
         "camera",
@@ -101,11 +104,22 @@ def _depth_camera(mount: Pose, view: Intrinsics, reach: float) -> Element:
         horizontal_fov=math.radians(view.view_across),
         visibility_mask=2**32 - 1 - OWN_BODY,
     )
-    return _sensor("depth_camera", camera, pose=_pose(mount), topic=server.DEPTH, update_rate=1 / server.FRAME_PERIOD)
+    return _sensor("depth_camera", camera, pose=_pose(mount), topic=topic, update_rate=1 / server.FRAME_PERIOD)
+
+
+def gpu_lidar(mount: Pose, lidar: Lidar) -> Element:
+    scan = element(
+        "scan",
+        element("horizontal", samples=BEARINGS, min_angle=-LAST_BEARING, max_angle=LAST_BEARING),
+        element("vertical", samples=BEAMS, min_angle=math.radians(lidar.lowest), max_angle=math.radians(lidar.highest)),
+    )
+    reach = element("range", min=lidar.min_range, max=lidar.max_range)
+    settings = element("lidar", scan, reach, visibility_mask=2**32 - 1 - OWN_BODY)
+    return _sensor("gpu_lidar", settings, pose=_pose(mount), topic=server.LIDAR, update_rate=1 / server.FRAME_PERIOD)
 
 
 def _sensor(kind: str, settings: Element, **values: Any) -> Element:
-    made = element("sensor", settings, name=kind, **values)
+    made = element("sensor", settings, name=values.get("topic", kind).rpartition("/")[2], **values)
     made.set("type", kind)
     return made
 

@@ -1,11 +1,12 @@
 """Gazebo's server, stepped on request. This runs as a script on Gazebo's own Python, so it imports nothing of ours.
 
-It is started with an SDF file and the descriptor of a connection. Each request is a velocity in the world's axes, a yaw
-rate and a number of control periods. The first reply comes unasked, once the camera works.
+It is started with an SDF file, the descriptor of a connection, and its sensors' topics. Each request is a velocity
+in the world's axes, a yaw rate and a number of control periods. The first reply comes unasked, once the sensors work.
 """
 
 from __future__ import annotations
 
+import array
 import os
 import sys
 import threading
@@ -14,6 +15,7 @@ from typing import Any, Callable, Sequence
 
 MODEL = "dronerl_aircraft"
 COMMAND, ODOMETRY, DEPTH, CONTACTS = (f"/{MODEL}/{name}" for name in ("command", "odometry", "depth", "contacts"))
+LIDAR = f"/{MODEL}/lidar"  # A further camera's topic is likewise its name.
 PHYSICS_STEP, CONTROL_PERIOD, FRAME_PERIOD = 0.005, 0.01, 0.05  # s
 PERIODS_A_FRAME = round(FRAME_PERIOD / CONTROL_PERIOD)
 PATIENCE = 120.0  # real seconds; without a graphics card the first frame compiles its shaders for many
@@ -23,13 +25,13 @@ NO_BINDINGS, NO_ANSWER = 3, 4  # exit statuses
 class Server:
     """Takes a world, keeps the newest message of each of the aircraft's topics, and moves time only in `fly`."""
 
-    def __init__(self, world: str) -> None:
+    def __init__(self, world: str, sensors: Sequence[str]) -> None:
         from gz import sim, transport
-        from gz.msgs import contacts_pb2, image_pb2, odometry_pb2, twist_pb2
+        from gz.msgs import contacts_pb2, image_pb2, laserscan_pb2, odometry_pb2, twist_pb2
 
         self._arrived = threading.Condition()
         self._newest: dict[str, Any] = {}
-        self._periods = 0
+        self._periods, self._sensors = 0, sensors
         config = sim.ServerConfig()
         config.set_sdf_file(world)
         self._server = sim.Server(config)
@@ -37,8 +39,9 @@ class Server:
             raise TimeoutError("the world did not load")
         self._node, self._twist = transport.Node(), twist_pb2.Twist
         self._commands = self._node.advertise(COMMAND, self._twist)
-        kinds = (self._twist, odometry_pb2.Odometry, image_pb2.Image, contacts_pb2.Contacts)
-        for topic, kind in zip((COMMAND, ODOMETRY, DEPTH, CONTACTS), kinds):
+        kinds = {COMMAND: self._twist, ODOMETRY: odometry_pb2.Odometry, CONTACTS: contacts_pb2.Contacts}
+        kinds.update({topic: laserscan_pb2.LaserScan if topic == LIDAR else image_pb2.Image for topic in sensors})
+        for topic, kind in kinds.items():
             self._node.subscribe(kind, topic, lambda message, topic=topic: self._keep(topic, message))
 
     def start(self) -> dict[str, Any]:
@@ -46,20 +49,24 @@ class Server:
         for _ in range(round(PATIENCE)):
             self._hold((0.0, 0.0, 0.0), 0.0, PERIODS_A_FRAME)
             with self._arrived:
-                if self._arrived.wait_for(lambda: DEPTH in self._newest, 1.0):
+                if self._arrived.wait_for(lambda: all(topic in self._newest for topic in self._sensors), 1.0):
                     return self.fly((0.0, 0.0, 0.0), 0.0, PERIODS_A_FRAME)
-        raise TimeoutError("the depth camera gave no frame")
+        raise TimeoutError("a sensor gave no frame")
 
     def fly(self, velocity: Sequence[float], yaw_rate: float, periods: int) -> dict[str, Any]:
         self._hold(velocity, yaw_rate, periods)
-        frame = None if self._periods % PERIODS_A_FRAME else self._await(DEPTH, self._is_current).data
+        due = () if self._periods % PERIODS_A_FRAME else self._sensors
+        frames = {topic: self._await(topic, self._is_current) for topic in due}
         pose, touches = self._newest[ODOMETRY].pose, self._newest.get(CONTACTS)
         touched = touches and (touches.contact[0].collision1.name, touches.contact[0].collision2.name)
         return {
             "position": _vector(pose.position),
             "attitude": (pose.orientation.w, *_vector(pose.orientation)),
             "velocity": self._velocity,
-            "depth": frame,
+            "ranges": {
+                topic: array.array("f", frame.ranges).tobytes() if topic == LIDAR else frame.data
+                for topic, frame in frames.items()
+            },
             "touched": next((name for name in touched or () if not name.startswith(MODEL)), ""),
         }
 
@@ -106,9 +113,9 @@ def _in_body(vector: Sequence[float], attitude: Any) -> list[float]:
     return [v + 2 * (attitude.w * a + b) for v, a, b in zip(vector, once, cross(once, _vector(attitude)))]
 
 
-def serve(world: str, connection: Connection) -> int:
+def serve(world: str, connection: Connection, sensors: Sequence[str]) -> int:
     try:
-        server = Server(world)
+        server = Server(world, sensors)
         connection.send(server.start())
         while True:
             connection.send(server.fly(*connection.recv()))
@@ -121,4 +128,4 @@ def serve(world: str, connection: Connection) -> int:
 
 if __name__ == "__main__":
     # Without Python's own clean-up, in which Gazebo's threads wait for each other.
-    os._exit(serve(sys.argv[1], Connection(int(sys.argv[2]))))
+    os._exit(serve(sys.argv[1], Connection(int(sys.argv[2])), sys.argv[3:]))

@@ -1,31 +1,32 @@
-"""A `Simulation` in which Gazebo moves the aircraft, renders its depth, and says whether it touched anything."""
+"""A `Simulation` in which Gazebo moves the aircraft, renders its sensors, and says whether it touched anything."""
 
 from __future__ import annotations
 
+import functools
 import math
 import tempfile
 from collections import deque
 from pathlib import Path
-from typing import Sequence
+from typing import Mapping, Sequence
 
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import wrap, yaw_of
-from dronerl_core.common.messages import Intrinsics, Pose
+from dronerl_core.common.messages import Pose
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.camera import Camera
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_sim.gazebo.process import GazeboProcess
-from dronerl_sim.gazebo.quadcopter import quadcopter
+from dronerl_sim.gazebo.quadcopter import depth_camera, gpu_lidar, quadcopter
 from dronerl_sim.gazebo.scene import write_scene
-from dronerl_sim.gazebo.server import CONTROL_PERIOD, FRAME_PERIOD
+from dronerl_sim.gazebo.sensors import GazeboCamera, GazeboLidar, ranges_in, square_pixels
+from dronerl_sim.gazebo.server import CONTROL_PERIOD, DEPTH, FRAME_PERIOD, LIDAR, MODEL
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
-from dronerl_sim.sensors.depth import HEIGHT, WIDTH
-from dronerl_sim.simulation import HISTORY, Simulation, StampedPose
+from dronerl_sim.simulation import FIRST_FURTHER_STREAM, HISTORY, Simulation, StampedPose
 from dronerl_sim.vehicle.airframe import POSITION, VELOCITY, YAW, YAW_RATE, SimulatedAirframe
-from dronerl_sim.world.interface import NO_HIT
 from dronerl_sim.world.primitives import world_of
 
 USUAL_START, USUAL_WAY = (0.0, 0.0, 2.0), (20.0, 0.0, 0.0)  # in an SDF world
@@ -79,26 +80,39 @@ class GazeboSimulation(Simulation):
         heading: float | None = None,
         sdf: Path | None = None,
         gui: bool = False,
+        further: Mapping[str, Camera | Lidar] = {},
     ) -> None:
-        if scenario.conditions.matcher or not camera.depth:
+        if scenario.conditions.matcher or not (camera.depth or further):
             raise InputError(
                 "Gazebo's camera gives only depth, so it flies no monocular model and no stereo conditions"
             )
         if scenario.movers:
             raise InputError("movers are not carried into Gazebo: fly them with sim.launch.py")
-        view = Intrinsics.from_field_of_view(WIDTH, HEIGHT, camera.view_across, camera.view_down)
-        super().__init__(scenario, camera, heading, size=(WIDTH, round(HEIGHT * view.fx / view.fy)))  # square pixels
+        super().__init__(scenario, camera, heading, size=square_pixels(camera))
         self._sdf, drawn = sdf, self.airframe
-        start, reach = Pose(drawn.position, drawn.rotation), self.depth_noise.reach
-        aircraft = quadcopter(scenario.airframe, drawn.lag, start, self._mount, self.intrinsics, reach)
+        sensors = (
+            {DEPTH: depth_camera(DEPTH, self._mount, self.intrinsics, self.depth_noise.reach)} if camera.depth else {}
+        )
+        for stream, (name, sensor) in enumerate(further.items(), FIRST_FURTHER_STREAM):
+            topic, random = f"/{MODEL}/{name}", scenario.random(stream)
+            rendered = functools.partial(self._rendered, topic)
+            if isinstance(sensor, Lidar):
+                self.lidar = GazeboLidar(sensor, self.world, random, rendered)
+                sensors[LIDAR] = gpu_lidar(self.lidar.mount, sensor)
+            else:
+                self.further_cameras[name] = own = GazeboCamera(
+                    sensor, self.world, scenario.conditions, random, rendered
+                )
+                sensors[topic] = depth_camera(topic, own.mount, own.intrinsics, own.noise.reach)
+        aircraft = quadcopter(scenario.airframe, drawn.lag, Pose(drawn.position, drawn.rotation), [*sensors.values()])
         with tempfile.TemporaryDirectory(prefix="dronerl-gazebo-") as folder:
             write_scene(Path(folder, "scene.sdf"), sdf or scenario.world, aircraft)
-            self._gazebo = GazeboProcess(Path(folder, "scene.sdf"), gui)
+            self._gazebo = GazeboProcess(Path(folder, "scene.sdf"), [*sensors], gui)
         if self.touched:
             self.close()
             raise InputError(f"the start {scenario.start.round(2).tolist()} puts the airframe in {self.touched}")
         self.airframe = self.dji.airframe = GazeboAirframe(scenario.airframe, drawn, self._gazebo)
-        self._frames = deque([(self.time, self._gazebo.state["depth"])], maxlen=round(HISTORY / FRAME_PERIOD))
+        self._frames = deque([(self.time, self._gazebo.state["ranges"])], maxlen=round(HISTORY / FRAME_PERIOD))
 
     @property
     def touched(self) -> str:
@@ -114,12 +128,13 @@ class GazeboSimulation(Simulation):
     def _step(self, dt: float) -> None:
         assert math.isclose(dt, FRAME_PERIOD), "Gazebo renders at the end of each step"
         super()._step(dt)
-        self._frames.append((self.time, self._gazebo.state["depth"]))
+        self._frames.append((self.time, self._gazebo.state["ranges"]))
 
     def _true_depth(self, pose: StampedPose) -> np.ndarray:
-        _, data = min(self._frames, key=lambda frame: abs(frame[0] - pose.time))
-        image = np.frombuffer(data, np.float32).reshape(self.intrinsics.height, self.intrinsics.width)
-        return np.nan_to_num(image, nan=np.nan, posinf=NO_HIT, neginf=0.0)
+        return ranges_in(self._rendered(DEPTH, pose.time)).reshape(self.intrinsics.height, self.intrinsics.width)
+
+    def _rendered(self, topic: str, time: float) -> bytes:
+        return bytes(min(self._frames, key=lambda frame: abs(frame[0] - time))[1][topic])
 
     def _clearance_between(self, before: np.ndarray, after: np.ndarray) -> float:
         """Of an SDF world nothing is known but a touch."""

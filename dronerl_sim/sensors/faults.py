@@ -31,6 +31,9 @@ class CameraFaults:
     covered_depth: float = -math.inf  # what that patch reads
     legs_in_view: bool = False
     textureless_beyond: float = math.inf  # surfaces past this x of the world are unknown
+    further_muted: bool = False  # every camera but the first
+    lidar_muted: bool = False
+    lidar_blind: bool = False  # its scans hold no point
     odometry_muted: bool = False
     tracking_lost: bool = False
     position_frozen: bool = False  # under new stamps, as is the next

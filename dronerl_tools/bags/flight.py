@@ -13,6 +13,7 @@ from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from dronerl_core.common.errors import UnplacedError
 from dronerl_core.common.frames import rotation_of, yaw_of
 from dronerl_core.common.localization import NOT_LOCALIZED, Localization
 from dronerl_core.common.messages import Command, Horizon, Odometry, Perception
@@ -128,7 +129,10 @@ class RecordedFlight(Recording):
             while fed < len(self.odometry) and (fed == 0 or self.odometry[fed - 1].stamp < stamp):
                 stage.on_odometry(self.odometry[fed])
                 fed += 1
-            placed = stage.perceive(metres, intrinsics, stamp, stamp)
+            try:
+                placed = stage.perceive(metres, intrinsics, stamp, stamp)
+            except UnplacedError:
+                continue
             if placed:
                 yield placed
 

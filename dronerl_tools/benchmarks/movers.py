@@ -17,7 +17,7 @@ from dronerl_tools.benchmarks.options import Options, percent, print_header, pri
 
 FLIGHTS = 100
 STILL, STILL_FLIGHTS = "still", 20
-STILL_ROWS = (14, 15, 16, 17, 18, 19, 20, 21, 23)  # those of scans only if their files are there
+STILL_ROWS = (14, 15, 16, 17, 18, 19, 20, 21, 23, 26)  # those of scans only if their files are there
 MOST_ERROR, MOST_MILLISECONDS, MOST_FALSE = 0.115, 2.4, 0.01
 
 
@@ -104,5 +104,5 @@ def _tracker_figures(scores: Sequence[TrackerScore]) -> dict[str, float]:
         "velocity_error": float(np.mean(errors)) if errors else math.nan,
         "found": sum(score.found for score in scores) / in_view if in_view else math.nan,
         "false": sum(score.false_frames for score in scores) / max(frames, 1),
-        "milliseconds": 1000 * sum(sum(score.seconds) for score in scores) / max(frames, 1),
+        "milliseconds": 1000 * sum(score.seconds for score in scores) / max(frames, 1),
     }

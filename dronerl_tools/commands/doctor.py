@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Iterator
 
 from dronerl_core.common.errors import InputError
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR
 from dronerl_core.parameters.settings import Settings, read_parameter_files
 from dronerl_nodes.ros import network
 from dronerl_tools.doctor import agreement, computer, failsafes, streams
@@ -89,11 +90,17 @@ def _examine_graph(client: Client, settings: Settings, seconds: float) -> Iterat
     heard = listening.Listener(client, settings)
     heard.listen(seconds)
     findings = [finding for chain in heard.chains for finding in streams.check_chain(chain, seconds)]
-    findings.append(streams.check_clock([heard.images, heard.odometry], settings))
-    if heard.unreadable:
-        findings.append(Finding(Level.FAIL, "depth units", heard.unreadable, "point hardware.depth_topic at raw depth"))
-    elif heard.frames:
-        findings.append(streams.check_depth_units(heard.frames, heard.encoding, settings))
+    findings.append(streams.check_clock([*heard.measurements, heard.odometry], settings))
+    for name in settings.sensors:
+        if name in heard.unreadable and name == LIDAR:
+            findings.append(Finding(Level.FAIL, "lidar points", heard.unreadable[name], "name the driver's own cloud"))
+        elif name in heard.unreadable:
+            fix = f"point {'hardware' if name == FIRST_CAMERA else name}.depth_topic at raw depth"
+            findings.append(Finding(Level.FAIL, streams.subject_of(name, "depth units"), heard.unreadable[name], fix))
+        elif heard.frames[name]:
+            findings.append(streams.check_depth_units(heard.frames[name], heard.encodings[name], settings, name))
+    if heard.scan:
+        findings += streams.check_scan(heard.scan, settings.lidar)
     findings += model.check_running_model(heard.model, settings, heard.intrinsics)
     findings += streams.check_autopilot([state.telemetry for state in heard.states], settings)
     findings.append(streams.check_supervisor(client.status))
@@ -128,7 +135,7 @@ def _draw_mask(arguments: argparse.Namespace) -> int:
         settings = client.settings()
         heard = listening.Listener(client, settings)
         heard.listen(arguments.seconds)
-    mask = propellers.draw_mask(heard.frames, settings)
+    mask = propellers.draw_mask(heard.frames[FIRST_CAMERA], settings)
     propellers.save_mask(mask, arguments.draw_mask)
     print(f"{(mask == 0).mean():.1%} of the view is the aircraft itself, drawn black.")
     print(f"Look at the picture, then set camera.mask_file to {arguments.draw_mask.absolute()}")

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from typing import Any, Sequence
 
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.messages import BodyState, Intrinsics
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR, BodyState, Intrinsics
 from dronerl_core.common.records import ModelInfo
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import decode
+from dronerl_core.perception.lidar import Scan, decode_cloud
 from dronerl_core.safety.messages import AircraftState
 from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.operator.client import Client
@@ -21,7 +23,7 @@ from dronerl_nodes.ros import convert, endpoints, spinning, topics
 from dronerl_nodes.sensors import compressed_depth, odometry
 from dronerl_tools.doctor import failsafes
 from dronerl_tools.doctor.agreement import Pair
-from dronerl_tools.doctor.streams import Stream
+from dronerl_tools.doctor.streams import Stream, subject_of
 
 DISCOVERY_TIME = 3.0
 MOST_FRAMES, WIDEST_FRAME = 150, 424  # what is kept of the depth
@@ -31,41 +33,68 @@ FASTER_ODOMETRY = "raise the estimator's output rate, or name its odometry topic
 
 
 class Listener:
-    """Keeps what the camera's topics, the bridge and the policy send, for the checks to judge."""
+    """Keeps what the sensors' topics, the bridge and the policy send, for the checks to judge."""
 
     def __init__(self, client: Client, settings: Settings) -> None:
         self._client, self._settings = client, settings
         self._estimator = Estimator(settings.camera)
         self._bodies: list[BodyState] = []
         self.states: list[AircraftState] = []
-        self.frames: list[np.ndarray] = []
-        self.encoding = ""
-        self.unreadable = ""  # why depth could not be decoded
+        # These three are by the sensor's name.
+        self.frames: dict[str, list[np.ndarray]] = {name: [] for name in (FIRST_CAMERA, *settings.sensors)}
+        self.encodings: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}  # why its message could not be decoded
+        self.scan: Scan | None = None  # the newest
         self.intrinsics: Intrinsics | None = None
         self.model: ModelInfo | None = None
 
         hardware, slowest = settings.hardware, settings.safety.min_depth_rate
-        if settings.camera.depth:
-            self.images = self._stream("depth", hardware.depth_topic, [topics.DEPTH.type], slowest, self._on_depth)
-        else:
-            self.images = self._stream("colour", hardware.colour_topic, [topics.COLOUR.type], slowest)
-        info = self._stream("CameraInfo", hardware.info_topic, [topics.CAMERA_INFO.type], 0.3, self._on_info)
-        self.odometry = self._stream(
-            "odometry", hardware.odometry_topic, [topics.ODOMETRY.type], slowest, self._on_odometry
-        )
 
         def source(subject: str, name: str, types: Sequence[str]) -> list[Stream]:
             return [self._stream(subject, name, types, slowest)] if name and hardware.camera == "topics" else []
 
         # From the driver's topics to the one that the flight reads.
-        self.chains = (
-            [*source("depth source", hardware.depth_source, [compressed_depth.TYPE]), self.images],
-            [info],
+        self.chains: list[list[Stream]] = []
+        self.measurements: list[Stream] = []  # one for each sensor
+        for name in settings.sensors:
+            if name == LIDAR:
+                self.measurements.append(
+                    self._stream(name, settings.lidar.topic, [topics.POINTS.type], slowest, self._on_cloud)
+                )
+                self.chains.append(self.measurements[-1:])
+                continue
+            depth, info = topics.of_camera(name, settings)
+            if getattr(settings, name).depth:
+                images = self._stream(
+                    subject_of(name, "depth"),
+                    depth.name,
+                    [depth.type],
+                    slowest,
+                    functools.partial(self._on_depth, name),
+                )
+            else:
+                images = self._stream("colour", hardware.colour_topic, [topics.COLOUR.type], slowest)
+            is_first = name == FIRST_CAMERA
+            self.measurements.append(images)
+            self.chains.append(
+                [*source("depth source", hardware.depth_source * is_first, [compressed_depth.TYPE]), images]
+            )
+            self.chains.append(
+                [
+                    self._stream(
+                        subject_of(name, "CameraInfo"), info.name, [info.type], 0.3, self._on_info if is_first else None
+                    )
+                ]
+            )
+        self.odometry = self._stream(
+            "odometry", hardware.odometry_topic, [topics.ODOMETRY.type], slowest, self._on_odometry
+        )
+        self.chains.append(
             [
                 *source("odometry source", hardware.odometry_source, odometry.POSE_TYPES),
                 *source("tracking status", hardware.tracking_topic, odometry.TRACKING_TYPES),
                 self.odometry,
-            ],
+            ]
         )
         self.streams = [stream for chain in self.chains for stream in chain]
         client.subscribe(topics.AIRCRAFT_STATE, lambda message: self.states.append(convert.from_message(message)))
@@ -120,16 +149,22 @@ class Listener:
         endpoints.AnyOf(self._client, name, types, on_message)
         return stream
 
-    def _on_depth(self, image: Any) -> None:
-        self.encoding = image.encoding
+    def _on_depth(self, camera: str, image: Any) -> None:
+        self.encodings[camera] = image.encoding
         try:
             metres = decode(image.data, image.encoding, image.width, image.height, image.step, bool(image.is_bigendian))
         except InputError as error:
-            self.unreadable = str(error)
+            self.unreadable[camera] = str(error)
             return
-        if len(self.frames) < MOST_FRAMES:
+        if len(self.frames[camera]) < MOST_FRAMES:
             stride = math.ceil(image.width / WIDEST_FRAME)
-            self.frames.append(metres[::stride, ::stride].copy())
+            self.frames[camera].append(metres[::stride, ::stride].copy())
+
+    def _on_cloud(self, cloud: Any) -> None:
+        try:
+            self.scan = decode_cloud(cloud, convert.seconds_from(cloud.header.stamp))
+        except InputError as error:
+            self.unreadable[LIDAR] = str(error)
 
     def _on_info(self, info: Any) -> None:
         self.intrinsics = convert.intrinsics_from(info)

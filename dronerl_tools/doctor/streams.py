@@ -8,9 +8,12 @@ from typing import Sequence
 
 import numpy as np
 
+from dronerl_core.common.messages import FIRST_CAMERA
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.lidar import LEAST_RETURNS, Scan, sees_along
 from dronerl_core.safety.messages import Status
-from dronerl_core.safety.monitors.inputs import NOMINAL_PERIOD
+from dronerl_core.safety.monitors.sensors import NOMINAL_PERIOD
 from dronerl_core.vehicle.link import Telemetry
 from dronerl_nodes.ros.topics import why_unusable
 from dronerl_nodes.sensors import compressed_depth, odometry
@@ -18,6 +21,7 @@ from dronerl_tools.doctor.findings import Finding, Level, judged
 
 FUTURE = 0.02  # a stamp this far ahead comes from another clock
 LONGEST_QUEUE = 5  # frames that a working driver may have under way
+SECTOR, VIEW_SLACK = 15, 3.0  # degrees
 
 
 @dataclass
@@ -33,6 +37,10 @@ class Stream:
     stamps: list[float] = field(default_factory=list)
     published_types: list[str] = field(default_factory=list)  # one for each publisher
     deaf: list[str] = field(default_factory=list)  # subscribers that a publisher's QoS cannot serve, and why
+
+
+def subject_of(camera: str, what: str) -> str:
+    return what if camera == FIRST_CAMERA else f"{camera} {what.split()[-1].replace('CameraInfo', 'info')}"
 
 
 def check_stream(stream: Stream, seconds: float) -> list[Finding]:
@@ -99,9 +107,11 @@ def check_clock(streams: Sequence[Stream], settings: Settings) -> Finding:
     return judged(oldest < 0.8 * timeout, "clock", text, fix, Level.WARN if oldest < timeout else Level.FAIL)
 
 
-def check_depth_units(frames: Sequence[np.ndarray], encoding: str, settings: Settings) -> Finding:
+def check_depth_units(
+    frames: Sequence[np.ndarray], encoding: str, settings: Settings, camera: str = FIRST_CAMERA
+) -> Finding:
     """`frames` are in metres if the driver keeps to its encoding."""
-    subject, pixels = "depth units", np.concatenate([frame.ravel() for frame in frames])
+    subject, pixels = subject_of(camera, "depth units"), np.concatenate([frame.ravel() for frame in frames])
     measured = pixels[np.isfinite(pixels) & (pixels > 0)]
     if measured.size < 0.01 * pixels.size:
         return Finding(
@@ -110,7 +120,49 @@ def check_depth_units(frames: Sequence[np.ndarray], encoding: str, settings: Set
     median = float(np.median(measured))
     text = f"{encoding}, median {median:.3g} m, {measured.size / pixels.size:.0%} of pixels measured"
     fix = "32FC1 must hold metres and 16UC1 millimetres: change the driver's depth unit"
-    return judged(settings.camera.min_range / 3 < median < 100, subject, text, fix)
+    return judged(getattr(settings, camera).min_range / 3 < median < 100, subject, text, fix)
+
+
+def check_scan(scan: Scan, lidar: Lidar) -> list[Finding]:
+    """Where its parameters say that it looks and it has no ray, all would be taken for free."""
+    ranges = np.linalg.norm(scan.points, axis=1)
+    points, ranges = scan.points[ranges >= lidar.min_range], ranges[ranges >= lidar.min_range]
+    if len(points) < LEAST_RETURNS:
+        return [
+            Finding(Level.FAIL, "lidar points", f"{len(points)} in a scan", "uncover it, within range of something")
+        ]
+    median, duration = float(np.median(ranges)), float(scan.ages.max())
+    text = f"{len(points):,} in a scan, median {median:.3g} m"
+    timing = f"a scan lasts {duration * 1000:.0f} ms" if duration else "its points have no times"
+    low, high = np.percentile(np.degrees(np.arcsin(np.clip(points[:, 2] / ranges, -1, 1))), [0.5, 99.5])
+    view = f"returns from {low:.0f} to {high:.0f} degrees up, and {lidar.lowest:g} to {lidar.highest:g} is declared"
+    sectors = np.degrees(np.arctan2(points[:, 1], points[:, 0])) % 360 // SECTOR
+    middles = np.radians(np.setdiff1d(np.arange(360 // SECTOR), sectors) * SECTOR + SECTOR / 2)
+    empty = middles[sees_along(lidar, np.column_stack([np.cos(middles), np.sin(middles), 0 * middles]))]
+    bearings = ", ".join(f"{bearing:.0f}" for bearing in np.degrees(empty))
+    return [
+        judged(median < lidar.max_range, "lidar points", text, "x, y and z must be in metres"),
+        judged(
+            duration > 0,
+            "lidar timing",
+            timing,
+            "turns will smear the map: choose a point type with t or timestamp",
+            Level.WARN,
+        ),
+        judged(
+            lidar.lowest - VIEW_SLACK < low and high < lidar.highest + VIEW_SLACK,
+            "lidar view",
+            view,
+            "give the cloud in the lidar's own frame, and check lidar.lowest and highest",
+        ),
+        judged(
+            not bearings,
+            "lidar bearings",
+            f"no return near {bearings} degrees" if bearings else "returns on every side",
+            "if something on the airframe hides that side, list it in lidar.blocked",
+            Level.WARN,
+        ),
+    ]
 
 
 def check_autopilot(reports: Sequence[Telemetry], settings: Settings) -> list[Finding]:

@@ -16,7 +16,9 @@ from typing import Any, Callable, Iterator
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.common.messages import Intrinsics
+from dronerl_core.common.messages import FIRST_CAMERA, LIDAR, Intrinsics, Measurement, SmallDepth
+from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.lidar import points_of
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_nodes.operator.client import Client
 from dronerl_nodes.recording.contents import metres_of
@@ -34,13 +36,18 @@ class Player:
         played = (
             topics.CLOCK,
             topics.ODOMETRY,
-            topics.CAMERA_INFO,
-            topics.DEPTH,
             topics.STATUS,
             topics.SAFE_COMMAND,
             topics.AIRCRAFT_STATE,
         )
         self._publishers = {topic: client.publisher(topic) for topic in played}
+        self._sensors = {
+            name: [
+                client.publisher(topic)
+                for topic in ((topics.POINTS,) if name == LIDAR else topics.of_camera(name, Settings()))
+            ]
+            for name in flight.settings.sensors
+        }
         self._tokens = client.publisher(lockstep.token("depth"))
         self._sent = self._returned = 0
         client.subscribe(lockstep.token("supervisor"), lambda token: setattr(self, "_returned", token.data))
@@ -75,6 +82,7 @@ class Player:
             ((arrival(odometry.stamp), self._move, odometry) for odometry in flight.odometry),
             ((state.time, self._repeat(topics.AIRCRAFT_STATE), state) for state in flight.aircraft),
             ((image[0], self._see, image[1:]) for image in images_of(flight)),
+            ((each.time, self._measure, each) for frame in flight.frames() for each in frame.measurements),
             ((safe.time, self._repeat(topics.SAFE_COMMAND), safe) for safe in flight.safe_commands),
             ((status.time, self._repeat(topics.STATUS), status) for status in flight.statuses),
             ((max(event.time, placed_at), self._ask, event) for event in flight.mission_events),
@@ -84,13 +92,26 @@ class Player:
     def _move(self, _: float, odometry: Any) -> None:
         self._publishers[topics.ODOMETRY].publish(convert.odometry_message(odometry))
 
-    def _see(self, now: float, image: tuple[float, np.ndarray, Intrinsics]) -> None:
-        stamp, metres, intrinsics = image
+    def _see(self, now: float, image: tuple[float, np.ndarray, Intrinsics], camera: str = FIRST_CAMERA) -> None:
+        (stamp, metres, intrinsics), (depth, info) = image, self._sensors[camera]
+        self._tick(now)
+        info.publish(convert.camera_info_message(intrinsics, stamp))
+        depth.publish(convert.depth_message(metres, stamp))
+        self._wait_for_the_nodes()
+
+    def _measure(self, now: float, measurement: Measurement) -> None:
+        first = measurement.views[0]
+        if measurement.sensor != LIDAR:
+            self._see(now, _enlarged(first), measurement.sensor)
+            return
+        self._tick(now)
+        points = convert.cloud_message(points_of(measurement.views), first.stamp, topics.frame_of(LIDAR))
+        self._sensors[LIDAR][0].publish(points)
+        self._wait_for_the_nodes()
+
+    def _tick(self, now: float) -> None:
         clock = self._publishers[topics.CLOCK]
         clock.publish(clock.msg_type(clock=convert.stamp_message(now)))
-        self._publishers[topics.CAMERA_INFO].publish(convert.camera_info_message(intrinsics, stamp))
-        self._publishers[topics.DEPTH].publish(convert.depth_message(metres, stamp))
-        self._wait_for_the_nodes()
 
     def _repeat(self, topic: topics.Topic) -> Callable[[float, Any], None]:
         return lambda _, record: self._publishers[topic].publish(convert.to_message(record))
@@ -113,7 +134,9 @@ class Player:
 
 
 def images_of(flight: RecordedFlight) -> Iterator[tuple[float, float, np.ndarray, Intrinsics]]:
-    """When to play it, its stamp, metres and calibration."""
+    """When to play it, its stamp, metres and calibration. None if the frames hold several sensors' measurements."""
+    if flight.settings.further_sensors:
+        return
     if "depth" in flight.topics and "info" in flight.topics:
         used_at = {frame.stamp: frame.time for frame in flight.frame_times}
         for stamp, metres, intrinsics in foreign.depth_images(
@@ -123,9 +146,13 @@ def images_of(flight: RecordedFlight) -> Iterator[tuple[float, float, np.ndarray
                 yield used_at.get(stamp, stamp), stamp, metres, intrinsics
         return
     for frame in flight.frames():
-        # Four pixels to a cell, since the depth node takes a lone near pixel for a false return.
-        metres = metres_of(frame.depth).repeat(2, axis=0).repeat(2, axis=1)
-        yield frame.time, frame.depth.stamp, metres, frame.depth.intrinsics.resized(*metres.shape[::-1])
+        yield (frame.time, *_enlarged(frame.depth))
+
+
+def _enlarged(depth: SmallDepth) -> tuple[float, np.ndarray, Intrinsics]:
+    """Four pixels to a cell, since the depth node takes a lone near pixel for a false return."""
+    metres = metres_of(depth).repeat(2, axis=0).repeat(2, axis=1)
+    return depth.stamp, metres, depth.intrinsics.resized(*metres.shape[::-1])
 
 
 def main() -> int:

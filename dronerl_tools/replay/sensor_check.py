@@ -10,7 +10,7 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
 from dronerl_core.safety.monitors.aircraft import is_usable
 from dronerl_core.safety.monitors.consistency import WRONG_AXES_TILT, ConsistencyMonitor
-from dronerl_core.safety.monitors.depth import DepthMonitor
+from dronerl_core.safety.monitors.sensors import SensorMonitor
 from dronerl_tools.bags.flight import RecordedFlight
 
 # Causes before their consequences.
@@ -33,7 +33,8 @@ class SensorCheck:
 
     def __init__(self, flight: RecordedFlight, settings: Settings) -> None:
         self._settings, self._start = settings, flight.start
-        self._depth, self._consistency = DepthMonitor(settings), ConsistencyMonitor(settings)
+        self._sensors = {name: SensorMonitor(settings, name) for name in settings.sensors}
+        self._consistency = ConsistencyMonitor(settings)
         self._aircraft = deque(state for state in flight.aircraft if is_usable(state.telemetry, settings.safety))
         self._has_autopilot = bool(self._aircraft)
         self._height, self._resets = math.nan, 0
@@ -50,9 +51,8 @@ class SensorCheck:
             self._resets = seen.body.resets
             self._consistency.restart()
         self._consistency.on_body(seen.body, engaged=False)
-        if self._settings.camera.depth:
-            self._depth.on_perception(seen, self._height)
-        events = self._depth.events() + self._consistency.events()
+        self._sensors[seen.sensor].on_perception(seen, self._height)
+        events = self._sensors[seen.sensor].events() + self._consistency.events()
         if (
             not self._has_autopilot
         ):  # With no attitude or height to compare, a multirotor is about level, near something.

@@ -269,7 +269,7 @@ class Rehearsal:
         self._epoch = time.time()
         airframe: Any = TrackedAirframe(self._aircraft.track, self._epoch)
         self._simulation = Simulation(self._plan.scenario, self._settings.camera, airframe=airframe)
-        self._camera = SimulatedCamera(self._node, self._simulation, self._epoch)
+        self._camera = SimulatedCamera(self._node, self._simulation, self._epoch, settings=self._settings)
         self._node.every_real(LONGEST_STEP / 5, self._follow_firmware)
 
     def _follow_firmware(self) -> None:

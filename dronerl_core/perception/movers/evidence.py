@@ -45,6 +45,7 @@ class History(NamedTuple):
     intrinsics: np.ndarray
     growth: float  # see `range_sigma`
     sight: float  # m; the sensor's range
+    sensor: int  # its number
 
 
 @jit
@@ -62,7 +63,7 @@ def weigh(
             continue
         if not pooled[slot].cells:
             track.missing += period * (track.moving and _is_gone(track, past, newest))
-            track.evidence *= track.moving  # A matcher's guesses come and go.
+            track.evidence *= track.moving or track.sensor != past.sensor  # A matcher's guesses come and go.
             kept = KEPT_STILL + track.moving * track.foresight * min(track.evidence / STRONG_EVIDENCE, 1.0) ** 2
             if track.missing > KEPT_MISSING or stamp - track.seen > kept:
                 track.id, track.moving = 0, False

@@ -13,7 +13,7 @@ from dronerl_core.perception.pinhole import ray
 
 Record = Any  # an element of a structured array, whose fields compiled code reads as attributes
 
-MOST_SEGMENTS = 400
+MOST_SEGMENTS = 800
 NO_SEGMENT = -1
 OBSCURED_MM = 1  # a return that is not believed: like something very near, it hides whatever is there
 NEAREST_BIAS = 0.6  # sigmas by which a cell reads too near, since it holds the nearest of its pixels

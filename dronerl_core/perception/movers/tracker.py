@@ -36,10 +36,10 @@ class Ownership(NamedTuple):
     moving: np.ndarray  # whether it lies on a mover
 
 
-def new_history(shape: tuple[int, ...], intrinsics: np.ndarray, growth: float, sight: float) -> History:
+def new_history(shape: tuple[int, ...], intrinsics: np.ndarray, growth: float, sight: float, sensor: int) -> History:
     """For a sensor whose measurements are views by rows by columns."""
     depths, poses = np.zeros((KEPT_MEASUREMENTS, *shape), np.uint16), np.zeros((KEPT_MEASUREMENTS, shape[0], 12), "f4")
-    return History(depths, depths.copy(), poses, np.full(KEPT_MEASUREMENTS, -1e9), intrinsics, growth, sight)
+    return History(depths, depths.copy(), poses, np.full(KEPT_MEASUREMENTS, -1e9), intrinsics, growth, sight, sensor)
 
 
 class Tracker:
@@ -83,7 +83,9 @@ def _add(
     past.depths[newest], past.free[newest], past.poses[newest], past.stamps[newest] = depths, free, poses, stamp
     labels, count = find_segments(depths, poses, past.intrinsics, past.growth, segments)
     origin, focal = poses[0, :3], float(past.intrinsics[0])
-    slots, last_id = associate(tracks, segments[:count], pooled, origin, focal, past.growth, stamp, last_id)
+    slots, last_id = associate(
+        tracks, segments[:count], pooled, origin, focal, past.growth, stamp, past.sensor, last_id
+    )
     weigh(tracks, pooled, labels, slots, past, newest)
 
     owners, moving = np.zeros(depths.shape, np.float32), np.zeros(depths.shape, np.bool_)

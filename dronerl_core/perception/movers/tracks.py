@@ -9,7 +9,7 @@ import numpy as np
 from dronerl_core.common.jit import jit
 from dronerl_core.perception.movers.segments import Record, clear, pool, range_sigma, spread_of
 
-MOST_TRACKS = 192
+MOST_TRACKS, MOST_SENSORS = 320, 7
 NO_TRACK = -1
 LARGEST = 4.5  # m of half length; anything longer is a wall or a thicket
 LEAST_CELLS = 3  # to begin a track
@@ -27,7 +27,8 @@ TRACK = np.dtype(
         ("bias", "f8", 2),  # the recent mean of the innovations, in sigmas
         ("spread", "f8", 3),  # xx, xy and yy of its surface
         ("foresight", "f8"),  # s for which it can be foretold without being seen
-        ("area", "f8"),
+        ("area", "f8", MOST_SENSORS),  # that each sensor last saw of it
+        ("sensor", "i8"),  # the last to see it
         ("strain", "f8"),  # the recent mean change in that, as a share; a real thing keeps its shape
         ("anchor", "f8", 2),  # where it last seemed still
         *[(name, "f8") for name in ("time", "born", "seen", "top", "height", "climb")],
@@ -114,6 +115,7 @@ def associate(
     focal: float,
     growth: float,
     stamp: float,
+    sensor: int,
     last_id: int,
 ) -> tuple[np.ndarray, int]:
     """Gives each segment to its likeliest track, or to a new one, and updates the tracks with what they got.
@@ -149,7 +151,9 @@ def associate(
             pool(pooled[slot], segment)
     for slot in live[:count]:
         if pooled[slot].cells and tracks[slot].born != stamp:
-            _update(tracks[slot], pooled[slot], origin, focal, growth, stamp)
+            _update(tracks[slot], pooled[slot], origin, focal, growth, stamp, sensor)
+        if pooled[slot].cells:
+            tracks[slot].sensor = sensor
     return slots, last_id
 
 
@@ -213,7 +217,8 @@ def _begin(
 ) -> None:
     x, y, noise, spread = _measure(segment, origin, focal, growth)
     track.id, track.moving, track.evidence, track.missing = identity, False, 0.0, 0.0
-    track.area = track.strain = track.foresight = 0.0
+    track.area[:] = 0.0
+    track.strain = track.foresight = 0.0
     track.time = track.born = track.seen = stamp
     track.state[:], track.covariance[:], track.bias[:] = 0.0, 0.0, 0.0
     track.state[0], track.state[1], track.anchor[0], track.anchor[1] = x, y, x, y
@@ -226,7 +231,9 @@ def _begin(
 
 
 @jit
-def _update(track: Record, segment: Record, origin: np.ndarray, focal: float, growth: float, stamp: float) -> None:
+def _update(
+    track: Record, segment: Record, origin: np.ndarray, focal: float, growth: float, stamp: float, sensor: int
+) -> None:
     x, y, noise, spread = _measure(segment, origin, focal, growth)
     # When more or less of it shows, or it runs into something else in the picture, its middle shifts by as much.
     changed = 2.0 * max(abs(_size(spread) - _size(track.spread)) - 0.4 * segment.depth / segment.cells / focal, 0.0)
@@ -249,9 +256,9 @@ def _update(track: Record, segment: Record, origin: np.ndarray, focal: float, gr
     for i in range(3):
         track.spread[i] += gain * (spread[i] - track.spread[i])
     _update_height(track, segment, focal, stamp)
-    area = segment.cells * (segment.depth / segment.cells / focal) ** 2
-    track.strain += gain * (abs(area - track.area) / max(area, track.area) - track.strain) * (track.area > 0)
-    track.area = area
+    area, last = segment.cells * (segment.depth / segment.cells / focal) ** 2, track.area[sensor]
+    track.strain += gain * (abs(area - last) / max(area, last) - track.strain) * (last > 0)
+    track.area[sensor] = area
     track.seen, track.missing = max(track.seen, stamp), 0.0
 
 

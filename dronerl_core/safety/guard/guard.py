@@ -7,15 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dronerl_core.common.frames import yaw_of
 from dronerl_core.common.messages import BodyState, Perception
 from dronerl_core.common.vectors import ZERO, Vector, norm, plus, vector_of
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.free_space import KnownSpace
+from dronerl_core.perception.free_space import KnownSpace, known_space
 from dronerl_core.perception.movers.prediction import NO_MOVERS, predicted
-from dronerl_core.perception.obstacles import SIGHT
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_core.safety.guard.evasion import LONGEST_FORESIGHT, avoided_by_stopping, give_way, keeps_room, once_turned
 from dronerl_core.safety.guard.search import is_safe, nearest_safe
 from dronerl_core.safety.guard.stopping import CLEAR, FENCE, MOVER, OBSTACLE, UNSEEN, Limits, Surroundings
@@ -39,7 +36,7 @@ NO_GROUND = -1e9
 LED_ROOM, LED_FORESIGHT = 0.75, 3.1
 SEEN_WELL = math.radians(16)  # off a gaze
 _NOTHING = np.empty((0, 4), np.float32)
-NOTHING_KNOWN = KnownSpace(np.empty((0, 0, 0), np.uint16), _NOTHING, _NOTHING.ravel(), _NOTHING, _NOTHING.ravel(), 0.0)
+NOTHING_KNOWN = KnownSpace(np.empty((0, 0, 0), np.uint16), _NOTHING, _NOTHING, _NOTHING, _NOTHING.ravel())
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,6 @@ class Guard:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._sight = min(SIGHT, settings.camera.max_range)
         self.vehicle = VehicleObserver(settings.airframe, settings.flight.speed)
         self.reset()
 
@@ -155,7 +151,7 @@ class Guard:
         # It waits, or steps aside. From a standstill only the way straight ahead is known, so it turns to look first.
         aside = motion, room, LONGEST_FORESIGHT, limits
         self._escape = east, north, _ = give_way(ZERO, self._escape, *aside, once_turned(around, body.yaw))
-        x, y = max(around.gazes.tolist(), key=lambda gaze: gaze[0] * east + gaze[1] * north)
+        x, y = max(around.gazes.tolist(), key=lambda gaze: gaze[0] * east + gaze[1] * north, default=(east, north))
         turn, airframe = math.atan2(x * north - y * east, x * east + y * north), self.vehicle.airframe
         response = airframe.delay + airframe.yaw_lag
         must_turn = math.hypot(east, north) > 0.1 and abs(turn) > SEEN_WELL
@@ -181,13 +177,8 @@ class Guard:
     ) -> Surroundings:
         if perception is None or not self._settings.guarded:
             return Surroundings(_NOTHING, NOTHING_KNOWN, fence, np.zeros((1, 2)), NO_GROUND, False, NO_MOVERS)
-        free = perception.free
-        # Arrays out of a message may be read-only, which Numba would compile for anew, in flight.
-        obstacles, depths, poses, spheres, blind_start = (
-            array if array.flags.writeable else array.copy()
-            for array in (perception.obstacles, free.depths, free.poses, free.balls, free.blind_start)
+        obstacles, gazes = (
+            np.require(array, requirements="W") for array in (perception.obstacles, perception.free.gazes)
         )
-        intrinsics, yaw = pack_intrinsics(perception.depth.intrinsics), yaw_of(perception.camera.rotation)
-        known = KnownSpace(depths, poses, intrinsics, spheres, blind_start, self._sight)
         movers = predicted(perception.movers, now + self.vehicle.model.delay)
-        return Surroundings(obstacles, known, fence, np.array([[math.cos(yaw), math.sin(yaw)]]), ground, True, movers)
+        return Surroundings(obstacles, known_space(perception.free), fence, gazes, ground, True, movers)

@@ -119,7 +119,7 @@ def unseen_length(start: Vector, end: Vector, blind: float, limits: Limits, arou
                 if free:
                     break
             x, y, z = plus(centre, limits.radius + limits.margin / 2, towards)
-            seen = look_up(x, y, z, known.depths, known.poses, known.intrinsics, known.sight)
+            seen = look_up(x, y, z, known.depths, known.poses, known.lenses)
             solid = seen == SOLID or (seen != FREE and z < around.ground and ahead[2] < 0.0)
             if not free or (solid and not in_a_sphere(x, y, z, known.spheres)):
                 return span * (steps - step + 1) / steps

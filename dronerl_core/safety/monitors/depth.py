@@ -35,8 +35,8 @@ class DepthMonitor:
     its surfaces all recede at once or it drops out. A proven one is believed if the ground falls away.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, max_range: float | None = None) -> None:
+        self._settings, self._max_range = settings, max_range or settings.camera.max_range
         self._proven = self._empty = self._had_surfaces = False
         self.in_doubt = False  # unproven, and the ground is lower than expected, though not so low as to refuse
         self._compared_at, self._mirrored = -math.inf, False
@@ -71,7 +71,7 @@ class DepthMonitor:
         self._check_motion(perception)
 
     def _check_frame(self, perception: Perception, height: float) -> Event | None:
-        depth, camera, limits = perception.depth, self._settings.camera, self._settings.safety
+        depth, limits = perception.depth, self._settings.safety
         if depth.first_decile > MILLIMETRES_FROM:
             return Event.DEPTH_IN_MILLIMETRES
         if depth.first_decile < METRES_BELOW:
@@ -84,7 +84,7 @@ class DepthMonitor:
             pack_pose(perception.camera),
             pack_intrinsics(depth.intrinsics),
             max(below, 0.0) if math.isfinite(below) else 1e6,
-            camera.max_range,
+            self._max_range,
         )
         # Sky may be unmeasured, so a camera that has been pitched up at it is not blind.
         if not depth.known_share >= limits.min_known_share * min(1.0, downward / LOOKING_DOWN):

@@ -3,38 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Callable
 
 import numpy as np
 
-from dronerl_core.common.frames import wrap
-from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Command, Odometry, Perception
+from dronerl_core.common.messages import BodyState, Command, Odometry, Perception
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.monitors.depth import DepthMonitor
+from dronerl_core.safety.monitors.sensors import Repeats, SensorMonitor, longest_period, oldest_usable
 from dronerl_core.safety.monitors.streams import Peer, Sensor
 
-NOMINAL_PERIOD = 0.05  # `input_timeout` is for this frame period; a slower camera is allowed two of its own
-STUCK_DISTANCE = 0.1
-STUCK_TURN = 0.1
 LEAST_CONTRAST = 10  # of 255, from the darkest green of a colour image to the brightest
-
-
-class Repeats:
-    """Notices a picture that stays the same while the aircraft moves, if it is one that ought to change."""
-
-    def __init__(self, ought_to_change: Callable[[np.ndarray], bool]) -> None:
-        self._ought_to_change = ought_to_change
-        self._first: tuple[bytes, BodyState] | None = None
-        self.stuck = False
-
-    def note(self, picture: np.ndarray, body: BodyState) -> None:
-        pixels = picture.tobytes()
-        if self._first is None or self._first[0] != pixels:
-            self._first, self.stuck = (pixels, body), False
-        elif pixels and not self.stuck:
-            self.stuck = _moved(self._first[1], body) and self._ought_to_change(picture)
 
 
 class InputMonitor:
@@ -42,11 +21,11 @@ class InputMonitor:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._limits = settings.safety
-        self._longest_period = 1 / settings.safety.min_depth_rate + 1e-3
+        self._longest_period = longest_period(settings)
         self._policy = Peer()
         self._perceiver = Peer()
-        self._depth_monitor = DepthMonitor(settings)
+        self._sensors = {name: SensorMonitor(settings, name) for name in settings.sensors}
+        self._sensor = next(iter(self._sensors.values()))  # the one that the newest perception was made for
         self.discard()
 
     def discard(self) -> None:
@@ -58,12 +37,11 @@ class InputMonitor:
         self.perception: Perception | None = None
         self.command: Command | None = None
         self._command_valid = False
-        self._depth_repeats = Repeats(_has_features)
         self._colour_repeats = Repeats(lambda _: True)
 
     @property
     def depth_in_doubt(self) -> bool:
-        return self._depth_monitor.in_doubt
+        return self._sensor.depth.in_doubt
 
     @property
     def frame_period(self) -> float:
@@ -82,9 +60,8 @@ class InputMonitor:
             self._perceiver.note_change(now)
         self.perception = perception
         self._estimator.on_localization(perception.localization)
-        if self._settings.camera.depth:
-            self._depth_monitor.on_perception(perception, height)
-        self._depth_repeats.note(perception.depth.millimetres, perception.body)
+        self._sensor = self._sensors.get(perception.sensor, self._sensor)
+        self._sensor.on_perception(perception, height)
         self._colour_repeats.note(perception.colour, perception.body)
 
     def on_command(self, command: Command, now: float) -> bool:
@@ -98,21 +75,22 @@ class InputMonitor:
     def odometry_events(self, now: float) -> list[Event]:
         if self._longest_period < self._odometry.period < math.inf:
             return [Event.ODOMETRY_SLOW]
-        if self.body is None or now - self.body.stamp > self._oldest(self._odometry):
+        if self.body is None or now - self.body.stamp > oldest_usable(self._odometry, self._settings):
             return [Event.ODOMETRY_STALE]
         return [] if self.body.tracking else [Event.TRACKING_LOST]
 
     def events(self, now: float) -> list[Event]:
         events = self.odometry_events(now)
-        oldest = self._oldest(self.depth)
+        oldest = oldest_usable(self.depth, self._settings)
         if self.perception is None or now - self.depth.stamp > oldest:
             events.append(Event.DEPTH_STALE)
         else:
             if self.depth.period > self._longest_period:
                 events.append(Event.DEPTH_SLOW)
-            if self._depth_repeats.stuck:
-                events.append(Event.DEPTH_STUCK)
-            events += self._depth_monitor.events()
+            events += self._sensor.events()
+            # High over open ground a lidar has nothing to see, which is no reason not to fly by a camera.
+            if any(failed.event != Event.LIDAR_BLIND.name for failed in self.perception.failed):
+                events.append(Event.SENSOR_FAILED)
             if self._colour_repeats.stuck or _is_blank(self.perception.colour):
                 events.append(Event.COLOUR_UNUSABLE)
         if self.command is None or now - self.command.capture_stamp > oldest:
@@ -125,10 +103,6 @@ class InputMonitor:
             events.append(Event.PEER_CHANGED)
         return events
 
-    def _oldest(self, sensor: Sensor) -> float:
-        slower_by = min(sensor.period, self._longest_period) - NOMINAL_PERIOD
-        return self._limits.input_timeout + 2 * max(0.0, slower_by)
-
 
 def _is_valid(command: Command) -> bool:
     vectors = command.velocity, command.leg_start, command.leg_end
@@ -139,18 +113,6 @@ def _is_valid(command: Command) -> bool:
     )
 
 
-def _moved(before: BodyState, after: BodyState) -> bool:
-    return math.dist(before.position, after.position) > STUCK_DISTANCE or abs(wrap(after.yaw - before.yaw)) > STUCK_TURN
-
-
 def _is_blank(colour: np.ndarray) -> bool:
     """A lens cap, the dark, or the sun."""
     return bool(colour.size and np.ptp(colour[..., 1]) < LEAST_CONTRAST)
-
-
-def _has_features(millimetres: np.ndarray) -> bool:
-    """Open sky and level ground look the same from everywhere: every row has one depth, or none."""
-    measured = (millimetres != UNKNOWN_MM) & (millimetres != FAR_MM)
-    nearest = np.where(measured, millimetres, FAR_MM).min(axis=1).astype(int)
-    farthest = np.where(millimetres != UNKNOWN_MM, millimetres, 0).max(axis=1)
-    return bool((farthest > 1.05 * nearest).any())

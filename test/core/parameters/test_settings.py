@@ -24,7 +24,7 @@ def test_a_preset_gives_way_to_a_value():
     "values, message",
     [
         ({"flight.sped": 1}, "did you mean flight.speed"),
-        ({"flight.speed": 40}, "flight.speed must be between 0.1 and 10 m/s"),
+        ({"flight.speed": 40}, "flight.speed must be between 0.1 and 12 m/s"),
         ({"flight.speed": "1,5"}, "decimal point"),
         ({"flight.speed": float("nan")}, "flight.speed must be a number"),
         ({"flight.guard": 0}, "true or false"),

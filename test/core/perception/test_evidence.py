@@ -36,7 +36,7 @@ def aloft(perception):
 
 def is_seen_free(perception, x, z=HEIGHT + 0.3):
     free = perception.free
-    return look_up(float(x), 0.0, z, free.depths, free.poses, pack_intrinsics(CELLS), 15.0) == FREE
+    return look_up(float(x), 0.0, z, free.depths, free.poses, free.lenses) == FREE
 
 
 def test_specks_are_never_obstacles():

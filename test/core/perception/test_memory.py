@@ -9,7 +9,6 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Intrinsi
 from dronerl_core.perception.free_space import FREE, SOLID, UNSEEN, look_up
 from dronerl_core.perception.obstacles import CAPACITY, MOST_MISSES
 from dronerl_core.perception.perceiver import Perceiver
-from dronerl_core.perception.pinhole import pack_intrinsics
 
 CELLS = Intrinsics.from_field_of_view(64, 36, 102, 69)
 
@@ -81,7 +80,7 @@ def test_memory_stays_bounded_and_keeps_every_direction(perceiver):
 )
 def test_only_space_that_a_ray_crossed_is_free(perceiver, point, verdict):
     free = look(perceiver, post(2000)).free
-    assert look_up(*map(float, point), free.depths, free.poses, pack_intrinsics(CELLS), 15.0) == verdict
+    assert look_up(*map(float, point), free.depths, free.poses, free.lenses) == verdict
 
 
 @pytest.mark.parametrize("engagement, extends", [(0, True), (1, False)])

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from dronerl_core.common.messages import FAR_MM, Pose
 from dronerl_core.perception.perceiver import warm_up_scene
+from dronerl_core.perception.pinhole import pack_pose
 from dronerl_core.planning import costmap
 from dronerl_core.planning.voxel_map import CLOSE, SPARE_BLOCKS, VoxelMap
 
@@ -20,9 +21,8 @@ def view(x=0.0, obstacles=(), free_to=0):
     return dataclasses.replace(
         SCENE,
         body=dataclasses.replace(SCENE.body, position=position),
-        camera=Pose(position, np.eye(3)),
         obstacles=np.array(obstacles, np.float32).reshape(-1, 3),
-        free=dataclasses.replace(SCENE.free, depths=depths),
+        free=dataclasses.replace(SCENE.free, depths=depths, poses=pack_pose(Pose(position, np.eye(3)))[None]),
     )
 
 

@@ -14,8 +14,10 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import quaternion_of
 from dronerl_core.common.messages import Odometry
 from dronerl_core.estimation.estimator import Estimator
+from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import decode, propeller_mask
+from dronerl_core.perception.lidar import scan_of
 from dronerl_core.vehicle.link import Telemetry
 from dronerl_nodes.links.inbox import unheard
 from dronerl_tools.doctor import agreement, computer, failsafes, propellers, streams
@@ -257,3 +259,19 @@ def test_the_drawn_mask_covers_the_aircraft_and_little_else(tmp_path):
 def test_a_mask_is_refused_from_too_few_frames_or_on_the_ground(frames, words):
     with pytest.raises(InputError, match=words):
         propellers.draw_mask(frames, DEFAULTS)
+
+
+def test_a_scan_is_judged_by_its_unit_its_times_its_view_and_its_bearings():
+    bearings, ups = np.random.default_rng(0).uniform((0, -0.1), (math.tau, 0.8), (5000, 2)).T
+    room, times = 5 * np.column_stack([np.cos(bearings), np.sin(bearings), np.tan(ups)]), bearings / 63
+
+    def troubles(points, times=None, **lidar):
+        findings = streams.check_scan(scan_of(0.0, points, times), Lidar(**lidar))
+        return [finding.subject for finding in findings if finding.level is not Level.OK]
+
+    assert troubles(room, times) == [] and troubles(room) == ["lidar timing"]
+    assert troubles(room * 1000, times) == troubles(room[:10]) == ["lidar points"]
+    assert troubles(room * (1, -1, -1), times) == ["lidar view"]
+    front = np.abs(bearings - math.pi) > 0.6
+    assert troubles(room[front], times[front]) == ["lidar bearings"]
+    assert troubles(room[front], times[front], blocked=(145, 215)) == []

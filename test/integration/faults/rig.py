@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
+from dronerl_core.common.errors import UnplacedError
 from dronerl_core.common.messages import Command, Intrinsics, Perception, Pose, SeenFree, SmallDepth
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.depth import DepthReducer
-from dronerl_core.perception.perceiver import Perceiver
+from dronerl_core.pipeline import DepthStage
 from dronerl_core.safety.bridge import Bridge
 from dronerl_core.safety.messages import State
 from dronerl_core.safety.supervisor import Supervisor
@@ -21,7 +21,14 @@ TICK = 0.05
 CRUISE = 2.0
 DEPTH_AGE = 0.1
 CELLS = Intrinsics.from_field_of_view(8, 4, 102, 69)
-NOTHING_SEEN = SeenFree(np.zeros((0, 4, 8), np.uint16), np.zeros((0, 12), np.float32), np.zeros((0, 4), np.float32))
+NOTHING_SEEN = SeenFree(
+    np.zeros((0, 4, 8), np.uint16),
+    np.zeros((0, 12), np.float32),
+    np.zeros((0, 6), np.float32),
+    np.zeros(0, np.uint16),
+    np.zeros((0, 2)),
+    np.zeros((0, 4), np.float32),
+)
 
 
 def mute(message):
@@ -58,8 +65,7 @@ class Rig:
         self.log = []  # everything that the aircraft received
         self.states = set()
         self.body = self.safe = self.leg = None
-        self._perceiver = Perceiver(self.settings) if seeing else None
-        self._reducer = DepthReducer(self.settings.camera) if seeing else None
+        self._perceiver = DepthStage(self.settings) if seeing else None
         self._estimator = Estimator(self.settings.camera)
         self._frames, self._next_frame = 0, 0.0
         self._had_authority = self._takeover_seen = False
@@ -180,7 +186,10 @@ class Rig:
         if self._perceiver:
             stamp, metres = self.simulation.depth()
             self._perceiver.on_engagement(self.supervisor.engagement)
-            return self._perceiver.perceive(self._reducer.reduce(metres, self.simulation.intrinsics, stamp), self.now)
+            try:
+                return self._perceiver.perceive(metres, self.simulation.intrinsics, stamp, self.now)
+            except UnplacedError:
+                return None
         self._frames += 1
         millimetres = (np.arange(32)[::-1].reshape(4, 8) * 200 + 3000 + self._frames % 100).astype(np.uint16)
         depth = SmallDepth(self.now - DEPTH_AGE, millimetres, CELLS, 0.95)

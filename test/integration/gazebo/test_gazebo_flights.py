@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sensor_flights import SET_UPS, fly_and_replay
 
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.rules import fence_values
@@ -60,3 +61,8 @@ def test_49_of_50_forests_are_flown_without_a_contact(tmp_path):
     clearance, pace = min(flight.least_clearance for flight in good), np.median([flight.pace for flight in good])
     print(f"{len(good)} arrived untouched; least clearance {clearance:.2f} m; median pace {pace:.2f}")
     assert len(good) >= 49
+
+
+@pytest.mark.parametrize("sensors", SET_UPS)
+def test_it_flies_by_gazebo_s_lidar_or_two_of_its_cameras_and_replays_exactly(tmp_path, capsys, sensors):
+    fly_and_replay("gazebo.launch.py", SET_UPS[sensors], tmp_path, capsys)

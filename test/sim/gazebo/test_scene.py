@@ -88,7 +88,7 @@ def test_a_missing_gazebo_is_named_with_the_command_that_installs_it(tmp_path, m
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv(process.VARIABLE, str(tmp_path))
     with pytest.raises(InputError, match="no bin/python3.*micromamba create"):
-        process.GazeboProcess(tmp_path / "scene.sdf")
+        process.GazeboProcess(tmp_path / "scene.sdf", [])
     (tmp_path / "bin" / "python3").symlink_to(sys.executable)
     with pytest.raises(InputError, match="lacks the Python bindings.*micromamba create"):
-        process.GazeboProcess(tmp_path / "scene.sdf")
+        process.GazeboProcess(tmp_path / "scene.sdf", [])

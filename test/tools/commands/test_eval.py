@@ -47,7 +47,7 @@ def test_the_navigator_crosses_a_measured_forest(test_data):
     "arguments, cause",
     [
         ("eval --world jungle", "neither a file nor one of"),
-        ("eval --world thesis --speed 30", "between 0.1 and 10"),
+        ("eval --world thesis --speed 30", "between 0.1 and 12"),
         ("eval --world thesis --flights 0", "from 1 to"),
         ("eval --world thesis --seed -1", "negative"),
         ("bench rival --data /nowhere", "peers/navrl.npz"),
