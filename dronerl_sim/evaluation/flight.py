@@ -27,6 +27,7 @@ from dronerl_sim.evaluation.rules import (
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
 from dronerl_sim.vehicle.dji import DirectLink
+from dronerl_sim.world.arenas import Arena
 
 __all__ = ["AFTER_STOP", "ARRIVED", "COLLIDED", "OUTCOMES", "STOPPED", "TIMED_OUT", "time_limit"]
 
@@ -187,7 +188,9 @@ class ScoredFlight:
     def _arrived(self) -> bool:
         if rules.is_free_flight(self.scenario):
             return self._mission.progress.phase is Phase.ARRIVED
-        away = length(self.simulation.believed_position() - self._goal)
+        world, away = self.scenario.world, length(self.simulation.believed_position() - self._goal)
+        if isinstance(world, Arena) and world.reach:
+            return away <= world.reach
         return away <= rules.ARRIVAL_RADIUS and length(self.simulation.airframe.velocity) < rules.ARRIVAL_SPEED
 
 

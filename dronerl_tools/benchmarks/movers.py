@@ -13,6 +13,7 @@ from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES, MOVER_CASES
 from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
 from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult, fly
 from dronerl_sim.evaluation.tracker_score import SCORED_RANGE, TrackerScore
+from dronerl_tools.benchmarks.arenas import ARENA_CASES, run_rows
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS = 100
@@ -22,7 +23,7 @@ MOST_ERROR, MOST_MILLISECONDS, MOST_FALSE = 0.115, 2.4, 0.01
 
 
 def run(options: Options) -> dict[str, Any]:
-    chosen = options.chosen_rows([*MOVER_CASES, STILL])
+    chosen = options.chosen_rows([*MOVER_CASES, *ARENA_CASES, STILL])
     results: dict[str, Any] = {"rows": {}}
     scores: list[TrackerScore] = []
     if rows := [row for row in MOVER_CASES if row in chosen]:
@@ -40,6 +41,9 @@ def run(options: Options) -> dict[str, Any]:
             f"\nTracker: mean velocity error {figures['velocity_error']:.3f} m/s within {SCORED_RANGE:g} m (target "
             f"{MOST_ERROR:g}), and {figures['milliseconds']:.2f} ms of CPU a frame (target {MOST_MILLISECONDS:g})\n"
         )
+    if arenas := [row for row in ARENA_CASES if row in chosen]:
+        results["arenas"] = run_rows(options, arenas, options.count(FLIGHTS))
+        print()
     if STILL in chosen:
         results[STILL] = _still_worlds(options)
     return results

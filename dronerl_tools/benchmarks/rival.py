@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, Callable
 
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
-from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
-from dronerl_sim.evaluation.flight import COLLIDED, FlightResult, fly
-from dronerl_sim.simulation import Simulation
-from dronerl_tools.benchmarks.navrl import TOP_SPEED, NavRL
+from dronerl_sim.evaluation.campaign import Score, each_flight
+from dronerl_sim.evaluation.flight import COLLIDED, FlightResult
+from dronerl_tools.benchmarks.navrl import TOP_SPEED, fly_navrl
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 FLIGHTS = 200
@@ -26,7 +25,7 @@ def run(options: Options) -> dict[str, Any]:
         row = BENCHMARK_CASES[number]._replace(airframe="small", speed=TOP_SPEED)
         alone = options.campaign(row, number, assisted=False)
         jobs: dict[str, Callable[[int], FlightResult]] = {
-            "NavRL": functools.partial(_fly_navrl, alone, weights),
+            "NavRL": functools.partial(fly_navrl, alone, weights),
             "navigator alone": alone.fly,
             "navigator with the guard": options.campaign(row, number).fly,
         }
@@ -44,9 +43,3 @@ def run(options: Options) -> dict[str, Any]:
             )
             results.setdefault(world, {})[name] = dataclasses.asdict(score)
     return results
-
-
-def _fly_navrl(campaign: Campaign, weights: str, number: int) -> FlightResult:
-    scenario, settings = campaign.scenario(number), campaign.settings
-    simulation = Simulation(scenario, settings.camera)
-    return fly(scenario, settings, NavRL(settings, simulation, weights), simulation=simulation)

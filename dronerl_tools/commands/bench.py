@@ -13,7 +13,7 @@ from dronerl_sim.sensors.conditions import CONDITIONS
 
 BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
-    "movers": "walkers, vans and crowds, and the tracker's figures",
+    "movers": "walkers, vans, crowds and arenas, and the tracker's figures",
     "planning": "the time of a replan, the size of the map, and the narrowest gaps",
     "guard": "adversarial policies against the guard and the fence",
     "faults": "each named fault, on four airframes",
