@@ -47,7 +47,7 @@ def test_drift_is_measured_from_a_common_start_with_north_from_the_compass():
 
 def test_the_timeline_tells_each_intervention_once_with_its_reason_and_length():
     def status(time, state, summary):
-        return SimpleNamespace(time=time, state=state, summary=summary, alarm=False)
+        return SimpleNamespace(time=time, state=state, summary=summary, alarm=False, released_by="BATTERY_LOW")
 
     limits = [(2.0, "trunk at 3.0 m"), (2.5, "trunk at 2.1 m"), (2.6, ""), (2.7, "fence"), (9.0, "trunk at 1.0 m")]
     flight = SimpleNamespace(
