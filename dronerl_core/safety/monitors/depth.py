@@ -24,6 +24,7 @@ LONGEST_GAP = 0.45  # s between frames
 LONGEST_HOVER = 6.0  # s for which a frame stays the one compared with, so that a slow drift adds up
 INTERRUPTIONS = (Event.DEPTH_BLIND, Event.DEPTH_COVERED, Event.DEPTH_IN_METRES, Event.DEPTH_IN_MILLIMETRES)
 HOVERING = 0.3  # m/s
+STANDING_HEIGHT, STANDING_RANGE = 1.0, 1.5  # m above take-off, and of a frame's first decile
 TALLEST_MOVER, MOVER_SLACK = 4.6, 1.0  # m, of a van's box with its unseen part; and about any box
 LOOKING_DOWN = 0.35  # the share of the view under the horizon, at which a level camera should measure plenty
 
@@ -68,7 +69,10 @@ class DepthMonitor:
             # A camera that comes back may have come back wrong.
             self._earlier, self._proven, self._empty = perception, False, self._empty or self._had_surfaces
         self._event = self._check_frame(perception, height)
-        self._check_motion(perception)
+        if _stands(perception, height):  # At so grazing a view, a centimetre of error looks like a shift of the scene.
+            self._earlier, self._suspected = perception, np.zeros_like(self._suspected)
+        else:
+            self._check_motion(perception)
 
     def _check_frame(self, perception: Perception, height: float) -> Event | None:
         depth, limits = perception.depth, self._settings.safety
@@ -126,6 +130,12 @@ class DepthMonitor:
         self._mirrored = bool(self._convicted[MIRRORED]) and (self._mirrored or moved > WINDOW_BASELINE or turned)
         if verdicts[HALF] < 0 and verdicts[DOUBLE] < 0 and not self._suspected.any():
             self._proven, self._convicted = True, np.zeros_like(self._convicted)
+
+
+def _stands(seen: Perception, height: float) -> bool:
+    """On the ground, or in the first or last metre of a take-off or a landing."""
+    down = seen.autopilot.on_ground or abs(height) < STANDING_HEIGHT
+    return down and seen.depth.first_decile < STANDING_RANGE and length(seen.body.velocity[:2]) < HOVERING
 
 
 def _still_part(seen: Perception) -> np.ndarray:

@@ -73,10 +73,10 @@ def test_it_takes_off_flies_out_and_lands_where_it_stood():
     assert not loop.stack.localization.has_home and take_off(loop) == []
 
 
-def test_a_pose_that_jumps_while_it_stands_has_not_frozen():
+def test_a_pose_that_jumps_while_it_stands_does_not_refuse_the_take_off():
     loop = on_the_ground(conditions="clean")
-    loop.simulation.change_camera(odometry_offset=(0.2, 0.0, 0.0))
-    run(loop, 2)
+    loop.simulation.change_camera(odometry_offset=(0.0, 0.0, 0.2))
+    run(loop, 3)
     assert take_off(loop) == []
 
 
