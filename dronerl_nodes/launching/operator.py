@@ -68,6 +68,7 @@ def viewers(settings: Settings, arguments: Mapping[str, str], namespace: str, si
     rviz = Node(
         package="rviz2",
         executable="rviz2",
+        exec_name="rviz2",
         namespace=namespace,
         arguments=["-d", str(common.share("rviz", "flight.rviz"))],
         parameters=[{"use_sim_time": simulated_time}],
