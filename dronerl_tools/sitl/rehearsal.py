@@ -171,7 +171,7 @@ class Rehearsal:
             seconds=rules.time_limit(scenario, self._settings.flight.speed),
         )
         duration, arrived = self._simulation.time - began, goal.outcome == "arrived"
-        reason = "" if arrived or not over else goal.reason or "found no way"
+        reason = "" if arrived or not over else goal.reason or client.mission.progress.reason
         released = client.release()
         self._pilot.pause(rules.AFTER_STOP)
         outcome = rules.ARRIVED if arrived else rules.STOPPED if over else rules.TIMED_OUT

@@ -22,13 +22,13 @@ def rehearse(request, tmp_path):
     if not binary:
         pytest.skip(f"{request.param} does not name that firmware's software-in-the-loop binary")
 
-    def run(trunks, *options):
+    def run(trunks, *options, status=0):
         world = tmp_path / "world.csv"
         world.write_text("\n".join(("x,y,radius", *(",".join(map(str, trunk)) for trunk in trunks))))
         command = ["dronerl", "sitl", binary, "--world", world, "--pose-noise", "0.003", "--out", tmp_path, *options]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         print(done.stdout, done.stderr)
-        assert done.returncode == 0
+        assert done.returncode == status
         result = json.loads((tmp_path / "result.json").read_text())
         assert result["least_clearance"] > 0 and result["pace"] > 0.95
         with (tmp_path / "path.csv").open() as file:
@@ -72,6 +72,11 @@ def test_a_joystick_pilot_flies_round_a_trunk_without_gps(rehearse):
     route = ("--start", "0", "0", "3", "--goal", "16", "0", "3")
     result, _ = rehearse([(8, 0, 0.4)], *route, "--no-gps", "--joystick")
     assert result["outcome"] == "arrived" and result["goal_distance"] < 1.5
+
+
+def test_a_goal_inside_a_trunk_is_reported_in_the_missions_words(rehearse):
+    result, _ = rehearse([(8, 0, 0.4)], "--start", "0", "0", "3", "--goal", "8", "0", "3", status=1)
+    assert result["outcome"] == "stopped" and "the goal is occupied" in result["reason"]
 
 
 def test_without_gps_a_reset_does_not_move_the_aircraft_and_lost_tracking_reaches_the_failsafe(rehearse):
