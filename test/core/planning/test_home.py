@@ -85,7 +85,7 @@ def test_a_tree_that_has_since_fallen_across_the_way_is_passed():
     simulation = flight.simulation
     fallen = [(15, -9, 2.4, 16, 9, 3.6, 0.4)]
     world = world_of(np.vstack([simulation.scenario.world.solids.capsules, fallen]))
-    simulation.scenario = dataclasses.replace(simulation.scenario, world=world)
+    simulation.scenario, simulation.world = dataclasses.replace(simulation.scenario, world=world), world
     flight.fly_home()
     assert flight.result().ending == "arrived" and flight.result().from_home < 1.5
 
