@@ -144,7 +144,7 @@ def test_after_a_correction_it_eases_back_to_the_command_but_obeys_a_stop_at_onc
 
 def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_its_reach():
     settings = settings_for("m300", speed=1.0)
-    scene = warm_up_scene(settings)
+    scene = dataclasses.replace(warm_up_scene(settings), movers=())
     free = dataclasses.replace(scene.free, balls=np.array([[0, 0, 0, 9]], np.float32))
     body, sideways = dataclasses.replace(scene.body, velocity=np.array([0, 0.9, 0])), np.array([0, 0.9, 0])
 
