@@ -37,7 +37,8 @@ class Recording:
             raise InputError(f"{flight.bag.path} opens, but the view also needs {'; '.join(lacks)}")
         self._flight = flight
         lasts = [each[-1].time for each in (flight.frame_times, flight.statuses) if each]
-        self._length = max([flight.start, *lasts, *(last.stamp for last in flight.odometry[-1:])]) - flight.start
+        end = max([flight.start, *lasts, *(last.stamp for last in flight.odometry[-1:])])
+        self._length = round(end - flight.start, 2)  # as a page is told it, or its slider could fall short of the end
         self._moments: list[Moment] = []
         self._times: list[float] = []
         self._read_to = 0.0
