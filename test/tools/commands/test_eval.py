@@ -74,6 +74,7 @@ def test_our_depth_agrees_with_mujocos_to_a_millimetre(tmp_path):
     assert bench(tmp_path, "simulator", "--quick")["worst_difference_m"] < 1e-3
 
 
+@pytest.mark.exhaustive
 def test_the_navigator_flies_in_rotorpy_and_mujoco(tmp_path):
     assert [score["arrived"] for score in bench(tmp_path, "foreign", "--flights", 1).values()] == [1] * 5
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.drivers
+pytestmark = [pytest.mark.installation, pytest.mark.timeout(800)]
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[1]
 XAVIER = ["numpy==1.24.4", "onnxruntime==1.16.3", "numba==0.58.1", "scipy==1.10.1", "transforms3d==0.4.2"]
 XAVIER += ["pyyaml==6.0.2", "pymavlink==2.4.49", "tqdm==4.67.1", "opencv-python-headless==4.10.0.84"]
 XAVIER += ["pymap3d==3.1.0"]
