@@ -95,4 +95,5 @@ def test_a_survey_keeps_out_of_its_circle_and_on_its_lanes(tmp_path, test_data):
         for figures, points in ((whole, lane), (errors, lane[~detour])):
             figures.append(round(math.sqrt(np.mean(points.imag**2)), 2))
     print(output, f"{clearance:.1f} m from the circle; lanes {errors} m RMS, and {whole} with their detours")
-    assert code == 0 and clearance > 0 and np.max(errors) < 2 and not graph.truth[-1].collided
+    assert code == 3 and "Reached 14 of 15 waypoints" in output  # One lies at a trunk.
+    assert clearance > 0 and np.max(errors) < 2 and not graph.truth[-1].collided
