@@ -70,3 +70,10 @@ def open_bench(open_rig):
             yield bench
 
     return opened
+
+
+@pytest.fixture(scope="module")
+def shared_bench(kind, open_bench):
+    """One for each `kind` that the module gives."""
+    with open_bench(kind) as bench:
+        yield bench

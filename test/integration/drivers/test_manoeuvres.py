@@ -16,12 +16,6 @@ def kind(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def shared_bench(kind, open_bench):
-    with open_bench(kind) as bench:
-        yield bench
-
-
 @pytest.fixture
 def bench(shared_bench):
     bench, aircraft = shared_bench, shared_bench.aircraft
