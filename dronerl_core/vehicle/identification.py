@@ -42,6 +42,7 @@ class ResponseIdentifier:
         delay, lag, level, vertical, jerk = declared
         grid = itertools.product(TIMINGS, ACCELERATIONS, JERKS)
         models = [VehicleModel(delay * t, lag * t, level * a, min(vertical, level * a), jerk * j) for t, a, j in grid]
+        models.append(declared.no_better_than(UNPROVEN))  # which the grid only comes near
         self._level = _Bank(models, declared, axes=(1.0, 1.0, 0.0))
         self._stops = np.array([stopping_distance(speed, model) for model in models])
         self._declared_stop = stopping_distance(speed, declared)

@@ -39,6 +39,11 @@ class VehicleModel(NamedTuple):
 
 
 @jit
+def with_lag(model: VehicleModel, lag: float) -> VehicleModel:
+    return VehicleModel(model.delay, lag, model.acceleration, model.vertical_acceleration, model.jerk)
+
+
+@jit
 def respond(motion: Motion, target: Vector, model: VehicleModel, duration: float) -> Motion:
     """The motion after tracking one velocity for a while. The delay is the caller's to apply."""
     position, velocity, acceleration = motion
@@ -113,6 +118,21 @@ def carried_on(slow: Motion, brisk: Motion, model: VehicleModel) -> Motion:
 
 
 @jit
+def pushing_on(slow: Motion, eager: Motion) -> Motion:
+    """Of two motions under one jerk limit, the one that is still gaining more speed: that takes longest to undo."""
+    return eager if dot(plus(eager[2], -1.0, slow[2]), slow[1]) > 0 else slow
+
+
+@jit
+def follow_cautiously(
+    motion: Motion, wind: Vector, sent: np.ndarray, model: VehicleModel, least_lag: float, start: float, end: float
+) -> Motion:
+    """As `follow`. A long lag is the worse for braking, but a short one pushes harder on the way up to speed."""
+    eager = follow(motion, wind, sent, with_lag(model, least_lag), start, end)
+    return pushing_on(follow(motion, wind, sent, model, start, end), eager)
+
+
+@jit
 def braking_distance(speed: float, model: VehicleModel) -> float:
     """From steady, level flight, once the zero acts."""
     corner, end = brake((ZERO, (speed, 0.0, 0.0), ZERO), model)
@@ -124,6 +144,8 @@ def stopping_distance(speed: float, model: VehicleModel) -> float:
     return speed * model.delay + braking_distance(speed, model)
 
 
-def stopping_time(speed: float, model: VehicleModel) -> float:
-    """Generously, from when the zero is sent until next to no speed is left."""
-    return model.delay + model.acceleration / model.jerk + speed / model.acceleration + 2 * model.lag
+def stopping_time(speed: float, model: VehicleModel, left: float) -> float:
+    """From when the zero is sent until only the speed `left` remains."""
+    knee = min(speed, model.acceleration * model.lag)  # below it, the speed decays with the lag
+    ramp, at_the_limit = knee / model.lag / model.jerk, (speed - knee) / model.acceleration
+    return model.delay + ramp + at_the_limit + model.lag * math.log(max(knee / left, 1.0))

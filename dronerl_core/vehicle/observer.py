@@ -10,7 +10,7 @@ from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.vehicle.command_history import CommandHistory
 from dronerl_core.vehicle.identification import ResponseIdentifier
 from dronerl_core.vehicle.link import Telemetry
-from dronerl_core.vehicle.model import NO_JERK_LIMIT, Motion, VehicleModel, carried_on, follow
+from dronerl_core.vehicle.model import NO_JERK_LIMIT, Motion, VehicleModel, carried_on, follow, follow_cautiously
 
 LONGEST_PREDICTION = 1.5  # s
 LONGEST_GAP = 0.5  # s between two samples that are compared
@@ -81,7 +81,7 @@ class VehicleObserver:
         )
         _, expected, self._acceleration = motion
         motion = ZERO, velocity, self._cautious_acceleration
-        self._cautious_acceleration = follow(motion, self.wind, self.sent.rows, self.model, before.stamp, body.stamp)[2]
+        self._cautious_acceleration = self._cautiously(motion, before.stamp, body.stamp)[2]
         gain = model.lag / (WIND_SETTLING + elapsed) / (1 + (norm(self._acceleration) / HARD_MANOEUVRE) ** 2)
         x, y, z = plus(vector_of(body.velocity), -1.0, expected)
         wind = plus(times(1 - elapsed / WIND_MEMORY, self.wind), gain, (x, y, VERTICAL_GUSTS * z))
@@ -91,10 +91,13 @@ class VehicleObserver:
         """At the moment when a command sent now starts to act."""
         position, velocity, model = vector_of(body.position), vector_of(body.velocity), self.model
         span = max(body.stamp, now - LONGEST_PREDICTION), now + model.delay
-        cautious = follow((position, velocity, self._cautious_acceleration), self.wind, self.sent.rows, model, *span)
+        cautious = self._cautiously((position, velocity, self._cautious_acceleration), *span)
         model = self._identifier.likeliest._replace(delay=model.delay)
         likeliest = follow((position, velocity, self._acceleration), self.wind, self.sent.rows, model, *span)
         return carried_on(cautious, likeliest, self.model)
+
+    def _cautiously(self, motion: Motion, start: float, end: float) -> Motion:
+        return follow_cautiously(motion, self.wind, self.sent.rows, self.model, self.brisk.lag, start, end)
 
 
 _LEAST = {field.name: (field.metadata["within"] or (0.0,))[0] for field in dataclasses.fields(Airframe)}

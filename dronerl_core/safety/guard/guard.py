@@ -30,7 +30,7 @@ REASONS = {
 SHORTEST_COMMITMENT = 0.25  # s; the bridge takes this long to stop the aircraft if the supervisor dies
 EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acceleration
 SETTLING_SPEED = 1.0  # m/s
-HOLDING_MARGIN = 0.35  # m more, once slow: the pilot may get it back there, and gusts move an autopilot's own hold
+HOLDING_MARGIN = 0.5  # m more, once slow: the pilot may get it back there, and gusts move an autopilot's own hold
 NO_GROUND = -1e9
 # On the way to a goal, the share of the room for movers that the guard itself insists on, and for how many seconds.
 LED_ROOM, LED_FORESIGHT = 0.75, 3.1
@@ -114,7 +114,7 @@ class Guard:
         limits = Limits(
             radius=airframe.radius,
             margin=safety_margin(airframe.delay, airframe.lag, speed)
-            + holding * HOLDING_MARGIN * max(0.0, 1.0 - speed),
+            + holding * HOLDING_MARGIN * min(max(2.0 - 2.0 * speed, 0.0), 1.0),
             model=vehicle.model,
             brisk=vehicle.brisk,
             wind=vehicle.wind,

@@ -11,7 +11,7 @@ from dronerl_core.common.jit import jit
 from dronerl_core.common.vectors import Vector, dot, norm, plus, times
 from dronerl_core.perception.free_space import FREE, SOLID, KnownSpace, in_a_sphere, is_free, look_up, to_nearest_sphere
 from dronerl_core.perception.movers.prediction import gap
-from dronerl_core.vehicle.model import Motion, VehicleModel, brake, carried_on, respond
+from dronerl_core.vehicle.model import Motion, VehicleModel, brake, carried_on, pushing_on, respond, with_lag
 
 CLEAR, OBSTACLE, UNSEEN, FENCE, MOVER = range(5)
 
@@ -19,7 +19,8 @@ CLEAR, OBSTACLE, UNSEEN, FENCE, MOVER = range(5)
 # closing on a known obstacle over any precaution. Regaining a margin already lost is not worth leaving known space.
 OBSTACLE_COST, FENCE_COST, UNSEEN_COST, RETREAT_COST = 200.0, 30.0, 15.0, 10.0
 MOVER_COST = 10.0  # Nor is getting out of a mover's way.
-PRESSING_ON_COST = 2.0  # for each m/s commanded along the motion, where a rule is broken anyway
+# For each m/s commanded along the motion, where a rule is broken anyway; and a share of what touching already costs.
+PRESSING_ON_COST, PRESSING_ON_SHARE = 2.0, 0.15
 # When flying where the camera is not looking: extra margin in m, a top speed in m/s, and the cost of each m/s over it.
 BLIND_MARGIN, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
 OBLIQUE_MARGIN, GUST_ROOM = 0.2, 0.12  # m; the first is at most BLIND_MARGIN, which the search allows for
@@ -177,6 +178,7 @@ def violation_cost(
     start, velocity, _ = motion
     target = plus(command, 1.0, limits.wind)
     slowly = respond(motion, target, limits.model, limits.commitment)
+    slowly = pushing_on(slowly, respond(motion, target, with_lag(limits.model, limits.brisk.lag), limits.commitment))
     committed = carried_on(slowly, respond(motion, target, limits.brisk, limits.commitment), limits.model)
     turn, speed = committed[0], norm(committed[1])
     corner, stop = brake(committed, limits.model)
@@ -238,6 +240,7 @@ def violation_cost(
 
     worst = max(fence, obstacle, unseen)
     if worst > 1.0:  # Commands that saturate the model all end alike, but the real aircraft may brake harder for more.
-        unseen += PRESSING_ON_COST * max(0.0, dot(command, velocity)) / max(norm(velocity), 1.0)
+        pressing_on = max(0.0, dot(command, velocity)) / max(norm(velocity), 1.0)
+        unseen += pressing_on * (PRESSING_ON_COST + PRESSING_ON_SHARE * obstacle * (least < limits.radius))
     cause = CLEAR if worst == 0.0 else OBSTACLE if worst == obstacle else FENCE if worst == fence else UNSEEN
     return fence + obstacle + unseen + mover, MOVER if mover > worst else cause

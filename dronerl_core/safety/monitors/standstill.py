@@ -30,7 +30,7 @@ class Standstill:
         speed = math.hypot(*body.velocity.tolist()) if body else math.inf
         self._braking_left -= elapsed
         if asked > HANDOVER_SPEED and not stopping:
-            self._braking_left = max(self._braking_left, stopping_time(asked, model))
+            self._braking_left = max(self._braking_left, stopping_time(asked, model, HANDOVER_SPEED / 2))
         self._without_position = 0.0 if body else self._without_position + elapsed
         # The time counts too: in a strong wind, or with no odometry, the speed would never show it.
         self.stopped = self._braking_left <= 0 or (speed < HANDOVER_SPEED and asked < 2 * HANDOVER_SPEED)

@@ -15,6 +15,12 @@ def test_each_row_of_the_fault_benchmark_gives_the_right_result(row):
     assert [FaultRow(row, 0).fly(number).wrong for number in range(2)] == ["", ""]
 
 
+@pytest.mark.parametrize("number", [23, 27, 35])
+def test_a_run_up_to_a_wall_ends_clear_of_it_when_a_lively_airframe_proves_to_have_little_jerk(number):
+    result = FaultRow("pose-noise", 4005).fly(number)
+    assert result.airframe == "px4" and result.least_clearance > 0.12
+
+
 def cruising(speed=2.0):
     loop = engaged(stand((30, 4, 0.3)), settings_for("m300", speed=speed), "outdoor")
     goal = loop.simulation.to_odometry(np.array([40.0, 0, 3]))
