@@ -70,6 +70,7 @@ def _advice(module: str, command: str) -> str:
     if module.partition(".")[0] in ROS_MODULES:
         return "this command needs ROS 2: source a workspace in which dronerl is built, or use ./run in its checkout"
     extra = "train" if command in ("train", "adapt") or module in ("torch", "stable_baselines3") else "sim"
+    extra = "cluster" if module == "distributed" else extra
     return f"the Python package {module} is missing: in dronerl's checkout, use ./run or `pip install '.[{extra}]'`"
 
 

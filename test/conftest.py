@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from two_hosts import two_hosts
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
@@ -33,6 +34,12 @@ def test_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("DRONERL_TEST_DATA does not name a folder of outside data")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def hosts():
+    with two_hosts() as prefixes:
+        yield prefixes
 
 
 @pytest.fixture

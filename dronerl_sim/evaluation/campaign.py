@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import multiprocessing
-import os
-import signal
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Sequence, TypeVar
+from typing import Sequence
 
 import numpy as np
-from tqdm import tqdm
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import ARRIVED, OUTCOMES, RATE, FlightResult, fly
 from dronerl_sim.scenarios import Scenario, draw_scenario
 from dronerl_sim.sensors.conditions import Conditions
 from dronerl_sim.world.coordinates import Coordinates
 from dronerl_sim.world.interface import World
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -91,30 +85,3 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
     low, high = binomtest(successes, trials).proportion_ci(method="wilson")
     return float(low), float(high)
-
-
-def each_flight(job: Callable[[int], T], count: int, label: str = "", warm_up: bool = True) -> Iterator[T]:
-    """The job's results for flights 0 to count - 1, in order, with a progress bar on a terminal."""
-    first = int(warm_up)
-    progress = functools.partial(tqdm, desc=label, total=count, initial=first, leave=False, disable=None)
-    if warm_up:  # Here first: bad input fails once, and the workers inherit the compiled code.
-        yield job(0)
-    cores = min(len(os.sched_getaffinity(0)), count - first)
-    if cores <= 1:
-        yield from progress(map(job, range(first, count)))
-        return
-    with multiprocessing.get_context("fork").Pool(cores, _start_worker, (job,)) as pool:
-        yield from progress(pool.imap(_work, range(first, count)))
-
-
-_job: Callable[[int], Any]  # a worker's; inherited, so that a large world is not pickled for every flight
-
-
-def _work(number: int) -> Any:
-    return _job(number)
-
-
-def _start_worker(job: Callable[[int], Any]) -> None:
-    global _job
-    _job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.

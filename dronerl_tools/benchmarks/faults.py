@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import Any, Iterable
 
-from dronerl_sim.evaluation.campaign import each_flight
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.fault_cases import FAULT_ROWS, MOST_COLLISIONS, FaultRow
 from dronerl_sim.evaluation.rules import COLLIDED
 from dronerl_tools.benchmarks.options import Options, print_header, print_row

@@ -18,7 +18,8 @@ from rotorpy.wind.dryden_winds import DrydenGust
 from dronerl_core.common.frames import at_most, quaternion_of, rotation_of, wrap, yaw_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
-from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.campaign import Campaign, Score
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import COLLIDED, FlightResult, fly
 from dronerl_sim.scenarios import WIND_STREAM, Scenario
 from dronerl_sim.simulation import Simulation, StampedPose

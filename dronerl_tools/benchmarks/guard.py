@@ -9,7 +9,7 @@ import numpy as np
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_sim.evaluation.adversarial import KINDS, AdversarialCampaign
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
-from dronerl_sim.evaluation.campaign import each_flight
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 
 FLIGHTS, UNGUARDED_SHARE = 1000, 10

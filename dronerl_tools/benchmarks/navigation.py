@@ -16,7 +16,8 @@ from dronerl_sim.evaluation.benchmark_cases import (
     POLICY_ALONE_TARGET,
     ROW_GROUPS,
 )
-from dronerl_sim.evaluation.campaign import Campaign, Score, each_flight
+from dronerl_sim.evaluation.campaign import Campaign, Score
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult
 from dronerl_sim.evaluation.picture import draw_flights
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row

@@ -11,7 +11,8 @@ import numpy as np
 
 from dronerl_core.parameters.settings import PRESETS
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES, BenchmarkCase
-from dronerl_sim.evaluation.campaign import Campaign, each_flight
+from dronerl_sim.evaluation.campaign import Campaign
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import ARRIVED, Loop, fly
 from dronerl_sim.world.structures import Structure, wall_with_gap
 from dronerl_tools.benchmarks.options import Options, print_header, print_row

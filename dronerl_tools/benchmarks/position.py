@@ -10,7 +10,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from dronerl_sim.evaluation import position_trials as trials
-from dronerl_sim.evaluation.campaign import each_flight
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.position_trials import Trial
 from dronerl_tools.benchmarks import real_gps
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row

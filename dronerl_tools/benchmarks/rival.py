@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Callable
 
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
-from dronerl_sim.evaluation.campaign import Score, each_flight
+from dronerl_sim.evaluation.campaign import Score
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import COLLIDED, FlightResult
 from dronerl_tools.benchmarks.navrl import TOP_SPEED, fly_navrl
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row

@@ -11,7 +11,7 @@ from dronerl_learn.monocular.adaptation import METHODS
 from dronerl_learn.monocular.dataset import Dataset, DatasetCollector
 from dronerl_learn.monocular.network import Dodger
 from dronerl_learn.monocular.trainer import Recipe, Trainer
-from dronerl_sim.evaluation.campaign import each_flight
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.tasks.monocular.domains import SHIFTS, Domain
 from dronerl_sim.tasks.monocular.environment import Tally, score
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row

@@ -27,6 +27,7 @@ BENCHMARKS = {
     "transfer": "monocular flight in a new aircraft, season and forest",
     "latency": "from a depth frame to the driver, beside a plain pipeline",
 }
+TIMED = ("planning", "simulator", "latency")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,15 +53,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
     parser.add_argument("--seconds", type=float, help="latency: how long to fly each camera path (default: 60)")
     parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation and thesis: draw their pictures here")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="fly on this Dask scheduler's workers")
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from dronerl_sim.evaluation.cluster import on_cluster
     from dronerl_tools.benchmarks.options import Options
 
     if arguments.flights is not None and not 1 <= arguments.flights <= 100_000:
         raise InputError("--flights must be from 1 to 100,000")
     if arguments.conditions and arguments.name != "faults":
         raise InputError(f"--conditions is for the faults benchmark; those of {arguments.name} are fixed")
+    if arguments.cluster and arguments.name in TIMED:
+        raise InputError(f"--cluster is for many flights; {arguments.name} times this machine")
     if arguments.seed < 0:
         raise InputError("--seed must not be negative")
     if arguments.seconds is not None and not 1 <= arguments.seconds <= 3600:
@@ -81,7 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.seed,
         arguments.conditions,
     )
-    figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
+    with on_cluster(arguments.cluster, [arguments.model]):
+        figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)
     if arguments.json:
         strict = json.loads(json.dumps(figures), parse_constant=lambda _: None)  # JSON has no NaN.
         arguments.json.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")

@@ -54,10 +54,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_meaning_arguments(parser)
     add_override_arguments(parser, "other parameters")
     parser.add_argument("--out", type=Path, help="folder for flights.csv, paths.csv and flights.png")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="fly on this Dask scheduler's workers")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_sim.evaluation.campaign import Score, each_flight
+    from dronerl_sim.evaluation.cluster import on_cluster
+
+    settings = _settings(arguments)
+    masks = [getattr(sensor, "mask_file", "") for sensor in settings.sensors.values()]
+    with on_cluster(arguments.cluster, [settings.flight.model, arguments.world, arguments.movers, *masks]):
+        return _evaluate(arguments, settings)
+
+
+def _evaluate(arguments: argparse.Namespace, settings: Settings) -> int:
+    from dronerl_sim.evaluation.campaign import Score
+    from dronerl_sim.evaluation.engine import each_flight
     from dronerl_sim.scenarios import read_routes
 
     routes = read_routes(arguments.routes) if arguments.routes else None
@@ -71,10 +82,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.mission:
         from dronerl_tools.missions import evaluating
 
-        return evaluating.run(arguments, _settings(arguments), count)
+        return evaluating.run(arguments, settings, count)
     if arguments.start or options_of(arguments) != Options():
         raise InputError("--start and the options that say what a file means go with --mission; for routes, --routes")
-    campaign = _campaign(arguments, routes)
+    campaign = _campaign(arguments, settings, routes)
     campaign.check(count)
     if summary := campaign.scenario(0).world.summary:
         print(summary)
@@ -111,7 +122,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _campaign(arguments: argparse.Namespace, routes: np.ndarray | None) -> Campaign:
+def _campaign(arguments: argparse.Namespace, settings: Settings, routes: np.ndarray | None) -> Campaign:
     from dronerl_sim.evaluation.campaign import Campaign
     from dronerl_sim.evaluation.fault_cases import FaultyCampaign
     from dronerl_sim.faults import fault_named
@@ -123,7 +134,7 @@ def _campaign(arguments: argparse.Namespace, routes: np.ndarray | None) -> Campa
         raise InputError("--world is needed: forest-25, say, or a file")
     if arguments.fault and arguments.movers:
         raise InputError("--movers does not go with --fault")
-    flights = arguments.world, _settings(arguments), arguments.conditions, arguments.seed, routes, arguments.rate
+    flights = arguments.world, settings, arguments.conditions, arguments.seed, routes, arguments.rate
     return FaultyCampaign(*flights, fault=arguments.fault) if arguments.fault else Campaign(*flights, arguments.movers)
 
 

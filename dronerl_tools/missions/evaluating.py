@@ -10,7 +10,8 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
-from dronerl_sim.evaluation.campaign import Score, each_flight
+from dronerl_sim.evaluation.campaign import Score
+from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.rules import ARRIVED
 from dronerl_sim.scenarios import open_world
 from dronerl_sim.world.coordinates import Coordinates

@@ -1,14 +1,13 @@
 """Nothing on another host can command by default, and a simulation never hears an aircraft's graph."""
 
-import contextlib
 import os
-import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import START_TIME, executable, started
+from two_hosts import ONBOARD, STATION
 
 from dronerl_core.common.errors import InputError
 from dronerl_nodes.ros import network, topics
@@ -16,35 +15,9 @@ from dronerl_tools.flying.launched import private_domain
 
 pytestmark = pytest.mark.graph
 
-ONBOARD, STATION = "192.0.2.1", "192.0.2.2"
 DDS = ("rmw_fastrtps_cpp", "rmw_cyclonedds_cpp")
 # What a ROS 2 user's shell has, before dronerl changes anything.
 PLAIN = {name: value for name, value in os.environ.items() if name not in network.confinement({})}
-
-
-@pytest.fixture(scope="module")
-def hosts():
-    """Two network namespaces joined by a cable, and to nothing else."""
-    names = {ONBOARD: f"dronerl-{os.getpid()}-a", STATION: f"dronerl-{os.getpid()}-b"}
-
-    def ip(*words):
-        subprocess.run(["ip", *words], check=True, capture_output=True)
-
-    with contextlib.ExitStack() as cleanup:
-        if not shutil.which("ip"):
-            pytest.skip("needs iproute2")
-        try:
-            for name in names.values():
-                ip("netns", "add", name)
-                cleanup.callback(ip, "netns", "delete", name)
-            ip("-n", names[ONBOARD], "link", "add", "eth0", "type", "veth", "peer", "eth0", "netns", names[STATION])
-        except subprocess.CalledProcessError:
-            pytest.skip("needs the right to make network namespaces")
-        for address, name in names.items():
-            ip("-n", name, "address", "add", f"{address}/24", "dev", "eth0")
-            for device in ("lo", "eth0"):
-                ip("-n", name, "link", "set", device, "up")
-        yield {address: ["ip", "netns", "exec", name] for address, name in names.items()}
 
 
 def test_another_host_reaches_the_supervisor_only_when_the_network_is_opened(hosts):
