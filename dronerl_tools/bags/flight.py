@@ -5,11 +5,11 @@ from __future__ import annotations
 import bisect
 import contextlib
 import dataclasses
-import gc
 import math
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple
 
 import numpy as np
 
@@ -25,10 +25,20 @@ from dronerl_core.safety.journal import Journal
 from dronerl_core.safety.messages import AircraftState, SafeCommand, Status
 from dronerl_nodes.ros import convert, topics
 from dronerl_tools.bags import foreign
+from dronerl_tools.bags.paged import PagedList
 from dronerl_tools.bags.reader import Bag, open_bag
 from dronerl_tools.bags.recording import KINDS, Recording
 
 LEAST_GAP = 0.5  # s without odometry
+NUMBERED = "time", "sequence"
+COLUMNS = {
+    Horizon: (*NUMBERED, "perception_sequence"),
+    Command: (*NUMBERED, "perception_sequence"),
+    SafeCommand: NUMBERED,
+    AircraftState: NUMBERED,
+    MissionStatus: ("time",),
+    Status: ("time",),
+}
 
 
 class FrameTime(NamedTuple):
@@ -58,7 +68,7 @@ def open_flight(
 class RecordedFlight(Recording):
     """Takes a bag, and gives its messages as lists of the core's dataclasses, with its `settings`, `gaps` and `notes`.
 
-    Everything small is held in memory. Depth stays in the bag, and is read again when it is asked for.
+    The lists lie mostly on disk. Depth stays in the bag, and is read again when it is asked for.
     """
 
     def __init__(
@@ -66,31 +76,28 @@ class RecordedFlight(Recording):
     ) -> None:
         super().__init__(bag, given)
         self.topics, self.lacking = foreign.find_topics(bag, chosen_topics or {})
-        self.odometry: list[Odometry] = []
-        self.frame_times: list[FrameTime] = []
-        self._records: dict[type, list] = {kind: [] for kind in KINDS}
-        self._fixes: list[tuple[float, float, float]] = []
-        self._headings: list[tuple[float, float]] = []
-        gc.disable()  # An hour is millions of objects with no cycle among them, which it would walk again and again.
-        try:
-            self._read()
-        finally:
-            gc.enable()
+        self.odometry: PagedList[Odometry] = PagedList("stamp")
+        self.frame_times: PagedList[FrameTime] = PagedList(*NUMBERED)
+        self._records: dict[type, PagedList] = {kind: PagedList(*COLUMNS.get(kind, ())) for kind in KINDS}
+        self._fixes, self._headings = array("d"), array("d")
+        self._read()
 
-        self.horizons: list[Horizon] = self._records[Horizon]
-        self.commands: list[Command] = self._records[Command]
-        self.mission_events: list[MissionEvent] = self._records[MissionEvent]
-        self.mission_statuses: list[MissionStatus] = self._records[MissionStatus]
-        self._report_times = [report.time for report in self.mission_statuses]
-        self.safe_commands: list[SafeCommand] = self._records[SafeCommand]
-        self.journals: list[Journal] = self._records[Journal]
-        self.statuses: list[Status] = self._records[Status]
-        self.aircraft: list[AircraftState] = self._records[AircraftState]
-        self.truths: list[Truth] = self._records[Truth]
+        self.horizons: PagedList[Horizon] = self._records[Horizon]
+        self.commands: PagedList[Command] = self._records[Command]
+        self.mission_events: PagedList[MissionEvent] = self._records[MissionEvent]
+        self.mission_statuses: PagedList[MissionStatus] = self._records[MissionStatus]
+        self._report_times = self.mission_statuses.column("time")
+        self.safe_commands: PagedList[SafeCommand] = self._records[SafeCommand]
+        self.journals: PagedList[Journal] = self._records[Journal]
+        self.statuses: PagedList[Status] = self._records[Status]
+        self.aircraft: PagedList[AircraftState] = self._records[AircraftState]
+        self.truths: PagedList[Truth] = self._records[Truth]
         self.model: ModelInfo | None = next(iter(self._records[ModelInfo]), None)
-        self._take_the_autopilots_view()
-        self.fixes = np.array(self._fixes).reshape(-1, 3)  # time, latitude, longitude
-        self.headings = np.array(self._headings).reshape(-1, 2)  # time, radians clockwise from north
+        # In a bag of ours, the aircraft's state and the small depth fill the roles of the standard topics.
+        for role in ("gps", "imu") * bool(self.aircraft) + ("depth", "info") * bool(self.frame_times):
+            self.lacking.pop(role, None)
+        self.fixes = np.frombuffer(self._fixes).reshape(-1, 3)  # time, latitude, longitude
+        self.headings = np.frombuffer(self._headings).reshape(-1, 2)  # time, radians clockwise from north
         self.gaps = self._find_gaps()
         firsts = [each[0].time for each in (self.frame_times, self.statuses) if each]
         self.start: float = min([*firsts, *(first.stamp for first in self.odometry[:1])], default=bag.start)
@@ -145,31 +152,26 @@ class RecordedFlight(Recording):
                     FrameTime(message.sequence, message.time, message.depth.stamp, message.body.stamp)
                 )
             elif kind:
-                self._records[kind].append(self._converted(message, kind))
+                record = self._converted(message, kind)
+                self._records[kind].append(record)
+                if kind is AircraftState and math.isfinite(record.telemetry.age):
+                    stamp, telemetry = record.time - record.telemetry.age, record.telemetry
+                    self._fixes.extend((stamp, telemetry.latitude, telemetry.longitude))
+                    self._headings.extend((stamp, telemetry.heading))
             elif role == "odometry" and not (self._own and self.bag.topics[topic].type == topics.ODOMETRY.type):
                 self.odometry.append(foreign.odometry_of(message, recorded, self.settings))
             elif role == "odometry":
                 odometry = convert.odometry_from(message)
                 self.odometry.append(odometry if odometry.stamp else dataclasses.replace(odometry, stamp=recorded))
             elif role == "gps" and message.status.status >= 0:
-                self._fixes.append((foreign.stamp_of(message, recorded), message.latitude, message.longitude))
+                self._fixes.extend((foreign.stamp_of(message, recorded), message.latitude, message.longitude))
             elif role == "imu" and message.orientation_covariance[0] >= 0:
                 turn = message.orientation
                 yaw = yaw_of(rotation_of(np.array([turn.x, turn.y, turn.z, turn.w])))
-                self._headings.append((foreign.stamp_of(message, recorded), math.pi / 2 - yaw))
-
-    def _take_the_autopilots_view(self) -> None:
-        """In a bag of ours, the aircraft's state and the small depth fill the roles of the standard topics."""
-        for state in self.aircraft:
-            telemetry = state.telemetry
-            if math.isfinite(telemetry.age):
-                self._fixes.append((state.time - telemetry.age, telemetry.latitude, telemetry.longitude))
-                self._headings.append((state.time - telemetry.age, telemetry.heading))
-        for role in ("gps", "imu") * bool(self.aircraft) + ("depth", "info") * bool(self.frame_times):
-            self.lacking.pop(role, None)
+                self._headings.extend((foreign.stamp_of(message, recorded), math.pi / 2 - yaw))
 
     def _find_gaps(self) -> list[Gap]:
-        streams: dict[str, Sequence[Any]] = {
+        streams: dict[str, PagedList[Any]] = {
             "depth frames": self.frame_times,
             "horizons": self.horizons,
             "policy commands": self.commands,
@@ -181,14 +183,12 @@ class RecordedFlight(Recording):
             Gap(first.time, first.time, f"Recording began {first.sequence - 1} depth frames late") for first in late
         ]
         for name, stream in streams.items():
-            for before, after in zip(stream, stream[1:]):
-                missing = after.sequence - before.sequence - 1
-                if missing:
-                    text = (
-                        f"{missing} {name} were not recorded" if missing > 0 else f"The {name} begin again: a restart"
-                    )
-                    gaps.append(Gap(before.time, after.time, text, restart=missing < 0))
-        stamps = np.array([odometry.stamp for odometry in self.odometry])
+            skipped = np.diff(stream.column("sequence")).astype(int) - 1
+            for index in np.flatnonzero(skipped).tolist():
+                missing, (start, end) = int(skipped[index]), stream.column("time")[index : index + 2].tolist()
+                text = f"{missing} {name} were not recorded" if missing > 0 else f"The {name} begin again: a restart"
+                gaps.append(Gap(start, end, text, restart=missing < 0))
+        stamps = self.odometry.column("stamp")
         pauses = np.diff(stamps)
         for index in np.flatnonzero(pauses > max(LEAST_GAP, 5 * np.median(pauses))) if len(pauses) else ():
             gaps.append(Gap(stamps[index], stamps[index + 1], f"No odometry for {pauses[index]:.1f} s"))

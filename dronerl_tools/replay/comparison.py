@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from array import array
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
@@ -22,19 +23,25 @@ class Difference(NamedTuple):
 class Comparison:
     def __init__(self, stage: str, columns: Sequence[str]) -> None:
         self.stage, self.columns = stage, tuple(columns)
-        self.times: list[float] = []
-        self.recorded: list[Sequence[float]] = []
-        self.replayed: list[Sequence[float]] = []
+        self.times, self._recorded, self._replayed = array("d"), array("d"), array("d")
 
     def add(self, time: float, recorded: Sequence[float], replayed: Sequence[float]) -> None:
         self.times.append(time)
-        self.recorded.append(recorded)
-        self.replayed.append(replayed)
+        self._recorded.extend(recorded)
+        self._replayed.extend(replayed)
+
+    @property
+    def recorded(self) -> np.ndarray:
+        return np.frombuffer(self._recorded).reshape(-1, len(self.columns))
+
+    @property
+    def replayed(self) -> np.ndarray:
+        return np.frombuffer(self._replayed).reshape(-1, len(self.columns))
 
     @property
     def errors(self) -> np.ndarray:
         """Steps by columns. NaN matches only NaN, and differs from a number without limit."""
-        recorded, replayed = (np.reshape(rows, (-1, len(self.columns))) for rows in (self.recorded, self.replayed))
+        recorded, replayed = self.recorded, self.replayed
         same = (recorded == replayed) | (np.isnan(recorded) & np.isnan(replayed))
         with np.errstate(invalid="ignore"):
             return np.where(same, 0.0, np.nan_to_num(np.abs(recorded - replayed), nan=np.inf, posinf=np.inf))

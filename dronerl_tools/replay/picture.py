@@ -23,6 +23,6 @@ def draw_comparisons(stages: Sequence[Comparison], start: float) -> Figure:
                 ("recorded", stage.recorded, GREY, 2.5),
                 ("replayed", stage.replayed, BLUE, 1),
             ):
-                axes.plot(times, np.array(rows)[:, row], color=colour, linewidth=width, label=None if row else label)
+                axes.plot(times, rows[:, row], color=colour, linewidth=width, label=None if row else label)
             tidy(axes, "time, s" if row == ROWS - 1 else "", stage.columns[row])
     return figure

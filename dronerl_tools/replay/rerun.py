@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections import deque
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from dronerl_tools.replay.comparison import Comparison
 from dronerl_tools.replay.sensor_check import SensorCheck
 
 VELOCITY = ("forward", "left", "up", "yaw_rate")
-KEPT_PERCEPTIONS = 300  # the supervisor names one that is at most a few old
+KEPT_FRAMES = 60  # the supervisor names a perception or a command that is at most a few old
 RAGGED_END = 1.0  # s; when a recording stops, its topics do not all stop at once
 
 
@@ -48,10 +48,10 @@ class Rerun:
             self.notes.append(f"A node restarted at {self._end - flight.start:.1f} s; the replay ends there")
         self._stream = (seen for seen in flight.perceptions(self.pipeline.depth) if seen.time < self._end)
         self._events = deque(event for event in flight.mission_events if event.time < self._end)
-        self._recorded_horizons = self._by("perception_sequence", flight.horizons)
-        self._recorded_commands = self._by("perception_sequence", flight.commands)
-        self._perceptions: deque[Perception] = deque(maxlen=KEPT_PERCEPTIONS)
-        self._commands: dict[int, Command] = {}
+        self._recorded_horizons = flight.horizons.finder("perception_sequence", self._end)
+        self._recorded_commands = flight.commands.finder("perception_sequence", self._end)
+        self._perceptions: deque[Perception] = deque(maxlen=KEPT_FRAMES)
+        self._commands: deque[Command] = deque(maxlen=KEPT_FRAMES)
 
     def run(self) -> list[Comparison]:
         self._run_supervisor()
@@ -59,18 +59,13 @@ class Rerun:
             pass
         return [self.horizons, self.commands, self.safe_commands]
 
-    def _by(self, key: str, records: Sequence[Any]) -> dict[int, Any]:
-        return {getattr(record, key): record for record in records if record.time < self._end}
-
     def _step_pipeline(self) -> bool:
         seen = next(self._stream, None)
         if seen is None:
             return False
         self._perceptions.append(seen)
         self.sensors.on_perception(seen)
-        was_horizon, was_command = (
-            each.get(seen.sequence) for each in (self._recorded_horizons, self._recorded_commands)
-        )
+        was_horizon, was_command = self._recorded_horizons(seen.sequence), self._recorded_commands(seen.sequence)
         while self._events and was_horizon and self._events[0].next_horizon <= was_horizon.sequence:
             event = self._events.popleft()
             self.pipeline.on_mission_event(event)
@@ -79,9 +74,8 @@ class Rerun:
             self.horizons.add(horizon.time, _aim(was_horizon), _aim(horizon))
         if was_command:
             self.commands.add(was_command.time, _motion(was_command), _motion(command))
-            self._commands[was_command.sequence] = dataclasses.replace(
-                command, sequence=was_command.sequence, time=was_command.time, sender=was_command.sender
-            )
+            names = {"sequence": was_command.sequence, "time": was_command.time, "sender": was_command.sender}
+            self._commands.append(dataclasses.replace(command, **names))
         return True
 
     def _perception(self, sequence: int) -> Perception | None:
@@ -91,18 +85,18 @@ class Rerun:
 
     def _run_supervisor(self) -> None:
         flight = self._flight
-        was_safe, was_command = self._by("sequence", flight.safe_commands), self._by("sequence", flight.commands)
-        aircraft = self._by("sequence", flight.aircraft)
+        find_safe = flight.safe_commands.finder("sequence", self._end)
+        find_command = flight.commands.finder("sequence", self._end)
 
         def command(sequence: int) -> Command | None:
-            if sequence in was_command:
-                self._perception(was_command[sequence].perception_sequence)
-            return self._commands.get(sequence)
+            if was_command := find_command(sequence):
+                self._perception(was_command.perception_sequence)
+            return next((each for each in reversed(self._commands) if each.sequence == sequence), None)
 
         look_up: dict[Call, Callable[[int], Any]] = {
             Call.PERCEPTION: self._perception,
             Call.COMMAND: command,
-            Call.AIRCRAFT: aircraft.get,
+            Call.AIRCRAFT: flight.aircraft.finder("sequence", self._end),
         }
         for expected, journal in enumerate(flight.journals, 1):
             for kind, now, key, subject in journal.entries():
@@ -113,8 +107,8 @@ class Rerun:
                         self.notes.append(f"The supervisor's replay ends at {now - flight.start:.1f} s, at a gap")
                     return
                 result = apply(self._supervisor, kind, now, key, subject)
-            if journal.sequence in was_safe:
-                self.safe_commands.add(result.time, _decision(was_safe[journal.sequence]), _decision(result))
+            if was_safe := find_safe(journal.sequence):
+                self.safe_commands.add(result.time, _decision(was_safe), _decision(result))
 
 
 def fly_along(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
 from dronerl_core.parameters.settings import Settings
@@ -35,16 +34,17 @@ class SensorCheck:
         self._settings, self._start = settings, flight.start
         self._sensors = {name: SensorMonitor(settings, name) for name in settings.sensors}
         self._consistency = ConsistencyMonitor(settings)
-        self._aircraft = deque(state for state in flight.aircraft if is_usable(state.telemetry, settings.safety))
-        self._has_autopilot = bool(self._aircraft)
+        self._aircraft = (state for state in flight.aircraft if is_usable(state.telemetry, settings.safety))
+        self._next_state = next(self._aircraft, None)
+        self._has_autopilot = self._next_state is not None
         self._height, self._resets = math.nan, 0
         self._frames, self._now, self._measured = 0, 0.0, False
         self._counts = dict.fromkeys(REFUSED, 0)
         self._since: dict[Event, float] = {}
 
     def on_perception(self, seen: Perception) -> None:
-        while self._aircraft and self._aircraft[0].time <= seen.time:
-            state = self._aircraft.popleft()
+        while (state := self._next_state) and state.time <= seen.time:
+            self._next_state = next(self._aircraft, None)
             self._consistency.on_telemetry(state.telemetry, state.time - state.telemetry.age)
             self._height = state.telemetry.height
         if seen.body.resets != self._resets:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from array import array
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Sequence
@@ -18,7 +19,7 @@ from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.pipeline import DepthStage
-from dronerl_core.safety.messages import SafeCommand, State
+from dronerl_core.safety.messages import State
 from dronerl_core.safety.state_machine import MANOEUVRING
 from dronerl_tools.bags.flight import RecordedFlight
 from dronerl_tools.report.response import Stretch
@@ -114,23 +115,17 @@ def turned(vectors: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
 
 def track_of(flight: RecordedFlight) -> Track | None:
     estimator, mount = Estimator(flight.settings.camera), mount_of(flight.settings.camera)
-    pairs = []
+    lever, numbers = mount.rotation.T @ mount.position, array("d")
     for odometry in flight.odometry:
         estimator.on_localization(flight.localization_at(odometry.stamp))
         if (body := estimator.update(odometry)) and body.tracking:
-            pairs.append((odometry, body))
-    if len(pairs) < 2:
+            unfiltered = odometry.position - rotation_of(odometry.orientation) @ lever
+            numbers.extend((body.stamp, body.yaw, body.step, body.resets, *body.position, *body.velocity, *unfiltered))
+    rows = np.frombuffer(numbers).reshape(-1, 13)
+    if len(rows) < 2:
         return None
-    bodies, lever = [body for _, body in pairs], mount.rotation.T @ mount.position
-    return Track(
-        np.array([body.stamp for body in bodies]),
-        np.array([body.position for body in bodies]),
-        np.array([body.velocity for body in bodies]),
-        np.unwrap([body.yaw for body in bodies]),
-        np.array([body.step for body in bodies]),
-        np.array([body.resets for body in bodies]),
-        np.array([odometry.position - rotation_of(odometry.orientation) @ lever for odometry, _ in pairs]),
-    )
+    times, yaws, steps, resets = rows[:, :4].T
+    return Track(times, rows[:, 4:7], rows[:, 7:10], np.unwrap(yaws), steps, resets, rows[:, 10:])
 
 
 def turn_to_north(flight: RecordedFlight, track: Track) -> float | None:
@@ -145,9 +140,9 @@ def turn_to_north(flight: RecordedFlight, track: Track) -> float | None:
 def planned_routes(flight: RecordedFlight, track: Track) -> list[np.ndarray]:
     """Each from where it was given. A waypoint of the map is where odometry had it when it was last flown to."""
     starts, routes = [event for event in flight.mission_events if event.waypoints], []
-    times = [report.time for report in flight.mission_statuses]
+    times = flight.mission_statuses.column("time")
     for event, end in zip(starts, [*(later.time for later in starts[1:]), np.inf]):
-        reports = flight.mission_statuses[bisect.bisect_right(times, event.time) : bisect.bisect_right(times, end)]
+        reports = (flight.mission_statuses[row] for row in range(*times.searchsorted([event.time, end], "right")))
         placed = {each.progress.waypoint: each.localization for each in reports if _under_way(each.progress)}
         localization, points = flight.localization_at(event.time), []
         for index, waypoint in enumerate(event.waypoints):
@@ -162,21 +157,12 @@ def _under_way(progress: Progress) -> bool:
 
 
 def sent_velocities(flight: RecordedFlight, track: Track) -> list[Sent]:
-    engagements: dict[int, list[SafeCommand]] = {}
+    engagements: dict[int, array] = defaultdict(lambda: array("d"))
     for command in () if flight.settings.safety.shadow else flight.safe_commands:
         if command.state in (State.ACTIVE, State.HOLD):
-            engagements.setdefault(command.engagement, []).append(command)
-    return [
-        Sent(
-            np.array([command.time for command in commands]),
-            turned(
-                np.array([command.velocity for command in commands]),
-                track.yaw_at(np.array([command.time for command in commands])),
-            ),
-        )
-        for commands in engagements.values()
-        if len(commands) > 1
-    ]
+            engagements[command.engagement].extend((command.time, *command.velocity))
+    tables = (np.frombuffer(numbers).reshape(-1, 4) for numbers in engagements.values())
+    return [Sent(rows[:, 0], turned(rows[:, 1:], track.yaw_at(rows[:, 0]))) for rows in tables if len(rows) > 1]
 
 
 def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> list[Stretch]:
@@ -194,8 +180,8 @@ def stretches_of(track: Track, sent: Sequence[Sent], acceleration: float) -> lis
 
 def surroundings_of(flight: RecordedFlight) -> Surroundings | None:
     points = np.zeros((0, 3), np.float32)
-    fresh, times, clearances, last_kept = [], [], [], -np.inf
-    rooms, status_times = [], [status.time for status in flight.statuses]
+    fresh, last_kept, status_times = [], -np.inf, flight.statuses.column("time")
+    times, clearances, rooms = array("d"), array("d"), array("d")
     movers: dict[tuple[int, int], list[np.ndarray]] = defaultdict(list)
     for perception in flight.perceptions(DepthStage(flight.settings)):
         rooms.append(_room(perception) - flight.settings.airframe.radius)
@@ -248,11 +234,10 @@ def compare_gps(flight: RecordedFlight, track: Track) -> GpsComparison | None:
     if angle is None:
         angle = float(np.angle(np.vdot(odometry @ [1, 1j], gps @ [1, 1j])))
     times = fixes[0, 0] + each_second(fixes[:, :1] - fixes[0, 0])[:, 0]
-    localizations = [flight.localization_at(time) for time in times]
-    if not localizations[-1].started:
+    if not flight.localization_at(times[-1]).started:
         return GpsComparison(times, gps, turned(odometry, angle))
-    first = next(each for each in localizations if each.started)
-    localizations = [each if each.started else first for each in localizations]
+    first = next(each for each in map(flight.localization_at, times) if each.started)
+    localizations = (each if each.started else first for each in map(flight.localization_at, times))
     fused = np.array([(*each.to_map(at)[:2], each.uncertainty) for each, at in zip(localizations, track.at(times))])
     return GpsComparison(times, gps, turned(odometry, angle), fused - (*fused[0, :2], 0.0))
 
@@ -275,16 +260,14 @@ def _during(rows: np.ndarray, track: Track) -> np.ndarray:
 def latencies_of(flight: RecordedFlight) -> dict[str, np.ndarray]:
     """For each stage, rows of a time and the age of the depth frame when that stage first acted on it."""
     stages = {
-        "depth stage": [(frame.time, frame.stamp) for frame in flight.frame_times],
-        "policy": [(command.time, command.capture_stamp) for command in flight.commands],
-        "supervisor": [
-            (command.time, command.capture_stamp) for command in flight.safe_commands if command.capture_stamp
-        ],
+        "depth stage": ((frame.time, frame.stamp) for frame in flight.frame_times),
+        "policy": ((command.time, command.capture_stamp) for command in flight.commands),
+        "supervisor": ((safe.time, safe.capture_stamp) for safe in flight.safe_commands if safe.capture_stamp),
     }
     latencies = {}
     for stage, pairs in stages.items():
-        if pairs:
-            times, stamps = np.array(pairs).T
+        times, stamps = np.fromiter(pairs, np.dtype((float, 2))).T
+        if len(times):
             first = np.unique(stamps, return_index=True)[1]
             latencies[stage] = np.column_stack([times[first], times[first] - stamps[first]])
     return latencies

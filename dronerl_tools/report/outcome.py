@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+import itertools
+from collections import deque
+from typing import Iterable, NamedTuple, Sequence
 
 from dronerl_core.common.messages import Phase
 from dronerl_core.common.records import MissionStatus
@@ -44,7 +46,8 @@ def outcome_of(flight: RecordedFlight) -> Outcome | None:
 
 def _last_goal(flight: RecordedFlight, given: float) -> tuple[Outcome, bool]:
     """With whether the operator cancelled it."""
-    reports = [each for each in flight.mission_statuses if each.time > given and each.progress.waypoints]
+    since = (each for each in flight.mission_statuses if each.time > given and each.progress.waypoints)
+    reports = _first_and_last_of_each_phase(since)
     if not reports:
         return Outcome("The last goal was never flown.", False), False
     if reports[-1].progress.returning:
@@ -58,6 +61,13 @@ def _last_goal(flight: RecordedFlight, given: float) -> tuple[Outcome, bool]:
     reason = f": {progress.reason}" if progress.reason else ""
     text = f"{ending} on the way to {place_of(progress)}, with {progress.distance_left:.0f} m left{reason}."
     return Outcome(text, False), ending == "Cancelled"
+
+
+def _first_and_last_of_each_phase(reports: Iterable[MissionStatus]) -> list[MissionStatus]:
+    kept: list[MissionStatus] = []
+    for _, run in itertools.groupby(reports, lambda each: (each.progress.phase, each.progress.returning)):
+        kept += [next(run), *deque(run, maxlen=1)]  # noqa: B031 (the second takes what the first left)
+    return kept
 
 
 def _return(reports: Sequence[MissionStatus]) -> Outcome:

@@ -55,10 +55,10 @@ def test_one_flipped_byte_costs_at_most_its_chunk_and_is_never_read_as_data(coun
 def test_a_bag_is_whole_without_its_metadata(tmp_path, text, container):
     bag = bags.copied(tmp_path / "bag", *container, keep=lambda _, seconds: seconds < 0.99)
     with open_flight(bag) as flight:
-        frames = flight.frame_times
+        frames = list(flight.frame_times)
     (bag / "metadata.yaml").write_text(text)
     with open_flight(bag) as flight:
-        assert frames and flight.frame_times == frames
+        assert frames and list(flight.frame_times) == frames
         assert flight.parameters and "metadata.yaml is empty" in flight.notes[0]
 
 
