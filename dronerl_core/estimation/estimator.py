@@ -22,6 +22,7 @@ HARDEST_ACCELERATION = 12.0  # m/s² and rad/s²; a step that this could explain
 OFFSET_LEAK = 0.03  # m/s; a jump that is never undone was a correction, so follow it slowly
 LONGEST_GAP = 0.3  # s; after more, the aircraft has been told to stop
 OUTAGE_DRIFT = 0.4  # m/s and rad/s that it may wander meanwhile
+HOVER_SPEED = 0.5  # m/s
 LIVE_STEP = 0.0015  # m; a position that moved this much between samples does not then repeat exactly
 JITTER, FLYING_SPEED = 0.02, 0.7  # m and m/s
 LONGEST_REPEAT = 0.12  # s; some drivers publish faster than they track
@@ -178,7 +179,10 @@ def _is_reset(last: BodyState, moved: float, step: float, yaw: float, elapsed: f
         return True
     wandered = OUTAGE_DRIFT * min(elapsed, 3.0)
     turn = abs(wrap(yaw - last.yaw)) - abs(last.yaw_rate) * min(elapsed, 1.0)
-    return step > LARGEST_ABSORBED_STEP + wandered or turn > LARGEST_YAW_STEP + wandered
+    # Braking makes the place uncertain. From a hover, a long step may be the wind's or odometry's, and to fly back
+    # over it would be a guess.
+    braked = min(max(length(last.velocity) - HOVER_SPEED, 0.0), 1.0)
+    return step > LARGEST_ABSORBED_STEP + braked * wandered or turn > LARGEST_YAW_STEP + wandered
 
 
 def _well_formed(odometry: Odometry) -> bool:

@@ -15,6 +15,7 @@ FARTHEST_COVER = 4.0  # m; a drop bends the light, and can read as far off as th
 BASELINE, BASELINE_TURN = 0.25, 0.15  # m or rad of motion, over which a real surface must shift
 LEAST_EVIDENCE = 0.2  # the share of a patch that must contradict the motion
 LARGEST_PATCH = 0.2  # of the view; anything larger is the world, seen from a wrong pose
+NEAREST_WORLD = 750  # mm; unless it is so near that parallax, which would tell, cannot be measured
 LOOK_OFFSETS = np.radians([0, 6, -6, 12, -12, 18, -18, 24, -24, 30, -30])
 WAY_AHEAD = math.radians(13)  # to each side of the direction of flight, that must be in clear view
 
@@ -114,7 +115,8 @@ def _find_carried(
                 if 0 <= i < rows and 0 <= j < columns and unchanged[i, j] and _alike(depth[row, column], depth[i, j]):
                     unchanged[i, j], patch[size] = False, i * columns + j
                     size += 1
-        if against >= max(4, LEAST_EVIDENCE * size) and size < LARGEST_PATCH * depth.size:
+        may_be_the_world = size > LARGEST_PATCH * depth.size and depth[seed // columns, seed % columns] > NEAREST_WORLD
+        if against >= max(4, LEAST_EVIDENCE * size) and not may_be_the_world:
             for cell in patch[:size]:
                 found |= carried[cell // columns, cell % columns] == UNKNOWN_MM
                 carried[cell // columns, cell % columns] = depth[cell // columns, cell % columns]

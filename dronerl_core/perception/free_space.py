@@ -21,6 +21,7 @@ VIEW_TURN = math.radians(28)
 KEPT_SPHERES = 128
 SPHERE_SPACING = 0.12  # m
 BLIND_START_SLACK = 0.5  # m; the nose dips as the aircraft sets off
+ON_THE_SPOT = 0.6  # m; gusts seldom move an autopilot's hold farther
 VIEW_LIFE = 12.0  # m flown; by then drift has moved a view by as much as the guard's margin
 
 
@@ -202,12 +203,15 @@ class FreeSpace:
         self._radius = radius
         self._spheres = np.empty((0, 4), np.float32)
         self._blind_start = np.empty(0, np.float32)
+        self._left_at: np.ndarray | None = None  # where we last flew, until the pilot has flown it away from there
 
     def on_engagement(self, centre: np.ndarray, sensor: np.ndarray, blind_run: float, height: float) -> None:
         """The blind start reaches to where the airframe's top and bottom both come into the view of that sensor.
 
         `height` is the z at which the way must be seen to be clear.
         """
+        if self._left_at is not None:  # Engaging again on the spot proves nothing, or each time would creep farther.
+            return
         length = math.dist(sensor[:2], centre[:2]) + (self._radius + abs(sensor[2] - centre[2])) * blind_run
         self._blind_start = np.array([*centre, height, self._radius, length + BLIND_START_SLACK], np.float32)
         self._add_sphere(centre)
@@ -221,10 +225,14 @@ class FreeSpace:
             newest += range(first, first + kept.each)
             first += len(own)
         depths, poses, lenses = map(np.concatenate, zip(*arrays))
+        if not piloted:
+            self._left_at = centre
+        elif self._left_at is not None and math.dist(centre, self._left_at) > ON_THE_SPOT:
+            self._left_at = None
         # Under our own control only seen places extend the trail, or the aircraft could creep anywhere blind.
         if to_nearest_sphere(*centre.tolist(), self._spheres, self._radius) > SPHERE_SPACING:
             known = KnownSpace(depths, poses, lenses, self._spheres[:0], self._blind_start)
-            if piloted or _core_was_seen(centre, self._radius, known):
+            if self._left_at is None or _core_was_seen(centre, self._radius, known):
                 self._add_sphere(centre)
         level = np.array([(math.cos(yaw), math.sin(yaw)) for yaw in gazes]).reshape(-1, 2)
         return SeenFree(depths, poses, lenses, np.array(newest, np.uint16), level, self._spheres, self._blind_start)

@@ -16,7 +16,11 @@ _GROUPS = {
     "fly by hand, and expect it to drift": [Event.NO_POSITION_HOLD],
     "let it finish, or take over with the mode switch": [Event.FAILSAFE],
     "hover, engage, and give the goal again": [Event.ODOMETRY_JUMPED],
-    "if it stays so, fly by hand to where the camera sees texture nearby": [Event.ODOMETRY_DRIFTS, Event.TRACKING_LOST],
+    "if it stays so, fly by hand to where the camera sees texture nearby": [
+        Event.ODOMETRY_FROZEN,
+        Event.ODOMETRY_DRIFTS,
+        Event.TRACKING_LOST,
+    ],
     "move away from steel, or calibrate the compass": [Event.COMPASS_DISAGREES],
     "fly by hand; check the wind and the autopilot's limits": [Event.NOT_FOLLOWING],
     "fly back inside by hand": [Event.FENCE_BREACHED],

@@ -44,6 +44,7 @@ class Event(enum.Enum):
         "odometry is in NED or optical axes, or the camera is upside down: set hardware.odometry_axes or camera.roll",
     )
     ODOMETRY_JUMPED = Response.STOP, "odometry jumped or was reset"
+    ODOMETRY_FROZEN = Response.STOP, "the camera's pose has frozen: it stands still while the aircraft moves"
     ODOMETRY_DRIFTS = Response.STOP, "odometry disagrees with the aircraft's own velocity or height"
     DEPTH_DISAGREES = Response.STOP, "the scene does not move as odometry says: check the depth's unit and the tracking"
     COMPASS_DISAGREES = Response.STOP, "the compass disagrees with odometry by more than 20 degrees"

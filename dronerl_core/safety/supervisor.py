@@ -50,6 +50,7 @@ STILL = DesiredVelocity(ZERO)
 DISTRUSTING = (
     Event.ODOMETRY_AXES,
     Event.ODOMETRY_JUMPED,
+    Event.ODOMETRY_FROZEN,
     Event.ODOMETRY_DRIFTS,
     Event.DEPTH_DISAGREES,
     Event.COMPASS_DISAGREES,
@@ -122,6 +123,7 @@ class Supervisor:
         body = self._inputs.on_odometry(odometry, now)
         if body is None or not body.tracking:
             return
+        self._tracking.pose.on_position(odometry.position.tolist())
         before, self._tracked = self._tracked, body
         if before and body.resets != before.resets:
             self._momentary.append(Event.ODOMETRY_JUMPED)
@@ -233,7 +235,7 @@ class Supervisor:
         if machine.state in FLYING:
             if before in OPENING:
                 self._begin_flying()
-            self._tracking.update(tracked if body else None, self._sent.yaw_rate)
+            self._tracking.update(tracked if body else None, self._sent.yaw_rate, self._telemetry)
             desired = self._desired(body, now, elapsed) if body else STILL
             self._sent = self._limited(desired, body, now)
         elif machine.state is State.LANDING:
@@ -305,7 +307,9 @@ class Supervisor:
             events += self._consistency.events()
             if not engaged and self._tracked and math.hypot(*self._tracked.velocity.tolist()) > FASTEST_ENGAGEMENT:
                 events.append(Event.MOVING)
-            if self._tracking.failed:
+            if self._tracking.pose.frozen:
+                events.append(Event.ODOMETRY_FROZEN)
+            elif self._tracking.failed:
                 events.append(Event.NOT_FOLLOWING)
         events = that_apply(events, self._machine.state)
         return events + self._manoeuvre.events(self._machine.state, self._telemetry, events)

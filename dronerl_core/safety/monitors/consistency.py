@@ -21,6 +21,7 @@ DRIFT_SPEED = 1.0
 DRIFT_WINDOW = 0.5
 # A slower drift: m, m for each second, and a share of the distance, within so many seconds.
 CREEP, CREEP_SPEED, SCALE_TOLERANCE, CREEP_WINDOW = 0.55, 0.04, 0.35, 10.0
+STANDING_WITHIN, STANDING_WINDOW = 1.0, 120.0  # m and s
 HEIGHT_TOLERANCE, HEIGHT_WINDOW, HOVER_SPEED = 1.2, 20.0, 1.0  # m against the height above take-off, in s, under m/s
 COMPASS_TOLERANCE = math.radians(20)
 HEADING_TIME = 0.3  # of the two headings disagreeing
@@ -213,6 +214,14 @@ class ConsistencyMonitor:
         )
         if creeps or span > CREEP_WINDOW or then.stamp < self._valid_since:
             self._marks["travel"] = body, autopilot
+
+        # A hover follows odometry's drift, however slow, so there the comparison runs on.
+        start, then = self._marks.setdefault("standing", (body, autopilot))
+        span, seen = body.stamp - then.stamp, math.dist(body.position.tolist(), start.position.tolist())
+        stands = then.stamp >= self._valid_since and seen < STANDING_WITHIN and span < STANDING_WINDOW
+        creeps |= stands and math.hypot(*self._travel(then, autopilot)) - seen > CREEP + CREEP_SPEED * span
+        if creeps or not stands:
+            self._marks["standing"] = body, autopilot
 
         start, then = self._marks.setdefault("hover", (body, autopilot))
         sinks = abs(body.position[2] - start.position[2] - autopilot.height + then.height) > HEIGHT_TOLERANCE

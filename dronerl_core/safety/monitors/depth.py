@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -13,7 +14,15 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.movers.prediction import box_distance, predicted
 from dronerl_core.perception.pinhole import pack_intrinsics, pack_pose, ray, unproject
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.monitors.parallax import DOUBLE, HALF, MIRRORED, SHARP_TURN, compare_motions, vanished_share
+from dronerl_core.safety.monitors.parallax import (
+    DOUBLE,
+    HALF,
+    MIRRORED,
+    SHARP_TURN,
+    TOO_LARGE,
+    compare_motions,
+    vanished_share,
+)
 
 MILLIMETRES_FROM, METRES_BELOW = 150.0, 0.066  # of a frame's first decile; a 16-bit image in metres stays under 0.066
 MOST_COVERED = 0.35  # of the view
@@ -21,6 +30,7 @@ STEEP = 0.35  # the slope of rays that are trusted to meet the ground beneath, a
 HEIGHT_DOUBT = 1.5  # m; the barometer's, and the terrain's
 SHORTEST_WINDOW, LONGEST_WINDOW, WINDOW_BASELINE = 0.4, 1.0, 0.6  # s, s and m between two frames compared
 LONGEST_GAP = 0.45  # s between frames
+FADING_FRAMES = 4  # over which a camera may go wrong
 LONGEST_HOVER = 6.0  # s for which a frame stays the one compared with, so that a slow drift adds up
 INTERRUPTIONS = (Event.DEPTH_BLIND, Event.DEPTH_COVERED, Event.DEPTH_IN_METRES, Event.DEPTH_IN_MILLIMETRES)
 HOVERING = 0.3  # m/s
@@ -43,7 +53,8 @@ class DepthMonitor:
         self._compared_at, self._mirrored = -math.inf, False
         self._last: Perception | None = None
         self._earlier: Perception | None = None
-        self._suspected = self._convicted = np.zeros(MIRRORED + 1, bool)  # by which rival motions
+        self._recent: deque[Perception] = deque(maxlen=FADING_FRAMES)
+        self._suspected, self._convicted = np.zeros((2, MIRRORED + 1), bool)  # by which rival motions
         self._event: Event | None = None
 
     def warm_up(self, scene: Perception) -> None:
@@ -65,9 +76,16 @@ class DepthMonitor:
             self._earlier, self._proven = perception, False
         elif perception.body.resets != last.body.resets:
             self._earlier, self._convicted = perception, np.zeros_like(self._convicted)
-        elif self._event in INTERRUPTIONS or depth.stamp - last.depth.stamp > LONGEST_GAP or _receded(last, perception):
+        elif (
+            self._event in INTERRUPTIONS
+            or depth.stamp - last.depth.stamp > LONGEST_GAP
+            or _receded(self._recent[0], perception)
+        ):
             # A camera that comes back may have come back wrong.
             self._earlier, self._proven, self._empty = perception, False, self._empty or self._had_surfaces
+        if self._earlier is perception:
+            self._recent.clear()
+        self._recent.append(perception)
         self._event = self._check_frame(perception, height)
         if _stands(perception, height):  # At so grazing a view, a centimetre of error looks like a shift of the scene.
             self._earlier, self._suspected = perception, np.zeros_like(self._suspected)
@@ -123,7 +141,9 @@ class DepthMonitor:
         verdicts = compare_motions(
             earlier.depth.millimetres, earlier.camera, _still_part(later), later.camera, later.depth.intrinsics
         )
-        # Twice running, since one window may hold a jump of odometry. Only evidence clears it: stopping gives none.
+        # Twice running, since one window may hold a jump of odometry; or once, if the ground says the same.
+        # Only evidence clears it: stopping gives none.
+        self._suspected[TOO_LARGE] |= self.in_doubt
         self._convicted = (self._convicted & (verdicts >= 0)) | (self._suspected & (verdicts > 0))
         self._suspected = verdicts > 0
         # Mirrored axes need motion to show. In a hover, a drift can look like them.
@@ -158,11 +178,9 @@ def _same_view(a: Perception, b: Perception, angle: float) -> bool:
     return float((a.camera.rotation * b.camera.rotation).sum()) > 1 + 2 * math.cos(angle)
 
 
-def _receded(last: Perception, now: Perception) -> bool:
-    return (
-        _same_view(last, now, 0.1)
-        and vanished_share(np.array(last.depth.millimetres), np.array(now.depth.millimetres)) > 0.8
-    )
+def _receded(earlier: Perception, now: Perception) -> bool:
+    frames = (each for seen in (earlier, now) for each in (np.array(seen.depth.millimetres), pack_pose(seen.camera)))
+    return vanished_share(*frames, pack_intrinsics(now.depth.intrinsics)) > 0.8
 
 
 @jit

@@ -12,16 +12,18 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Intrinsics, Pose
-from dronerl_core.perception.pinhole import pack_intrinsics
+from dronerl_core.perception.pinhole import pack_intrinsics, project, unproject
 
 NEAREST, FARTHEST = 0.7, 16.0  # m, of the surfaces compared
+OFF_THE_LENS = 0.4  # m
 LEAST_LEAD, LEAD_RATIO = 20, 4.0  # of the cells that only one of two motions explains, for the one that wins
 SHARP_TURN = math.radians(20)  # Past this, a small error in the frames' timing looks like a shift.
 
-SCALES = (0.25, 0.5, 2.0, 4.0)
+SCALES = (0.0, 0.25, 0.5, 2.0, 3.0, 4.0)  # of the motion; at 0, what fills the picture is carried along
 SHIFTS = [sign * size * axis for size in (0.35, 0.8) for axis in np.eye(3) for sign in (1, -1)]  # m
 MIRRORED = len(SCALES) + len(SHIFTS)  # the last rival: odometry with y and z reversed, as in north-east-down
 HALF, DOUBLE = SCALES.index(0.5), SCALES.index(2.0)
+TOO_LARGE = slice(DOUBLE, len(SCALES))  # the rivals that win if depth is too large
 _FLIP = np.array([1.0, -1.0, -1.0])
 
 
@@ -84,13 +86,18 @@ def _explains(x: float, y: float, z: float, motion: np.ndarray, earlier: np.ndar
 
 
 @jit
-def vanished_share(earlier: np.ndarray, later: np.ndarray) -> float:
-    """Of the surfaces in one frame's lower half, those that the very next frame puts over twice as far away."""
-    surfaces, vanished = 0, 0
-    for row in range(earlier.shape[0] // 2, earlier.shape[0]):
-        for column in range(earlier.shape[1]):
-            was, now = earlier[row, column], later[row, column]
-            if NEAREST * 1000 < was < FARTHEST * 1000 and now != UNKNOWN_MM:
+def vanished_share(
+    earlier: np.ndarray, earlier_pose: np.ndarray, later: np.ndarray, later_pose: np.ndarray, intrinsics: np.ndarray
+) -> float:
+    """Of the surfaces in one frame's lower half, those that a later frame looks at and puts over twice as far away."""
+    (rows, columns), surfaces, vanished = earlier.shape, 0, 0
+    for row in range(rows // 2, rows, 2):
+        for column in range(0, columns, 2):
+            if not OFF_THE_LENS * 1000 < earlier[row, column] < FARTHEST * 1000:
+                continue
+            x, y, z = unproject(earlier[row, column] * 0.001, row, column, earlier_pose, intrinsics)
+            ahead, i, j = project(x, y, z, later_pose, intrinsics)
+            if 0 <= i < rows and 0 <= j < columns and later[i, j] != UNKNOWN_MM:
                 surfaces += 1
-                vanished += now == FAR_MM or now > 2.0 * was
-    return vanished / max(surfaces, earlier.size / 20)
+                vanished += later[i, j] == FAR_MM or later[i, j] > 2000.0 * ahead
+    return vanished / max(surfaces, earlier.size / 80)

@@ -10,7 +10,9 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO, Vector, vector_of
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.monitors.frozen import FrozenPoseMonitor
 from dronerl_core.vehicle.identification import UNPROVEN
+from dronerl_core.vehicle.link import Telemetry
 from dronerl_core.vehicle.model import Motion, VehicleModel, follow
 from dronerl_core.vehicle.observer import VehicleObserver
 
@@ -28,22 +30,25 @@ LIVELY = VehicleModel(delay=0.0, lag=0.1, acceleration=12.0, vertical_accelerati
 class TrackingMonitor:
     """Takes the commands sent and the body's states, keeps what any sound aircraft might do, and gives `failed`.
 
-    An aircraft fails if it goes the wrong way, falls far or long behind, or does not answer a change at all.
+    An aircraft fails if it goes the wrong way, falls far or long behind, or does not answer a change at all. `pose`
+    tells when it is odometry that does not answer.
     """
 
     def __init__(self, settings: Settings, vehicle: VehicleObserver) -> None:
         self._vehicle = vehicle
         self._scale = min(1.0, settings.flight.speed)  # under a low cap, a reversed axis also moves slowly
         self._least_change = min(LEAST_CHANGE, CHANGE_UNDER_LOW_CAP * max(settings.flight.speed, 1.0))
+        self.pose = FrozenPoseMonitor()
         self.restart()
 
     def restart(self) -> None:
+        self.pose.restart()
         self.failed = False
         self._stamp: float | None = None
         self._yaw_rate = self._off_for = self._short_for = self._shortfall = 0.0
         self._recent: deque[tuple[float, Vector, Vector, Vector]] = deque()
 
-    def update(self, body: BodyState | None, yaw_rate: float) -> None:
+    def update(self, body: BodyState | None, yaw_rate: float, telemetry: Telemetry) -> None:
         """`yaw_rate` is the one last sent. `body` is None while odometry cannot be trusted."""
         if body is None:
             self.restart()
@@ -52,6 +57,7 @@ class TrackingMonitor:
         self._stamp = body.stamp
         if since is None or body.stamp < since:
             self._motions: list[Motion] = [(ZERO, velocity, ZERO)] * 3
+            self.pose.restart()
             return
         elapsed, airframe, sent = body.stamp - since, self._vehicle.airframe, self._vehicle.sent
         self._motions = [
@@ -59,6 +65,7 @@ class TrackingMonitor:
             for motion, model in zip(self._motions, _span_of_models(airframe))
         ]
         self._yaw_rate += (yaw_rate - self._yaw_rate) * (1 - math.exp(-elapsed / (airframe.delay + airframe.yaw_lag)))
+        self.pose.update(body.stamp, self._motions[0], telemetry.roll, telemetry.pitch)
 
         sluggish, usual, lively = (motion[1] for motion in self._motions)
         expected = _nearest_between(sluggish, usual, lively, velocity)

@@ -163,7 +163,7 @@ def test_odometry_that_comes_back_re_zeroed_after_an_outage_releases():
     rig = Rig().cruise()
     rig.dji.change(gps_health=2)
     muted("odometry")(rig)
-    rig.run(2.0)
+    rig.run(1.2)
     wire("odometry", rezeroed)(rig)
     rig.run(0.6)
     assert not rig.dji.authority and rig.status.released_by == "ODOMETRY_JUMPED"
