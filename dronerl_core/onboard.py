@@ -9,7 +9,7 @@ import numpy as np
 from dronerl_core.common.errors import UnplacedError
 from dronerl_core.common.messages import FIRST_CAMERA, NO_COLOUR, Command, Intrinsics, Odometry, Perception
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.lidar import Scan
+from dronerl_core.perception.scan import Scan
 from dronerl_core.pipeline import Pipeline
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.bridge import Bridge

@@ -31,8 +31,9 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.channels import Reading
 from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer, without_depth
-from dronerl_core.perception.lidar import Scan, ScanReducer, face_poses, scan_of
+from dronerl_core.perception.lidar import ScanReducer, face_poses
 from dronerl_core.perception.perceiver import Perceiver, warm_up_scene
+from dronerl_core.perception.scan import Scan, scan_of
 from dronerl_core.planning.giving_way import GivingWay
 from dronerl_core.planning.mission import Mission
 from dronerl_core.planning.mission_event import MissionEvent

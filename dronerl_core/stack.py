@@ -16,7 +16,7 @@ from dronerl_core.common.messages import FIRST_CAMERA, LIDAR, NO_COLOUR, Intrins
 from dronerl_core.onboard import Onboard
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import MOST_PIXELS
-from dronerl_core.perception.lidar import scan_of
+from dronerl_core.perception.scan import scan_of
 from dronerl_core.planning.goals import goal_refusal, home_refusal
 from dronerl_core.planning.status_line import status_line
 from dronerl_core.policy.policy import Policy

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -37,6 +39,7 @@ def main(argv: list[str] | None = None) -> int:
     # The matrices are small, and a pool of threads in every process would take cores from the others.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    atexit.register(gc.freeze)  # Collecting Numba's and Matplotlib's objects at exit would take a sixth of a short run.
     try:
         arguments = _parser(argv[0] if argv else "").parse_args(argv)
         status = int(arguments.run_command(arguments))

@@ -111,3 +111,10 @@ def test_the_parameter_page_is_current():
     assert page == reference.refreshed(page), (
         "run: ./run python -m dronerl_core.parameters.reference docs/parameters.md"
     )
+
+
+@pytest.mark.parametrize("module", ["nodes.bridge", "nodes.recorder", "launching.__main__", "operator.client"])
+def test_a_process_that_computes_nothing_does_not_wait_for_numba(module):
+    pytest.importorskip("rclpy", reason="needs ROS 2: use ./run test")
+    program = f"import sys, dronerl_nodes.{module}; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0

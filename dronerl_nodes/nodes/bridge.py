@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from typing import Any
 
 from dronerl_core.safety.bridge import Bridge
@@ -33,7 +32,6 @@ class BridgeNode(runtime.FlightNode):
         self.every(SETPOINT_PERIOD, self._repeat)
         self.every(STATE_PERIOD, self._publish_state)
         self.diagnose("autopilot link", self._diagnosis)
-        gc.freeze()  # a full collection over everything imported would be a stall
 
     def close(self) -> None:
         try:

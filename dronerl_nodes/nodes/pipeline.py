@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import time
 from typing import Any
 
@@ -25,7 +24,6 @@ class PipelineNodes:
         self._cmd_vel = CmdVel(self._depth)
         self._depth.listen(self._pipeline.policy.sees_colour)
         self._depth.subscribe(topics.STATUS, self._on_status)
-        gc.freeze()  # a full collection over everything imported would be a stall
 
     def close(self) -> None:
         self._mission.close()

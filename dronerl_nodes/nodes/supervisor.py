@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import math
 from typing import Any
 
@@ -51,7 +50,6 @@ class SupervisorNode(runtime.FlightNode):
         self._timer = self.every(TICK, self._step)
         self.every(COUNT_PERIOD, self._count_publishers)
         self.diagnose("safety", self._diagnosis)
-        gc.freeze()  # a full collection over everything imported would be a stall
 
     def close(self) -> None:
         try:

@@ -20,7 +20,7 @@ import numpy as np
 
 from dronerl_core.common import localization, messages, records
 from dronerl_core.common.messages import Intrinsics, Odometry
-from dronerl_core.perception.lidar import FIELD_TYPES
+from dronerl_core.perception.scan import FIELD_TYPES
 from dronerl_core.planning import mission_event
 from dronerl_core.safety import messages as safety_messages
 from dronerl_core.vehicle import dji, link

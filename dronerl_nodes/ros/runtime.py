@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import secrets
 import sys
@@ -203,6 +204,7 @@ def run(make_node: Callable[[], Any]) -> int:
             node = make_node()
             cleanup.callback(node.destroy_node)
             cleanup.callback(node.close)
+            gc.freeze()  # A full collection over everything imported would be a stall.
             spinning.spin_until(lambda: spinning.interrupted() or os.getppid() != parent)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -10,7 +10,7 @@ from dronerl_core.common.errors import InputError, UnplacedError
 from dronerl_core.common.messages import FIRST_CAMERA, LIDAR, NO_COLOUR, Intrinsics, Perception
 from dronerl_core.common.records import Movers
 from dronerl_core.perception.depth import decode
-from dronerl_core.perception.lidar import decode_cloud
+from dronerl_core.perception.scan import decode_cloud
 from dronerl_core.pipeline import Pipeline
 from dronerl_core.safety.events import Event
 from dronerl_nodes.ros import convert, runtime, topics

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 import math
 from pathlib import Path
 
@@ -63,7 +61,6 @@ def run(arguments: argparse.Namespace) -> int:
 def _check(itinerary: Itinerary, arguments: argparse.Namespace) -> int:
     from dronerl_tools.missions.picture import draw_mission  # An aircraft need not have Matplotlib.
 
-    atexit.register(gc.freeze)  # Collecting Numba's and Matplotlib's objects at exit would take a sixth of the time.
     settings = Settings.from_values(overrides(arguments))
     check.refuse_unlaunchable(settings)
     anchor = assumed_anchor(itinerary, arguments.height)

@@ -15,7 +15,7 @@ from dronerl_core.common.records import ModelInfo
 from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import decode
-from dronerl_core.perception.lidar import Scan, decode_cloud
+from dronerl_core.perception.scan import Scan, decode_cloud
 from dronerl_core.safety.messages import AircraftState
 from dronerl_nodes.autopilots.link import open_link
 from dronerl_nodes.operator.client import Client

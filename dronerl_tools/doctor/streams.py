@@ -11,7 +11,8 @@ import numpy as np
 from dronerl_core.common.messages import FIRST_CAMERA
 from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
-from dronerl_core.perception.lidar import LEAST_RETURNS, Scan, sees_along
+from dronerl_core.perception.lidar import LEAST_RETURNS, sees_along
+from dronerl_core.perception.scan import Scan
 from dronerl_core.safety.messages import Status
 from dronerl_core.safety.monitors.sensors import NOMINAL_PERIOD
 from dronerl_core.vehicle.link import Telemetry

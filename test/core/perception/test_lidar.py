@@ -12,7 +12,8 @@ from transforms3d.euler import euler2mat
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Pose
 from dronerl_core.parameters.lidar import Lidar
-from dronerl_core.perception.lidar import FIELD_TYPES, MOST_POINTS, ScanReducer, decode_cloud, points_of, scan_of
+from dronerl_core.perception.lidar import ScanReducer, points_of
+from dronerl_core.perception.scan import FIELD_TYPES, MOST_POINTS, decode_cloud, scan_of
 
 STAMP = 1.8e9
 STILL = Pose(np.zeros(3), np.eye(3))

@@ -17,7 +17,7 @@ from dronerl_core.estimation.estimator import Estimator
 from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import decode, propeller_mask
-from dronerl_core.perception.lidar import scan_of
+from dronerl_core.perception.scan import scan_of
 from dronerl_core.vehicle.link import Telemetry
 from dronerl_nodes.links.inbox import unheard
 from dronerl_tools.doctor import agreement, computer, failsafes, propellers, streams

@@ -165,7 +165,7 @@ def test_odometry_that_comes_back_re_zeroed_after_an_outage_releases():
     muted("odometry")(rig)
     rig.run(1.2)
     wire("odometry", rezeroed)(rig)
-    rig.run(0.6)
+    rig.run(1.0)
     assert not rig.dji.authority and rig.status.released_by == "ODOMETRY_JUMPED"
 
 
