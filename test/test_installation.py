@@ -1,5 +1,6 @@
 """dronerl as a user installs it, outside the checkout: with colcon, from a wheel, and by pip from a git URL."""
 
+import filecmp
 import os
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ pytestmark = [pytest.mark.installation, pytest.mark.timeout(800)]
 
 ROOT = Path(__file__).parent.parent.resolve()
 ROUTE = "--world thesis --airframe small --speed 2"
-UNOPTIMISED = {"NUMBA_OPT": "0"}  # Each installation compiles its own kernels, and flies only once or twice.
+UNOPTIMISED = {"NUMBA_OPT": "0"}  # for the kernels that the checkout has not compiled yet
 
 
 def shell(script, folder, environment=os.environ):
@@ -34,6 +35,18 @@ def url(tmp_path_factory):
     return folder.as_uri()
 
 
+def lend_kernels(prefix):
+    """Compiling them again would take minutes. Numba keeps a kernel for as long as its file's time and size stay."""
+    (package,) = prefix.glob("**/*-packages/dronerl_core")
+    for compiled in ROOT.glob("dronerl_*/**/__pycache__/*.nb?"):
+        source = compiled.parents[1] / f"{compiled.name.partition('.')[0]}.py"
+        installed = package.parent / source.relative_to(ROOT)
+        if installed.exists() and filecmp.cmp(source, installed, shallow=False):
+            shutil.copystat(source, installed)
+            (installed.parent / "__pycache__").mkdir(exist_ok=True)
+            shutil.copy(compiled, installed.parent / "__pycache__")
+
+
 def without_the_checkout():
     """ROS 2 stays, and every way to the checkout's own code goes."""
     ours = os.environ["AMENT_PREFIX_PATH"].split(":")[0]
@@ -50,11 +63,13 @@ def test_a_colcon_workspace_flies_the_demo(url, tmp_path, option):
     environment = without_the_checkout()
     build = f'source "${{DRONERL_BUILD_ENV:-/dev/null}}"; colcon build {option} --cmake-args -DBUILD_TESTING=OFF'
     shell(f"git clone -q {url} src/dronerl; {build}", tmp_path, environment)
+    if not option:  # Otherwise the modules are links into the clone.
+        lend_kernels(tmp_path / "install")
     (tmp_path / "elsewhere").mkdir()
     said = shell(
         f"""source ../install/local_setup.bash
         python3 -c 'import dronerl, dronerl_core; print(dronerl.__file__, dronerl_core.__file__)'
-        dronerl eval {ROUTE} --flights 1  # compiles the kernels in one process, and not in five at once
+        dronerl eval {ROUTE} --flights 1  # compiles any kernel in one process, and not in five at once
         dronerl demo {ROUTE} --out flight""",
         tmp_path / "elsewhere",
         environment,
@@ -78,6 +93,7 @@ def test_pip_gives_the_commands_that_need_no_ros(url, tmp_path):
     run(f"{uv} venv -q --python {sys.executable} env")
     (wheel,) = tmp_path.glob("*.whl")
     run(f"{uv} pip install -q {locked} '{wheel}[sim]'")
+    lend_kernels(tmp_path / "env")
     assert "1 arrived" in run(f"dronerl eval {ROUTE} --flights 1")
     run("dronerl replay bag; dronerl report bag --out report.html")
     assert "Flight report" in (tmp_path / "report.html").read_text()
@@ -89,5 +105,6 @@ def test_pip_gives_the_commands_that_need_no_ros(url, tmp_path):
     with zipfile.ZipFile(wheel) as built:
         code = [name for name in built.namelist() if name.startswith("dronerl_")]
         assert code and all((packages / name).read_bytes() == built.read(name) for name in code)
+    lend_kernels(tmp_path / "env")
     run("dronerl train navigator --from navigator --rounds 1 --out own.onnx")
     assert "A navigator policy" in (tmp_path / "own.md").read_text()

@@ -184,8 +184,8 @@ class RecordedFlight(Recording):
         ]
         for name, stream in streams.items():
             skipped = np.diff(stream.column("sequence")).astype(int) - 1
-            for index in np.flatnonzero(skipped).tolist():
-                missing, (start, end) = int(skipped[index]), stream.column("time")[index : index + 2].tolist()
+            for row in np.flatnonzero(skipped).tolist():
+                missing, (start, end) = int(skipped[row]), stream.column("time")[row : row + 2].tolist()
                 text = f"{missing} {name} were not recorded" if missing > 0 else f"The {name} begin again: a restart"
                 gaps.append(Gap(start, end, text, restart=missing < 0))
         stamps = self.odometry.column("stamp")

@@ -74,8 +74,8 @@ class Rerun:
             self.horizons.add(horizon.time, _aim(was_horizon), _aim(horizon))
         if was_command:
             self.commands.add(was_command.time, _motion(was_command), _motion(command))
-            names = {"sequence": was_command.sequence, "time": was_command.time, "sender": was_command.sender}
-            self._commands.append(dataclasses.replace(command, **names))
+            as_named = dataclasses.replace(command, sequence=was_command.sequence, sender=was_command.sender)
+            self._commands.append(dataclasses.replace(as_named, time=was_command.time))
         return True
 
     def _perception(self, sequence: int) -> Perception | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
@@ -266,7 +267,7 @@ def latencies_of(flight: RecordedFlight) -> dict[str, np.ndarray]:
     }
     latencies = {}
     for stage, pairs in stages.items():
-        times, stamps = np.fromiter(pairs, np.dtype((float, 2))).T
+        times, stamps = np.fromiter(itertools.chain.from_iterable(pairs), float).reshape(-1, 2).T
         if len(times):
             first = np.unique(stamps, return_index=True)[1]
             latencies[stage] = np.column_stack([times[first], times[first] - stamps[first]])

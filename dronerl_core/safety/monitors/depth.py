@@ -58,10 +58,9 @@ class DepthMonitor:
         self._event: Event | None = None
 
     def warm_up(self, scene: Perception) -> None:
-        depth = scene.depth
         self._check_frame(scene, math.nan)
         _receded(scene, scene)
-        compare_motions(depth.millimetres, scene.camera, _still_part(scene), scene.camera, depth.intrinsics)
+        self._compare(scene, scene)
 
     def events(self) -> list[Event]:
         events = [self._event] if self._event else []
@@ -138,9 +137,7 @@ class DepthMonitor:
             self._earlier = later
         if elapsed <= 0:
             return
-        verdicts = compare_motions(
-            earlier.depth.millimetres, earlier.camera, _still_part(later), later.camera, later.depth.intrinsics
-        )
+        verdicts = self._compare(earlier, later)
         # Twice running, since one window may hold a jump of odometry; or once, if the ground says the same.
         # Only evidence clears it: stopping gives none.
         self._suspected[TOO_LARGE] |= self.in_doubt
@@ -150,6 +147,10 @@ class DepthMonitor:
         self._mirrored = bool(self._convicted[MIRRORED]) and (self._mirrored or moved > WINDOW_BASELINE or turned)
         if verdicts[HALF] < 0 and verdicts[DOUBLE] < 0 and not self._suspected.any():
             self._proven, self._convicted = True, np.zeros_like(self._convicted)
+
+    def _compare(self, earlier: Perception, later: Perception) -> np.ndarray:
+        frames = earlier.depth.millimetres, earlier.camera, _still_part(later), later.camera
+        return compare_motions(*frames, later.depth.intrinsics, self._max_range)
 
 
 def _stands(seen: Perception, height: float) -> bool:

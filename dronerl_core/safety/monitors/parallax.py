@@ -15,6 +15,7 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Intrinsics, Pose
 from dronerl_core.perception.pinhole import pack_intrinsics, project, unproject
 
 NEAREST, FARTHEST = 0.7, 16.0  # m, of the surfaces compared
+SURE_RANGE = 0.85  # of the camera's; beyond, noise carries some of a surface out of it
 OFF_THE_LENS = 0.4  # m
 LEAST_LEAD, LEAD_RATIO = 20, 4.0  # of the cells that only one of two motions explains, for the one that wins
 SHARP_TURN = math.radians(20)  # Past this, a small error in the frames' timing looks like a shift.
@@ -28,16 +29,21 @@ _FLIP = np.array([1.0, -1.0, -1.0])
 
 
 def compare_motions(
-    earlier: np.ndarray, earlier_pose: Pose, later: np.ndarray, later_pose: Pose, intrinsics: Intrinsics
+    earlier: np.ndarray, earlier_pose: Pose, later: np.ndarray, later_pose: Pose, intrinsics: Intrinsics, far: float
 ) -> np.ndarray:
-    """For each rival motion: 1 if it plainly beats odometry's, -1 if it plainly loses, and otherwise 0."""
+    """For each rival motion: 1 if it plainly beats odometry's, -1 if it plainly loses, and otherwise 0.
+
+    `far` is the camera's range.
+    """
     rotation = earlier_pose.rotation.T @ later_pose.rotation
     moved = earlier_pose.rotation.T @ (later_pose.position - earlier_pose.position)
     motions = np.empty((MIRRORED + 2, 12), np.float32)
     motions[:, :3] = [*np.outer(SCALES, moved), *(moved + SHIFTS), moved * _FLIP, moved]
     motions[:, 3:] = rotation.ravel()
     motions[MIRRORED, 3:] = (rotation * np.outer(_FLIP, _FLIP)).ravel()
-    wins, losses = _tally(np.array(earlier), np.array(later), motions, pack_intrinsics(intrinsics))
+    # What has only just come into range was far in the earlier frame, which says nothing against odometry.
+    farthest = min(FARTHEST, SURE_RANGE * far - math.hypot(*moved.tolist()))
+    wins, losses = _tally(np.array(earlier), np.array(later), motions, pack_intrinsics(intrinsics), farthest)
     verdicts = (wins > LEAD_RATIO * losses + LEAST_LEAD).astype(int) - (losses > LEAD_RATIO * wins + LEAST_LEAD)
     if np.trace(rotation) < 1 + 2 * math.cos(SHARP_TURN):
         verdicts[:MIRRORED] = 0
@@ -46,14 +52,14 @@ def compare_motions(
 
 @jit
 def _tally(
-    earlier: np.ndarray, later: np.ndarray, motions: np.ndarray, intrinsics: np.ndarray
+    earlier: np.ndarray, later: np.ndarray, motions: np.ndarray, intrinsics: np.ndarray, farthest: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each motion but the last, the cells that only it explains, and those that only the last does."""
     wins, losses = np.zeros(len(motions) - 1), np.zeros(len(motions) - 1)
     for row in range(0, later.shape[0], 2):
         for column in range(row // 2 % 2, later.shape[1], 2):
             x = later[row, column] * 0.001
-            if not NEAREST < x < FARTHEST:
+            if not NEAREST < x < farthest:
                 continue
             y, z = x * (intrinsics[2] - column) / intrinsics[0], x * (intrinsics[3] - row) / intrinsics[1]
             by_odometry = _explains(x, y, z, motions[-1], earlier, intrinsics)

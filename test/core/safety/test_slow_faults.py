@@ -1,4 +1,4 @@
-"""Faults that set in slowly, or at an awkward moment, with a wall near by. Each once crashed the aircraft."""
+"""Faults that set in slowly, or at an awkward moment, with a wall near by. And no false alarm."""
 
 import dataclasses
 
@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from scenes import run, settings_for, stand, walled
 
+from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 from dronerl_sim.evaluation.flight import Loop
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.simulation import Simulation
+from dronerl_tools.benchmarks.options import Options
 
 
 def hovering(wall_at=None, airframe="small", height=3.0, camera=None, **conditions):
@@ -101,3 +103,8 @@ def test_a_very_slow_drift_adds_up_against_good_gps():
         loop.simulation.change_camera(odometry_offset=(0.075 * loop.simulation.time, 0.0, 0.0))
         loop.cycle()
     assert released_for(loop, "odometry disagrees") and np.hypot(*loop.simulation.airframe.position[:2]) < 2.0
+
+
+def test_trunks_that_come_into_a_short_range_are_no_sign_of_drift():
+    options = Options("navigator", False, None, (), None, 20.0, None, None, seed=6)
+    assert options.campaign(BENCHMARK_CASES[17], 17).fly(82).outcome == "arrived"

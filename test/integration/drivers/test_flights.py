@@ -87,7 +87,7 @@ def killed(flight, name, number=signal.SIGKILL):
     ("kind", "heading", "mount", "victim"),
     [
         ("osdk", 60, PITCHED, "bridge"),
-        ("psdk", 150, {}, "bridge"),
+        pytest.param("psdk", 150, {}, "bridge", marks=pytest.mark.exhaustive),
         ("px4", 330, PITCHED, "supervisor"),
     ],
 )
@@ -144,6 +144,7 @@ def test_a_zed_in_shadow_sends_the_aircraft_nothing_and_doctor_finds_the_wrong_m
     assert (flight.aircraft.setpoints, flight.aircraft.grants_asked, flight.aircraft.releases_asked) == ([], 0, 0)
 
 
+@pytest.mark.exhaustive
 def test_the_demo_on_cyclone_dds(tmp_path):
     """test/integration/graph flies it on Fast DDS."""
     command = ["dronerl", "demo", "--world", "thesis", "--airframe", "small", "--out", tmp_path]

@@ -61,6 +61,7 @@ def test_a_collision_fails_the_demo(tmp_path):
     assert (code, flight["outcome"]) == (1, "collided")
 
 
+@pytest.mark.exhaustive
 def test_the_demo_crosses_a_real_stand_from_a_start_that_faces_away(tmp_path, test_data):
     assert demo(tmp_path, "--world", test_data / STAND, *BLOCKED_ROUTE, "--heading", 270, *UNRECORDED)[0] == 0
 

@@ -250,6 +250,7 @@ def flown_by_ppo(folder, program, until):
         return goal
 
 
+@pytest.mark.exhaustive
 def test_the_manuals_ppo_commands_the_graph_after_a_short_training(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     program, cuts = re.subn(r"total_timesteps=[\d_]+", "total_timesteps=512", example("code.md", "PPO("))

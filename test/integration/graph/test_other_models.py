@@ -13,9 +13,8 @@ pytestmark = pytest.mark.graph
 PAST_A_TRUNK = ("--world", "thesis", "--start", 0, 0, 3, "--goal", 10, 0, 3, "--heading", 90)
 
 
-@pytest.mark.parametrize(
-    "model, speed", [("thesis-1ms", 1), pytest.param("thesis-3ms", 3, marks=pytest.mark.exhaustive)]
-)
+@pytest.mark.parametrize("model, speed", [("thesis-1ms", 1), ("thesis-3ms", 3)])
+@pytest.mark.exhaustive
 def test_a_thesis_model_arrives(tmp_path, model, speed):
     assert demo(tmp_path, *PAST_A_TRUNK, "--model", model, "--speed", speed, *UNRECORDED)[0] == 0
 
@@ -30,6 +29,7 @@ def test_the_monocular_model_arrives_and_its_flight_replays(tmp_path, depth):
     assert main(["replay", str(tmp_path / "bag")]) == 0
 
 
+@pytest.mark.exhaustive
 def test_by_colour_alone_doctor_checks_the_colour_and_asks_for_no_depth(tmp_path):
     with launched(tmp_path, "sim.launch.py", model="monocular", clock="real", **{"camera.depth": False}) as graph:
         graph.ready()

@@ -33,7 +33,12 @@ LAUNCH = (sys.executable, "-u", "-m", "dronerl_nodes.launching")
 MARKUP = "<img src=x>&amp;"
 # Three times real time, and so three times the shipped timeout for the operator.
 FLIGHT = {"world": "forest-64", "seed": 2, "speed": 2, "pace": 3, "safety.operator_timeout": 3.0, "fence.radius": 30}
-both_devices = pytest.mark.parametrize("device", [LAPTOP, TABLET], ids=lambda device: device.name)
+
+
+def on_both_devices(usual):
+    """Software rendering is slow, so only an exhaustive run takes the other."""
+    devices = [pytest.param(each, marks=() if each is usual else pytest.mark.exhaustive) for each in (LAPTOP, TABLET)]
+    return pytest.mark.parametrize("device", devices, ids=lambda device: device.name)
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +118,7 @@ def share_green(pixels):
     return np.mean((green > red + 60) & (green > blue + 5) & (green < blue + 35))
 
 
-@both_devices
+@on_both_devices(TABLET)
 def test_a_whole_flight_by_clicks_alone(open_tab, simulation, device, tmp_path):
     client, mission = simulation.client, tmp_path / f"{MARKUP}.csv"
     mission.write_text("east,north,up,hold\n-4,0,0,1\n-4,3,0,0\n")
@@ -171,7 +176,8 @@ def test_a_whole_flight_by_clicks_alone(open_tab, simulation, device, tmp_path):
         assert fetched and all(name.startswith(radio.address) for name in fetched)
 
 
-@both_devices
+@on_both_devices(LAPTOP)
+@pytest.mark.exhaustive
 def test_a_refusal_appears_in_words(open_tab, simulation, device, tmp_path):
     tab = open_tab(device)
     tab.until(lambda: tab.reachable("engage"))
@@ -200,7 +206,7 @@ def test_a_refusal_appears_in_words(open_tab, simulation, device, tmp_path):
     assert simulation.client.mission.progress.phase is Phase.IDLE
 
 
-@both_devices
+@on_both_devices(LAPTOP)
 def test_a_tab_closed_in_flight_stops_the_aircraft_and_hands_it_back(open_tab, simulation, device):
     client, watcher, tab = simulation.client, open_tab(LAPTOP), open_tab(device)
     set_off(tab, client)
@@ -238,6 +244,7 @@ def test_a_lost_link_does_the_same_and_looks_stale_and_a_late_click_is_refused(o
         assert not client.status.engagement
 
 
+@pytest.mark.exhaustive
 def test_a_frozen_view_or_a_watcher_that_leaves_does_nothing_to_a_flight(open_tab, simulation):
     client, tab = simulation.client, open_tab(LAPTOP)
     # The client's clock stood still while the browser opened, so a first request may be refused as old.

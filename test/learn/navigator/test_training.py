@@ -70,6 +70,7 @@ def test_the_gradient_follows_the_simulated_airframe(monkeypatch):
         )
 
 
+@pytest.mark.exhaustive
 def test_forty_rounds_already_cut_the_collisions():
     torch.set_num_threads(1)
     trainer = Trainer(Recipe(flights=48, batches=8, batch_size=256), Curriculum(), seed=0)

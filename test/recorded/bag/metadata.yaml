@@ -6,10 +6,19 @@
       "nanoseconds_since_epoch": 100100000000
     },
     "duration": {
-      "nanoseconds": 10450000000
+      "nanoseconds": 10400000000
     },
-    "message_count": 2112,
+    "message_count": 2109,
     "topics_with_message_count": [
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/aircraft_state",
+          "type": "dronerl/msg/AircraftState",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 211
+      },
       {
         "topic_metadata": {
           "name": "/dronerl_replay/safe_command",
@@ -39,6 +48,15 @@
       },
       {
         "topic_metadata": {
+          "name": "/dronerl_replay/recording",
+          "type": "std_msgs/msg/String",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 9
+      },
+      {
+        "topic_metadata": {
           "name": "/dronerl_replay/model",
           "type": "dronerl/msg/ModelInfo",
           "serialization_format": "cdr",
@@ -48,21 +66,12 @@
       },
       {
         "topic_metadata": {
-          "name": "/dronerl_replay/recording",
-          "type": "std_msgs/msg/String",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 3
-      },
-      {
-        "topic_metadata": {
           "name": "/dronerl_replay/camera/odometry",
           "type": "nav_msgs/msg/Odometry",
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 210
+        "message_count": 209
       },
       {
         "topic_metadata": {
@@ -71,7 +80,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 210
+        "message_count": 209
       },
       {
         "topic_metadata": {
@@ -80,16 +89,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 210
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/aircraft_state",
-          "type": "dronerl/msg/AircraftState",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 212
+        "message_count": 209
       },
       {
         "topic_metadata": {
@@ -98,7 +98,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 208
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -107,7 +107,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 208
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -125,7 +125,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 208
+        "message_count": 207
       },
       {
         "topic_metadata": {
@@ -143,7 +143,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 117
+        "message_count": 115
       }
     ],
     "compression_format": "",
@@ -158,9 +158,9 @@
           "nanoseconds_since_epoch": 100100000000
         },
         "duration": {
-          "nanoseconds": 10450000000
+          "nanoseconds": 10400000000
         },
-        "message_count": 2112
+        "message_count": 2109
       }
     ]
   }

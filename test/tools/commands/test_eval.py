@@ -36,6 +36,7 @@ def test_it_flies_each_route_in_order_and_writes_the_true_paths(tmp_path):
     assert (tmp_path / "flights.png").stat().st_size > 10_000
 
 
+@pytest.mark.exhaustive
 def test_the_navigator_crosses_a_measured_forest(test_data):
     world = test_data / "worlds" / "scbi_hardwood.csv"
     assert "6 arrived, 0 collided" in dronerl(
@@ -64,12 +65,14 @@ def bench(tmp_path, *arguments):
     return json.loads((tmp_path / "figures.json").read_text())
 
 
+@pytest.mark.exhaustive
 def test_the_navigation_benchmark_names_what_a_poor_model_misses(tmp_path):
     row = bench(tmp_path, "navigation", "--model", "straight", "--rows", 2, "--flights", 5)["rows"]["2"]
     assert row["straight"]["outcomes"]["collided"] == 1
     assert "policy alone" in row["missed"]
 
 
+@pytest.mark.exhaustive
 def test_our_depth_agrees_with_mujocos_to_a_millimetre(tmp_path):
     assert bench(tmp_path, "simulator", "--quick")["worst_difference_m"] < 1e-3
 
@@ -79,6 +82,7 @@ def test_the_navigator_flies_in_rotorpy_and_mujoco(tmp_path):
     assert [score["arrived"] for score in bench(tmp_path, "foreign", "--flights", 1).values()] == [1] * 5
 
 
+@pytest.mark.exhaustive
 def test_navrl_flies_through_our_adapter(tmp_path, test_data):
     results = bench(tmp_path, "rival", "--rows", 6, 7, 8, "--flights", 1, "--data", test_data)
     assert sum(world["NavRL"]["arrived"] for world in results.values()) >= 2
