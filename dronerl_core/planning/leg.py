@@ -105,28 +105,17 @@ class LegPlanner:
         self._progress_checker = ProgressChecker()
 
     def step(self, perception: Perception, leg: Leg, now: float) -> Guidance:
-        body, target, route = perception.body, leg.goal, self.planner.route
-        if leg.beyond is None and self._settings.guarded:
-            target = self._goal_clearance.place_to_stop(leg.goal, body.position, perception.obstacles)
-            may_go_straight = route is not None and not route.must_be_led and not self._stalled_within(body, 2.0)
-            if may_go_straight and self._goal_clearance.is_in_reach(target, perception):
-                route = None  # From here the obstacle memory is finer and fresher than the map.
-        ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
+        body, (target, route) = perception.body, self._target_and_route(perception, leg)
         may_be_waiting = any(length(mover.position - body.position) < WAITING_FOR for mover in perception.movers)
+        ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
         ending = ending or self._at_end_of_short_route(body, leg, route)
         # What seems to fill the last goal may be one of them, not yet tracked.
         if ending and not (may_be_waiting and ending.outcome is Outcome.MISSED and leg.beyond is None):
             return ending
 
-        # Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it.
-        beyond, distance, checker = leg.beyond or 0.0, length(target - body.position), self._progress_checker
+        distance, checker = length(target - body.position), self._progress_checker
         target = _keeping_height(target, body.position, leg)
-        offset, stalled_here = target - body.position, self._stalled_within(body, STALLED_NEAR)
-        aim = None
-        if route is not None:
-            aim = self._follower.aim(route, perception, target, leg.speed, stalled_here, beyond)
-        if aim is None:
-            aim = body.position + offset * min(length(offset) + beyond, HORIZON) / max(length(offset), 1e-6)
+        aim = self._aim(perception, leg, target, route)
         if may_be_waiting:
             checker.excuse(now)
         if checker.stalled(body, distance, leg.speed, route is not None and bool(route.closed_by), now):
@@ -137,6 +126,25 @@ class LegPlanner:
             corridor = leg.start, leg.goal
             self._request = Request(body, target, corridor, leg.fence, leg.beyond is not None, self._stalls, now)
         return Guidance(Outcome.UNDER_WAY, aim, is_led=route is not None and self._follower.is_leading)
+
+    def _target_and_route(self, perception: Perception, leg: Leg) -> tuple[np.ndarray, Route | None]:
+        """The goal, or the place to stop in its stead; and the route, if that is still of use."""
+        body, route = perception.body, self.planner.route
+        if leg.beyond is not None or not self._settings.guarded:
+            return leg.goal, route
+        target = self._goal_clearance.place_to_stop(leg.goal, body.position, perception.obstacles)
+        may_go_straight = route is not None and not route.must_be_led and not self._stalled_within(body, 2.0)
+        # Within reach, the obstacle memory is finer and fresher than the map.
+        return target, None if may_go_straight and self._goal_clearance.is_in_reach(target, perception) else route
+
+    def _aim(self, perception: Perception, leg: Leg, target: np.ndarray, route: Route | None) -> np.ndarray:
+        """Past a waypoint on the way the horizon carries straight on, so that the policy does not slow for it."""
+        body, beyond = perception.body, leg.beyond or 0.0
+        stalled_here, offset = self._stalled_within(body, STALLED_NEAR), target - body.position
+        led = self._follower.aim(route, perception, target, leg.speed, stalled_here, beyond) if route else None
+        if led is not None:
+            return led
+        return body.position + offset * min(length(offset) + beyond, HORIZON) / max(length(offset), 1e-6)
 
     def _forget(self) -> None:
         self.planner.map.clear()
