@@ -31,9 +31,13 @@ _COPTER = _aircraft(
     camera_view_across=100.0, camera_view_down=76.0, camera_pitch=0.12, airframe_lag=0.24, airframe_delay=0.08
 )
 _MACHINE_VISION = Traits(0.0, 0.0, 0.0, 0.005, exposure=0.5, contrast=0.6, saturation=0.35, balance=(0.9, 1.0, 1.15))
+_ACTION = _aircraft(camera_view_across=92.0, camera_view_down=60.0, camera_pitch=-0.05)
+_LOW_LIGHT = Traits(readout=0.02, shake=0.003, blur=0.004, noise=0.035, exposure=0.3, balance=(1.1, 1.0, 0.9))
 
 SHIFTS = {
     "aircraft": Shift(Domain("summer", _TOY, _WEBCAM), Domain("summer", _COPTER, _MACHINE_VISION)),
     "season": Shift(Domain("summer", _TOY, _WEBCAM), Domain("winter", _TOY, _WEBCAM)),
     "forest": Shift(Domain("beech", _TOY, _WEBCAM, coarse_labels=True), Domain("summer", _TOY, _WEBCAM)),
+    # Held out: no method was designed or tuned on it.
+    "dusk": Shift(Domain("summer", _TOY, _WEBCAM), Domain("pine", _ACTION, _LOW_LIGHT)),
 }
