@@ -166,7 +166,8 @@ class Stack:
         if not (math.isfinite(fx + fy + cx + cy) and min(fx, fy) > 0):
             raise InputError(f"k needs finite numbers and focal lengths above 0, not {[fx, fy, cx, cy]}")
         intrinsics = Intrinsics(image.shape[1], image.shape[0], fx, fy, cx, cy)
-        small = _small_colour(colour) if self.onboard.policy.sees_colour else NO_COLOUR
+        size = self.onboard.policy.colour_size
+        small = _small_colour(colour, size) if size else NO_COLOUR
         depth = image if self.settings.camera.depth or camera != 1 else None
         self.onboard.on_depth(depth, intrinsics, _number("stamp", stamp), self._advance(now), small, name)
 
@@ -332,9 +333,9 @@ def _depth_image(metres: Any) -> np.ndarray:
     return image
 
 
-def _small_colour(colour: np.ndarray | None) -> np.ndarray:
+def _small_colour(colour: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
     from dronerl_core.perception.colour import resized  # OpenCV is slow to load.
 
     if not (isinstance(colour, np.ndarray) and colour.dtype == np.uint8 and colour.shape[2:] == (3,) and colour.size):
         raise InputError("this model flies by colour: give on_depth colour=, as uint8 rows by columns by 3")
-    return resized(colour)
+    return resized(colour, size)

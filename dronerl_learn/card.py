@@ -12,6 +12,7 @@ import torch
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.model import Metadata, Model
 from dronerl_learn.export import export
+from dronerl_learn.monocular.backbone import CREDIT, Backbone
 from dronerl_sim.tasks import VIEW_LEEWAY
 
 
@@ -23,6 +24,7 @@ class Trained(NamedTuple):
     steps: int  # simulated by one process
     tolerance: float = 1e-3  # of the ONNX file against torch
     curve: Sequence[dict[str, float]] = ()
+    backbone: Backbone | None = None  # the frozen layers before the network
 
 
 def spans_of(environment: Sequence[Settings]) -> dict[str, list[float]]:
@@ -39,9 +41,10 @@ def spans_of(environment: Sequence[Settings]) -> dict[str, list[float]]:
 
 
 def write_model(trained: Trained, out: Path, facts: Mapping[str, object]) -> None:
-    difference = export(trained.network, trained.samples, trained.metadata, out, trained.tolerance)
+    difference = export(trained.network, trained.samples, trained.metadata, out, trained.tolerance, trained.backbone)
     facts = {
         **facts,
+        **({"Backbone": CREDIT} if trained.backbone else {}),
         "ONNX against torch": f"within {difference:.0e}",
         "SHA-256": f"`{Model(out).sha256}`",
         **{f"`{name}`": f"{low:g} to {high:g}" for name, (low, high) in trained.metadata.trained_for.items()},

@@ -13,29 +13,36 @@ import onnx
 import torch
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.policy.model import METADATA_KEY, Metadata, Model
-
-# The newest that ONNX Runtime 1.16, a Xavier's, is sure to read.
-OPSET, IR_VERSION = 17, 8
+from dronerl_core.policy.model import IR_VERSION, METADATA_KEY, OPSET, Metadata, Model
+from dronerl_learn.monocular.backbone import COLOUR, FEATURES, Backbone
 
 Stored = Dict[str, torch.Tensor]
 
 
 def export(
-    network: torch.nn.Module, samples: dict[str, np.ndarray], metadata: Metadata, path: Path, tolerance: float = 1e-3
+    network: torch.nn.Module,
+    samples: dict[str, np.ndarray],
+    metadata: Metadata,
+    path: Path,
+    tolerance: float = 1e-3,
+    backbone: Backbone | None = None,
 ) -> float:
-    """Writes the file only if the onboard loader takes it and it agrees with torch. Returns how closely."""
+    """Writes the file only if the onboard loader takes it and it agrees with torch. Returns how closely.
+
+    With a backbone, the samples are its inputs, and the network is the head that follows it.
+    """
     network = copy.deepcopy(network).cpu().eval()
-    inputs = tuple(torch.from_numpy(sample) for sample in samples.values())
+    fed = {FEATURES: backbone.features(samples[COLOUR])} if backbone else samples
+    inputs = tuple(torch.from_numpy(sample) for sample in fed.values())
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but its successor starts at opset 18.
-        batched = {name: {0: "batch"} for name in (*samples, "command")}
+        batched = {name: {0: "batch"} for name in (*fed, "command")}
         torch.onnx.export(
             network,
             inputs,
             buffer,
-            input_names=list(samples),
+            input_names=list(fed),
             output_names=["command"],
             dynamic_axes=batched,
             opset_version=OPSET,
@@ -44,6 +51,7 @@ def export(
     model = onnx.load_from_string(buffer.getvalue())
     model.ir_version = IR_VERSION
     onnx.helper.set_model_props(model, {METADATA_KEY: metadata.to_json()})
+    model = backbone.joined(model) if backbone else model
     onnx.checker.check_model(model)
 
     unchecked = path.with_name(path.name + ".unchecked")

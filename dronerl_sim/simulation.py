@@ -30,6 +30,7 @@ from dronerl_sim.vehicle.dji import SimulatedDji
 from dronerl_sim.vehicle.wind import Wind
 from dronerl_sim.world.moving import MovingWorld
 from dronerl_sim.world.scenery import SCENERIES, Scenery, render_colour
+from dronerl_sim.world.varied_scenery import VariedScenery
 
 LONGEST_STEP = 0.05  # s; also how often the wind changes
 HISTORY = 1.0  # s
@@ -59,7 +60,7 @@ class Simulation:
         camera: Camera | None = None,
         heading: float | None = None,
         size: tuple[int, int] = (WIDTH, HEIGHT),
-        scenery: Scenery = SCENERIES["summer"],
+        scenery: Scenery | VariedScenery = SCENERIES["summer"],
         traits: Traits = GOOD_CAMERA,
         airframe: SimulatedAirframe | None = None,
         on_ground: bool = False,

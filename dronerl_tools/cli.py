@@ -29,6 +29,7 @@ COMMANDS = {
     "eval": "fly many simulated flights without ROS, and score them",
     "train": "train a policy",
     "adapt": "carry a monocular model to a new camera, season or place, from unlabelled footage",
+    "join": "make the pretrained monocular model, from its backbone and the layers that dronerl ships",
     "bench": "run a benchmark",
 }
 ROS_MODULES = ("rclpy", "dronerl", "launch", "launch_ros", "std_msgs", "ament_index_python")

@@ -36,6 +36,21 @@ def test_data():
     return Path(folder)
 
 
+@pytest.fixture(scope="session")
+def pretrained_model(tmp_path_factory):
+    """The shipped head on its backbone, which comes from the hub or its cache."""
+    from dronerl_core.common.errors import InputError
+    from dronerl_learn.monocular.backbone import Backbone
+    from dronerl_learn.monocular.shipping import join_shipped
+
+    try:
+        backbone = Backbone.pretrained()
+    except InputError as error:
+        pytest.skip(str(error))
+    join_shipped(backbone, out := tmp_path_factory.mktemp("joined") / "pretrained.onnx")
+    return out
+
+
 @pytest.fixture(scope="module")
 def hosts():
     with two_hosts() as prefixes:

@@ -18,6 +18,7 @@ from dronerl_core.common.localization import MAP, NO_DATUM, NOT_LOCALIZED, ODOM,
 UNKNOWN_MM = 0
 FAR_MM = 65535
 
+COARSE_COLOUR, FINE_COLOUR = (64, 36), (128, 48)  # the widths and heights that monocular models see
 NO_COLOUR = np.empty((0, 64, 3), np.uint8)
 FIRST_CAMERA, LIDAR = "camera", "lidar"  # A sensor has the name of its section of the parameters.
 
@@ -153,7 +154,7 @@ class Perception:
     body: BodyState  # the newest, which is usually later than the capture
     obstacles: np.ndarray  # (points, 3) float32
     free: SeenFree
-    colour: np.ndarray = field(default_factory=NO_COLOUR.copy)  # (36, 64, 3) red, green, blue, if the model needs it
+    colour: np.ndarray = field(default_factory=NO_COLOUR.copy)  # rows of red, green and blue, if the model needs it
     covered_share: float = 0.0  # of the view, by something that moves with the camera
     clear_bearing: float = 0.0  # rad to the left of the camera's axis, where that leaves the view clearest
     autopilot: AutopilotFix = field(default_factory=AutopilotFix)

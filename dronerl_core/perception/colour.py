@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from dronerl_core.common.errors import InputError
-from dronerl_core.perception.depth import COLUMNS, ROWS, pixels_of
+from dronerl_core.perception.depth import pixels_of
 
 # Bytes in a pixel, and which of them are red, green and blue.
 ENCODINGS = {
@@ -29,6 +29,6 @@ def decode(data: Any, encoding: str, width: int, height: int, step: int, size: t
     return resized(image, size).reshape(size[1], size[0], channels).take(order, axis=2)
 
 
-def resized(image: np.ndarray, size: tuple[int, int] = (COLUMNS, ROWS)) -> np.ndarray:
+def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """The whole view, whatever its shape: cropping would hide trunks."""
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

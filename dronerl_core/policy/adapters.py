@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar, Mapping, Sequence
+from typing import ClassVar, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import at_most, turned, wrap
-from dronerl_core.common.messages import Perception
+from dronerl_core.common.messages import COARSE_COLOUR, FINE_COLOUR, Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import COLUMNS, ROWS
 from dronerl_core.perception.movers.prediction import outlines, predicted
@@ -44,6 +44,7 @@ class PolicyAdapter:
 
     INPUTS: ClassVar[dict[str, int]]  # name and width
     STOPS_AT_GOAL = False
+    COLOUR_SIZE: ClassVar[tuple[int, int] | None] = None  # width and height, if it flies by colour
 
     def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         self._airframe = settings.airframe
@@ -118,12 +119,20 @@ class ThesisAdapter(PolicyAdapter):
 class MonocularAdapter(PolicyAdapter):
     """The model only dodges sideways. Heading and height follow the goal, and it turns before it sets off."""
 
-    INPUTS = {"colour": ROWS * COLUMNS * 3}
+    COLOUR_SIZE: ClassVar[tuple[int, int]] = COARSE_COLOUR
+    INPUTS = {"colour": 3 * math.prod(COLOUR_SIZE)}
+
+    @classmethod
+    def inputs_of(cls, images: Iterable[np.ndarray]) -> dict[str, np.ndarray]:
+        """For a batch of any size of image: a replayed flight may have been flown by a model of another."""
+        from dronerl_core.perception.colour import resized  # OpenCV is slow to load.
+
+        return {"colour": np.array([resized(image, cls.COLOUR_SIZE).ravel() for image in images], np.float32)}
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
         if not perception.colour.size:
             raise InputError("a monocular model needs colour images, and this flight has none")
-        return {"colour": perception.colour.reshape(1, -1).astype(np.float32)}
+        return self.inputs_of([perception.colour])
 
     def command(
         self, output: np.ndarray, perception: Perception, goal: np.ndarray, speed: float
@@ -136,4 +145,11 @@ class MonocularAdapter(PolicyAdapter):
         return at_most(velocity, speed), turn_towards(goal, body, self._airframe)
 
 
-ADAPTERS = (NavigatorAdapter, ThesisAdapter, MonocularAdapter)
+class FineMonocularAdapter(MonocularAdapter):
+    """For a model on a pretrained backbone."""
+
+    COLOUR_SIZE = FINE_COLOUR
+    INPUTS = {"colour": 3 * math.prod(COLOUR_SIZE)}
+
+
+ADAPTERS = (NavigatorAdapter, ThesisAdapter, MonocularAdapter, FineMonocularAdapter)

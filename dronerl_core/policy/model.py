@@ -21,6 +21,7 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.adapters import ADAPTERS, PolicyAdapter
 
 FORMAT_VERSION = 1
+OPSET, IR_VERSION = 17, 8  # the newest that ONNX Runtime 1.16, a Xavier's, is sure to read
 METADATA_KEY = "dronerl"
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider", "tensorrt": "TensorrtExecutionProvider"}
 COMMAND_WIDTH = 4  # forward, left and up velocity, and yaw rate

@@ -13,7 +13,7 @@ from dronerl_core.common.messages import FIRST_CAMERA, BodyState, Command, Horiz
 from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.policy.adapters import MonocularAdapter, NavigatorAdapter
+from dronerl_core.policy.adapters import NavigatorAdapter
 from dronerl_core.policy.model import Model, find_model
 from dronerl_core.policy.yaw import turn_to, turn_towards
 
@@ -25,7 +25,7 @@ def suitable_model(settings: Settings) -> Model | None:
     """The flight's model, or None for `straight`. Refuses one that does not suit the flight."""
     flight = settings.flight
     model = None if flight.model == STRAIGHT else Model(find_model(flight.model), flight.provider)
-    sees_colour = model is not None and model.adapter is MonocularAdapter
+    sees_colour = model is not None and model.adapter.COLOUR_SIZE is not None
     if settings.further_sensors and model is not None and model.adapter is not NavigatorAdapter:
         further = " and ".join(settings.further_sensors)
         raise InputError(f"{flight.model} flies by the first camera's picture, and cannot use {further}")
@@ -47,7 +47,7 @@ class Policy:
         self._sequence = 0
         self.model = model = suitable_model(settings)
         self.provider = model.provider if model else "none"
-        self.sees_colour = model is not None and model.adapter is MonocularAdapter
+        self.colour_size = model.adapter.COLOUR_SIZE if model else None
         if model is not None:
             self._adapter = model.adapter(settings, model.metadata.trained_for)
             self._steer(model, warm_up_scene(settings), np.array([5.0, 0.0, 0.0]), settings.flight.speed)

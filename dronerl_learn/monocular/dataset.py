@@ -1,8 +1,9 @@
-"""Images with what the expert would have done, and how they are gathered and varied."""
+"""Images with what the expert would have done, and how they are gathered."""
 
 from __future__ import annotations
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from typing import Sequence
 
@@ -20,7 +21,7 @@ KEPT = 3  # one frame in this many; neighbours teach the same
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    images: np.ndarray  # (count, 36, 64, 3) bytes
+    inputs: np.ndarray  # images, or what a network has encoded them as
     shares: np.ndarray  # (count, choices)
 
     def __eq__(self, other: object) -> bool:
@@ -28,14 +29,27 @@ class Dataset:
 
     @classmethod
     def joined(cls, parts: Sequence[Dataset]) -> Dataset:
-        return cls(np.concatenate([part.images for part in parts]), np.concatenate([part.shares for part in parts]))
+        return cls(np.concatenate([part.inputs for part in parts]), np.concatenate([part.shares for part in parts]))
 
     def batch(self, size: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Half of them mirrored."""
-        picks = random.integers(len(self.images), size=size)
-        images, shares = torch.from_numpy(self.images[picks]), torch.from_numpy(self.shares[picks])
-        images[::2], shares[::2] = images[::2].flip(2), shares[::2].flip(1)
-        return images.float(), shares
+        picks = random.integers(len(self.inputs), size=size)
+        return torch.from_numpy(self.inputs[picks]), torch.from_numpy(self.shares[picks])
+
+
+class GrowingDataset:
+    """Keeps the newest samples in blocks, as tensors: it grows without a copy, and a checkpoint writes it quickly."""
+
+    def __init__(self, most: int) -> None:
+        self._blocks: deque[tuple[Tensor, Tensor]] = deque(maxlen=most // AIRCRAFT)
+
+    def add(self, inputs: np.ndarray, shares: np.ndarray) -> None:
+        """As many as `DatasetCollector.gather` gives: a sample from each aircraft, some number of times."""
+        self._blocks.extend(zip(torch.from_numpy(inputs).split(AIRCRAFT), torch.from_numpy(shares).split(AIRCRAFT)))
+
+    def batch(self, size: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        picks = [divmod(pick, AIRCRAFT) for pick in random.integers(AIRCRAFT * len(self._blocks), size=size).tolist()]
+        inputs, shares = (torch.stack([self._blocks[block][part][row] for block, row in picks]) for part in (0, 1))
+        return inputs, shares
 
 
 class DatasetCollector:
@@ -62,11 +76,3 @@ class DatasetCollector:
         densest = 4 + 12 * domain.settings.airframe.radius  # m² a trunk
         spacing = densest * math.exp(random.uniform(0, 1.3))
         return Leg(domain, spacing, random, float(random.random() >= self._bare_share))
-
-
-def relit(images: Tensor, random: np.random.Generator) -> Tensor:
-    """AlexNet's usual care: a little more or less brightness, contrast and tint."""
-    gain = random.uniform(0.75, 1.25, (len(images), 1, 1)) * random.uniform(0.92, 1.08, (len(images), 1, 3))
-    offset = 110 * (1 - gain) + random.uniform(-20, 20, (len(images), 1, 1)) + random.uniform(-6, 6, gain.shape)
-    gains, offsets = (torch.from_numpy(np.tile(each, images.shape[2])).to(images) for each in (gain, offset))
-    return torch.addcmul(offsets, images.flatten(2), gains).view_as(images)

@@ -6,16 +6,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from scipy.stats import ortho_group
-from torch import Tensor
 
-from dronerl_core.common.messages import Intrinsics
+from dronerl_core.common.messages import FINE_COLOUR, Intrinsics
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
-from dronerl_core.perception.depth import COLUMNS, ROWS
-from dronerl_learn.monocular.network import Dodger
 
+COLUMNS, ROWS = FINE_COLOUR
 COLOUR_FLOOR = 1.0  # bytes squared of variance, so that a grey camera has a covariance to invert
 CANDIDATES, KEPT = 512, 64
 PIXELS, DIRECTIONS = 2000, 32
@@ -87,18 +84,15 @@ class Palettes:
         misfits = [np.square(old.profile(turn, directions) - wanted).mean() for turn in turns]
         maps = np.linalg.inv(old.spread) @ turns[np.argsort(misfits)[:KEPT]] @ new.spread
         maps[1:] *= np.exp(random.uniform(-0.6, 0.1, (KEPT - 1, 1, 1)))  # Trunks may own less of the spread.
-        self._maps, self._from, self._to = (torch.tensor(each).float() for each in (maps, old.mean, new.mean))
-        self._extremes = torch.tensor(np.tile(new.extremes, COLUMNS)).float()
-        self._noise = torch.tensor(new.noise * random.standard_normal((512, ROWS, COLUMNS, 3), np.float32))
+        self._maps, self._old, self._new = maps, old, new
 
-    def recoloured(self, images: Tensor, random: np.random.Generator) -> Tensor:
-        maps = self._maps[random.integers(len(self._maps), size=len(images))]
-        noise = self._noise[random.integers(len(self._noise) - len(images)) :][: len(images)]
-        mapped = (images - self._from).flatten(1, 2).bmm(maps).view_as(images) + self._to
-        return mapped.flatten(2).clamp(*self._extremes).view_as(images) + noise
-
-    def undo_in(self, network: Dodger) -> None:
-        """Has the network map the target's colours back, so that learning starts from what it already knows."""
-        undoing = torch.linalg.pinv(self._maps[0], rtol=0.1)
-        network.offset.copy_(network.offset + (self._from - self._to @ undoing) @ network.scale)
-        network.scale.copy_(undoing @ network.scale)
+    def recoloured(self, images: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Each by one of the maps."""
+        old, new, recoloured = self._old, self._new, np.empty_like(images)
+        noise = new.noise * random.standard_normal((64, *images.shape[1:]), np.float32)
+        darkest, brightest = np.tile(new.extremes.astype(np.float32), COLUMNS).reshape(2, COLUMNS, 3)
+        for index, image in enumerate(images):
+            turn = self._maps[random.integers(len(self._maps))]
+            mapped = cv2.transform(image.astype(np.float32), np.column_stack([turn.T, new.mean - old.mean @ turn]))
+            recoloured[index] = (mapped.clip(darkest, brightest) + noise[index % len(noise)]).clip(0, 255)
+        return recoloured

@@ -22,7 +22,7 @@ class PipelineNodes:
         self._mission = MissionNode(self._depth, self._pipeline)
         self._policy = PolicyNode(self._depth, self._pipeline.policy)
         self._cmd_vel = CmdVel(self._depth)
-        self._depth.listen(self._pipeline.policy.sees_colour)
+        self._depth.listen(self._pipeline.policy.colour_size)
         self._depth.subscribe(topics.STATUS, self._on_status)
 
     def close(self) -> None:

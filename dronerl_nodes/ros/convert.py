@@ -48,7 +48,6 @@ _SHAPES = {
     "lenses": (-1, 6),
     "gazes": (-1, 2),
     "balls": (-1, 4),
-    "colour": (-1, 64, 3),
 }
 _SCALARS = {"double": float, "float": float, "boolean": bool, "string": str}
 _TYPECODES = {"double": "d", "float": "f", "uint8": "B", "uint16": "H", "uint32": "I", "uint64": "Q"}
@@ -97,6 +96,8 @@ class MessageReader:
                 raise ValueError(f"it lacks {name}")
 
     def _reader(self, name: str, annotation: str, names: dict[str, Any]) -> Callable:
+        if name == "colour":
+            return _colour_from
         if annotation == "np.ndarray":
             return lambda values: _array_from(values, _SHAPES.get(name, (-1,)))
         if annotation.startswith("tuple["):
@@ -146,6 +147,12 @@ def _array_from(values: Any, shape: tuple[int, ...]) -> np.ndarray:
         values, shape = values.data, tuple(values.shape)
     # A copy, because a bag's arrays are read-only and unaligned, and numba would compile its code again for them.
     return np.array(values).reshape(shape)
+
+
+def _colour_from(values: Any) -> np.ndarray:
+    """The message holds no shape, but each size has its own length."""
+    width, _ = messages.FINE_COLOUR if len(values) == 3 * math.prod(messages.FINE_COLOUR) else messages.COARSE_COLOUR
+    return _array_from(values, (-1, width, 3))
 
 
 def seconds_from(stamp: Any) -> float:

@@ -39,7 +39,7 @@ class DepthNode(runtime.FlightNode):
         self._movers = self.publisher(topics.MOVERS)
         self.diagnose("frames", self._diagnosis)
 
-    def listen(self, with_colour: bool) -> None:
+    def listen(self, colour_size: tuple[int, int] | None) -> None:
         """The executor takes these in order, so a frame finds the odometry and all else that came with it."""
         hardware = self.settings.hardware
         self.subscribe(topics.ODOMETRY.named(hardware.odometry_topic), self._on_odometry)
@@ -47,10 +47,10 @@ class DepthNode(runtime.FlightNode):
         for name, (_, info) in cameras.items():
             self.subscribe(info, functools.partial(self._on_info, name))
         self.subscribe(topics.AIRCRAFT_STATE, self._on_aircraft)
-        if with_colour:
+        if colour_size:
             from dronerl_nodes.stages.colour import NewestColour  # OpenCV is slow to load.
 
-            self._colour = NewestColour(hardware.colour_topic)
+            self._colour = NewestColour(hardware.colour_topic, colour_size)
             self.subscribe(topics.COLOUR.named(hardware.colour_topic), self._on_colour)
         for name, (depth, _) in cameras.items():
             if getattr(self.settings, name).depth:

@@ -92,7 +92,7 @@ class Loop:
                 stack.on_odometry(now, pose.stamp, pose.position, pose.orientation, tracking=pose.tracking)
         if frame_due and self._has_camera:
             stamp, metres = simulation.depth()
-            colour = simulation.colour()[1] if self.onboard.policy.sees_colour else None
+            colour = simulation.colour()[1] if self.onboard.policy.colour_size else None
             if not simulation.camera_faults.depth_muted:
                 stack.on_depth(now, stamp, metres, _k(simulation.intrinsics), colour=colour)
         for name, stamp, metres, view in simulation.further_depths() if frame_due else ():

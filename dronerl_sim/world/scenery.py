@@ -15,6 +15,7 @@ from dronerl_sim.world.geometry import Solids, from_capsule
 from dronerl_sim.world.interface import NO_HIT, World
 from dronerl_sim.world.primitives import PrimitiveWorld
 from dronerl_sim.world.raycast import BOX, GROUND, render_labelled
+from dronerl_sim.world.varied_scenery import VariedScenery
 
 Colour = Tuple[float, float, float]  # red, green and blue, from 0 to 1
 HAZE_RANGE = 22.0  # m; everything has faded by then, so that nothing pops into view
@@ -43,6 +44,11 @@ class Scenery(NamedTuple):
         sun = math.cos(bearing) * math.cos(height), math.sin(bearing) * math.cos(height), math.sin(height)
         sunshine, visibility = self.sunshine * random.uniform(0.3, 1.3), self.visibility * random.uniform(0.8, 1.3)
         return self._replace(sun=sun, sunshine=sunshine, visibility=visibility)
+
+    def light(
+        self, world: Solids, position: np.ndarray, rotation: np.ndarray, intrinsics: np.ndarray, depth: np.ndarray
+    ) -> np.ndarray:
+        return paint(world, self, position, rotation, intrinsics, depth)
 
 
 SCENERIES = {
@@ -89,15 +95,9 @@ SCENERIES = {
 }
 
 
-def scenery_named(name: str) -> Scenery:
-    if name.lower() not in SCENERIES:
-        raise InputError(f"the scenery must be one of {', '.join(SCENERIES)}, not {name!r}")
-    return SCENERIES[name.lower()]
-
-
 def render_colour(
     world: World,
-    scenery: Scenery,
+    scenery: Scenery | VariedScenery,
     position: np.ndarray,
     rotation: np.ndarray,
     intrinsics: np.ndarray,
@@ -106,7 +106,7 @@ def render_colour(
     """The light that reaches each pixel, as red, green and blue from 0 to 1; `depth` is filled too."""
     if not isinstance(world, PrimitiveWorld):
         raise InputError("the colour camera sees only generated and CSV worlds: fly a depth model in a scan or a mesh")
-    return paint(world.solids, scenery, position, rotation, intrinsics, depth)
+    return scenery.light(world.solids, position, rotation, intrinsics, depth)
 
 
 @jit

@@ -11,8 +11,8 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import rotation_of, turned, yaw_of
+from dronerl_core.common.messages import FINE_COLOUR
 from dronerl_core.perception import colour
-from dronerl_core.perception.depth import COLUMNS, ROWS
 from dronerl_learn.monocular.dataset import Dataset
 from dronerl_sim.tasks.monocular.expert import FORWARD, shares_of
 from dronerl_tools.bags import foreign
@@ -29,7 +29,7 @@ SLOWEST = 0.4  # m/s forward, below which the pilot was not dodging
 
 
 class Footage(NamedTuple):
-    images: np.ndarray  # as the model sees them
+    images: np.ndarray  # at the finest size that a model sees
     stills: list[np.ndarray]  # a few at a size for people, each of them also in `images`
     view_across: float | None  # degrees, if the footage says
 
@@ -64,7 +64,7 @@ def piloted_dataset(bags: Sequence[Path], chosen: Mapping[str, str]) -> Dataset 
                 heading = yaw_of(rotation_of(flight.odometry[now].orientation))
                 ahead, left, _ = turned(places[end] - places[begin], -heading)
                 if ahead > SLOWEST * max(stamps[end] - stamps[begin], PERIOD):
-                    images.append(colour.resized(image))
+                    images.append(colour.resized(image, FINE_COLOUR))
                     sideways.append(FORWARD * left / ahead)
             if len(images) == count:
                 raise InputError(f"{path} has no image taken while the pilot flew forward at {SLOWEST} m/s or more")
@@ -83,7 +83,7 @@ def _sampled(pictures: Iterator[np.ndarray], view_across: float | None) -> Foota
     kept_each = shown_each = 1
     for number, picture in enumerate(pictures):
         if number % kept_each == 0:
-            images.append(colour.resized(picture))
+            images.append(colour.resized(picture, FINE_COLOUR))
         if number % shown_each == 0:
             stills.append(colour.resized(picture, SHOWN))
         if len(images) > MOST_IMAGES:
@@ -133,7 +133,7 @@ def _in_bag(flight: RecordedFlight, topic: str) -> Iterator[tuple[float, np.ndar
             if hasattr(message, "format"):
                 yield stamp, _rgb(cv2.imdecode(message.data, cv2.IMREAD_COLOR), f"an image on {topic}")
             else:
-                size = min(max(message.width, COLUMNS), SHOWN[0]), min(max(message.height, ROWS), SHOWN[1])
+                size = min(message.width, SHOWN[0]), min(message.height, SHOWN[1])
                 yield (
                     stamp,
                     colour.decode(message.data, message.encoding, message.width, message.height, message.step, size),

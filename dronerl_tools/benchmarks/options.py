@@ -43,6 +43,7 @@ class Options:
     seconds: float | None
     seed: int = 0
     conditions: str | None = None
+    backbone: Path | None = None
 
     def seed_for(self, row: int) -> int:
         return self.seed * SEED_STRIDE + row

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dronerl_tools.adaptation.footage import Footage
 
 FEWEST, TRUSTED = 4, 300  # images
-SAMPLES_A_STEP = 5
+SAMPLES_A_STEP, MOST_SAMPLES = 15, 40_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--method", choices=["restyle", "dan"], default="restyle", help="ours, the default, or the paper's"
     )
-    parser.add_argument("--steps", type=int, default=2000, help="default: %(default)s, which take under a minute")
+    parser.add_argument("--steps", type=int, default=1200, help="default: %(default)s, which take a few minutes")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--colour", metavar="TOPIC", default="", help="a bag's images, where several topics would fit")
     add_override_arguments(parser, "the new camera's view and mount")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_core.policy.adapters import MonocularAdapter
     from dronerl_core.policy.model import Model, find_model
 
     out: Path = arguments.out
@@ -44,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not 1 <= arguments.steps <= 20_000 or arguments.seed < 0:
         raise InputError("--steps must be from 1 to 20,000, and --seed must not be negative")
     model, changes = Model(find_model(arguments.model)), overrides(arguments)
-    if model.adapter is not MonocularAdapter:
+    if not model.adapter.COLOUR_SIZE:
         raise InputError(f"{arguments.model} does not fly by colour: only a monocular model can be adapted")
     for name in changes:
         if not name.startswith("camera."):
@@ -61,15 +60,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, changes: dict[str, Any]) -> None:
-    import numpy as np
     from tqdm import trange
 
-    from dronerl_core.perception.colour import resized
+    from dronerl_core.policy.model import Model
     from dronerl_learn.card import Trained, spans_of, write_model
-    from dronerl_learn.export import load_weights
     from dronerl_learn.monocular.adaptation import METHODS
-    from dronerl_learn.monocular.network import Dodger
-    from dronerl_learn.monocular.trainer import dataset_like, samples_of
+    from dronerl_learn.monocular.network import loaded
+    from dronerl_learn.monocular.trainer import datasets_like
     from dronerl_tools.adaptation.page import write_page
 
     began, count, out = time.monotonic(), len(footage.images), arguments.out
@@ -83,11 +80,11 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
     for note in notes:
         print(f"Note: {note}.")
 
-    source = Dodger()
-    load_weights(source, model.path)
-    dataset = dataset_like(model.metadata.lessons, max(SAMPLES_A_STEP * arguments.steps, 256), arguments.seed)
+    source = loaded(model.path)
+    samples = min(SAMPLES_A_STEP * arguments.steps, MOST_SAMPLES)
+    datasets = datasets_like(model.metadata.lessons, samples, arguments.seed)
     cameras = learned_with.camera, target.camera
-    adaptation = METHODS[arguments.method](source, dataset, footage.images, cameras, arguments.seed)
+    adaptation = METHODS[arguments.method](source, datasets, footage.images, cameras, arguments.seed)
     before = adaptation.discrepancies_before
     adapted = adaptation.run(trange(arguments.steps, unit="step", leave=False, disable=None), arguments.steps)
     after = adaptation.discrepancies()
@@ -96,9 +93,9 @@ def _adapt(arguments: argparse.Namespace, model: Model, footage: Footage, change
     metadata = dataclasses.replace(model.metadata, trained_for=spans)
     what = ". ".join([f"{model.path.name}, adapted to {count:,} unlabelled images", *notes])
     facts = {"Command": f"`{command_line()}`", "Method": arguments.method, "Time": f"{time.monotonic() - began:.0f} s"}
-    write_model(Trained(adapted, samples_of(footage.images), metadata, what, 0), out, facts)
-    stills = np.array([resized(still) for still in footage.stills])
-    sideways = {"before adapting": source.steer(stills), "adapted": adapted.steer(stills)}
+    stills = source.ADAPTER.inputs_of(footage.stills)
+    write_model(Trained(adapted, stills, metadata, what, 0, backbone=adapted.backbone), out, facts)
+    sideways = {"before adapting": model.run(stills)[:, 1], "adapted": Model(out).run(stills)[:, 1]}
     write_page(out, what.partition(". ")[0], notes, before, after, footage.stills, sideways)
     print("Discrepancy: " + ", ".join(f"{layer} {before[layer]:.3f} to {after[layer]:.3f}" for layer in before))
     print(f"Wrote {out}, its card and {out.with_suffix('.html')}. Fly it first with shadow:=true.")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dronerl_core.common.errors import InputError
 from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_tools.commands.join import add_backbone_argument
 
 BENCHMARKS = {
     "navigation": "the rows of the navigation benchmark",
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "simulator": "our depth camera beside MuJoCo's",
     "thesis": "the thesis's method, beside its published tables",
     "transfer": "monocular flight in a new aircraft, season and forest",
+    "pictures": "which way monocular models steer in real pictures with measured depth",
     "latency": "from a depth frame to the driver, beside a plain pipeline",
 }
 TIMED = ("planning", "simulator", "latency")
@@ -46,8 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=[],
         metavar="ROW",
-        help="navigation, movers, thesis, foreign, faults and position: only these",
+        help="navigation, movers, thesis, foreign, faults, position and transfer: only these",
     )
+    add_backbone_argument(parser)
     parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
@@ -85,6 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.seconds,
         arguments.seed,
         arguments.conditions,
+        arguments.backbone,
     )
     with on_cluster(arguments.cluster, [arguments.model]):
         figures = importlib.import_module(f"dronerl_tools.benchmarks.{arguments.name}").run(options)

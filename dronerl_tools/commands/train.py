@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.sensors.conditions import CONDITIONS
+from dronerl_tools.commands.join import add_backbone_argument
 from dronerl_tools.common.outputs import check_new_model, command_line, writing
 from dronerl_tools.common.overrides import add_override_arguments, override_words, overrides
 
@@ -27,7 +28,7 @@ class Method(NamedTuple):
 METHODS = {
     "navigator": Method("the default policy, which remembers obstacles", 20.0, 100),
     "thesis": Method("the thesis's PPO, from one depth frame", 15.0, 20),
-    "monocular": Method("imitation of an expert, from one colour frame", 5.0, 12),
+    "monocular": Method("imitation of an expert, from one colour frame", 20.0, 6),
 }
 
 
@@ -41,7 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     thesis.add_argument("--speed", type=float, default=1.0, help="m/s (default: %(default)g)")
     thesis.add_argument("--rate", type=float, default=10.0, help="Hz (default: %(default)g)")
     thesis.add_argument("--no-reference", action="store_true", help="leave out the reward for following the reference")
-    monocular.add_argument("--scenery", default="summer", help="summer, winter or beech (default: %(default)s)")
+    monocular.add_argument(
+        "--scenery", default="varied", help="varied, summer, winter, beech or pine (default: %(default)s)"
+    )
+    start = monocular.add_mutually_exclusive_group()
+    add_backbone_argument(start)
+    start.add_argument("--no-backbone", action="store_true", help="a small network from random weights: no download")
     monocular.add_argument(
         "--flight", type=Path, action="append", metavar="BAG", help="also learn from a piloted flight"
     )
@@ -109,4 +115,8 @@ def _recipe(arguments: argparse.Namespace) -> Any:
     from dronerl_tools.adaptation.footage import piloted_dataset
 
     chosen = {"colour": arguments.colour, "odometry": arguments.odometry}
-    return monocular.Recipe(arguments.scenery, piloted_dataset(arguments.flight or [], chosen))
+    if arguments.start_from and (arguments.backbone or arguments.no_backbone):
+        raise InputError("--from keeps that model's own layers, so it goes with neither --backbone nor --no-backbone")
+    piloted = piloted_dataset(arguments.flight or [], chosen)
+    dagger = monocular.Recipe(arguments.scenery.lower(), piloted, not arguments.no_backbone, arguments.backbone)
+    return dataclasses.replace(dagger, learning_rate=monocular.FINE_TUNING_RATE) if arguments.start_from else dagger

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.sensors.colour_camera import Traits
+from dronerl_sim.world.scenery import SCENERIES
+
+VARIED = "varied"  # in place of a scenery's name: another place, look and camera for every leg
 
 
 class Domain(NamedTuple):
@@ -18,6 +22,11 @@ class Domain(NamedTuple):
 class Shift(NamedTuple):
     source: Domain
     target: Domain
+
+
+def check_scenery(name: str) -> None:
+    if name not in (VARIED, *SCENERIES):
+        raise InputError(f"the scenery must be one of {', '.join((VARIED, *SCENERIES))}, not {name!r}")
 
 
 def _aircraft(**values: float) -> Settings:

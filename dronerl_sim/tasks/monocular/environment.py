@@ -7,16 +7,15 @@ from typing import Callable, NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.perception.colour import resized
-from dronerl_core.perception.depth import COLUMNS, ROWS
+from dronerl_core.common.messages import FINE_COLOUR
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS, Conditions
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.tasks.monocular.domains import Domain
 from dronerl_sim.tasks.monocular.expert import CHOICES, FORWARD, preferences
-from dronerl_sim.world import generators as worlds
-from dronerl_sim.world.primitives import spheres, world_of
-from dronerl_sim.world.scenery import HAZE_RANGE, scenery_named
+from dronerl_sim.tasks.monocular.scenes import drawn_scene
+from dronerl_sim.world.primitives import world_of
+from dronerl_sim.world.scenery import HAZE_RANGE
 
 RATE = 15.0  # Hz
 LEG, CLEARING = 60.0, 3.0  # m; the clearing at the start is not counted as flown
@@ -47,20 +46,12 @@ class Tally(NamedTuple):
 
 class Leg:
     def __init__(self, domain: Domain, spacing: float, random: np.random.Generator, leafiness: float = 1.0) -> None:
-        scenery, self._radius = scenery_named(domain.scenery), domain.settings.airframe.radius
-        area = (-2.0, CLEARING + LEG + HAZE_RANGE, -_WIDTH, _WIDTH)
-        stems = worlds.forest(random, area, spacing)
-        stems = stems[np.argsort(stems[:, 0])]
-        stems = stems[np.hypot(stems[:, 0], stems[:, 1]) > CLEARING + self._radius]
-        self._trunks, self._height = stems[:, [0, 1, 6]].copy(), random.uniform(2.0, 3.0)
-        leaves = _foliage(random, area, stems, self._height, self._radius, scenery.leafiness * leafiness)
+        airframe, area = domain.settings.airframe, (-2.0, CLEARING + LEG + HAZE_RANGE, -_WIDTH, _WIDTH)
+        scene = drawn_scene(domain, area, spacing, CLEARING + airframe.radius, leafiness, random)
+        self._trunks, self._height, self._radius = scene.trunks, scene.height, airframe.radius
         start, luck = np.array([0.0, 0.0, self._height]), (int(random.integers(2**32)), 2**32)
-        world = world_of(np.concatenate([stems, leaves]))
-        scenario = Scenario(world, start, start + (LEG, 0, 0), LEG, domain.settings.airframe, WINDY, luck)
-        # Twice the model's columns, for trunks thinner than one of its pixels.
-        self._simulation = Simulation(
-            scenario, domain.settings.camera, 0.0, (2 * COLUMNS, ROWS), scenery, domain.traits
-        )
+        scenario = Scenario(world_of(scene.solids), start, start + (LEG, 0, 0), LEG, airframe, WINDY, luck)
+        self._simulation = Simulation(scenario, scene.camera, 0.0, FINE_COLOUR, scene.scenery, scene.traits)
         self._path = [start]
 
     @property
@@ -68,7 +59,7 @@ class Leg:
         return self._simulation.collided or self._path[-1][0] >= CLEARING + LEG
 
     def image(self) -> np.ndarray:
-        return resized(self._simulation.colour()[1])
+        return self._simulation.colour()[1]
 
     def advice(self) -> np.ndarray:
         return preferences(self._trunks, self._path[-1], self._radius)
@@ -116,19 +107,3 @@ def score(domain: Domain, spacing: float, steer: Steer | str, metres: float, see
                 total = total.plus(leg.tally()) if leg.over else total
             legs = [leg for leg in legs if not leg.over]
     return total
-
-
-def _foliage(
-    random: np.random.Generator, area: worlds.Area, stems: np.ndarray, height: float, radius: float, leafiness: float
-) -> np.ndarray:
-    """Crowns above the flight and bushes below it: they clutter the view, but cannot be hit."""
-    square_metres = (area[1] - area[0]) * (area[3] - area[2])
-    count = min(round(leafiness * square_metres / 30), len(stems))
-    crown_radius = random.uniform(1.2, 2.4, count)
-    lowest = height + radius + random.uniform(0.6, 2.5, count)
-    crowns = np.column_stack([stems[random.permutation(len(stems))[:count], :2], lowest + crown_radius])
-    count = round(leafiness * square_metres / 16)
-    bush_radius = random.uniform(0.3, 1.0, count)
-    bushes = random.uniform((area[0], area[2], 0.4), (area[1], area[3], height - radius - 0.4), (count, 3))
-    bushes[:, 2] = np.minimum(bushes[:, 2] - bush_radius, 0.6 * bush_radius)
-    return np.concatenate([spheres(crowns, crown_radius), spheres(bushes, bush_radius)])

@@ -33,6 +33,11 @@ def test_alone_each_turns_to_the_goal_passes_a_trunk_and_stops_there(model, spee
     assert 0.8 * speed < np.linalg.norm(asked, axis=1).max() < speed * 1.0001
 
 
+def test_the_pretrained_model_passes_a_trunk_by_colour_alone(pretrained_model):
+    settings = by_colour(**{"flight.model": str(pretrained_model)})
+    assert fly(scenario_in(stand((7, 0.1, 0.3)), settings, goal=(14, 0, 3)), settings).outcome == "arrived"
+
+
 @pytest.mark.parametrize(
     "settings, cause",
     [

@@ -19,13 +19,16 @@ def test_a_thesis_model_arrives(tmp_path, model, speed):
     assert demo(tmp_path, *PAST_A_TRUNK, "--model", model, "--speed", speed, *UNRECORDED)[0] == 0
 
 
-@pytest.mark.parametrize("depth", ["false", pytest.param("true", marks=pytest.mark.exhaustive)])
-def test_the_monocular_model_arrives_and_its_flight_replays(tmp_path, depth):
-    words = "--model", "monocular", "--speed", 1.5, "--set", f"camera.depth={depth}"
+@pytest.mark.parametrize(
+    "pretrained, depth", [(True, "false"), pytest.param(False, "true", marks=pytest.mark.exhaustive)]
+)
+def test_a_monocular_model_arrives_and_its_flight_replays(request, tmp_path, pretrained, depth):
+    model, shape = (request.getfixturevalue("pretrained_model"), (48, 128)) if pretrained else ("monocular", (36, 64))
+    words = "--model", model, "--speed", 1.5, "--set", f"camera.depth={depth}"
     assert demo(tmp_path, *PAST_A_TRUNK, *words)[0] == 0
     with open_flight(tmp_path / "bag") as flight:
         frame = next(flight.frames())
-    assert frame.colour.shape == (36, 64, 3) and np.any(frame.depth.millimetres) == (depth == "true")
+    assert frame.colour.shape == (*shape, 3) and np.any(frame.depth.millimetres) == (depth == "true")
     assert main(["replay", str(tmp_path / "bag")]) == 0
 
 

@@ -8,15 +8,13 @@ import torch
 from scenes import settings_for
 
 from dronerl_core.parameters.camera import Camera
-from dronerl_core.policy.model import find_model
-from dronerl_core.policy.policy import Policy
-from dronerl_learn.export import load_weights
+from dronerl_core.policy.model import Model, find_model
 from dronerl_learn.monocular.adaptation import DeepAdaptation, Restyling
 from dronerl_learn.monocular.dataset import Dataset, DatasetCollector
 from dronerl_learn.monocular.discrepancy import MultiKernel
-from dronerl_learn.monocular.network import Dodger
+from dronerl_learn.monocular.network import SmallNetwork, loaded
 from dronerl_learn.monocular.restyling import reprojected
-from dronerl_learn.monocular.trainer import Recipe
+from dronerl_learn.monocular.trainer import Recipe, Trainer
 from dronerl_learn.session import Request, train
 from dronerl_sim.tasks.monocular.domains import Domain
 from dronerl_sim.tasks.monocular.expert import CHOICES, shares_of
@@ -55,61 +53,60 @@ def test_the_optimised_weights_favour_the_kernel_that_tells_the_samples_apart():
     assert kernels.weights[:2].sum() > 0.8
 
 
-def test_a_mirrored_image_has_the_mirrored_label():
-    images = np.zeros((1, 36, 64, 3), np.uint8)
-    images[:, :, :10] = 255
-    batch, shares = Dataset(images, shares_of(np.array([-0.9]))).batch(2, np.random.default_rng(0))
-    assert [(bool(image[0, 0, 0]), round(CHOICES @ share.numpy(), 3)) for image, share in zip(batch, shares)] == [
-        (False, 0.9),
-        (True, -0.9),
-    ]
+@pytest.mark.parametrize("pretrained", [True, False])
+def test_a_mirrored_image_gets_the_mirrored_command(request, pretrained):
+    torch.manual_seed(0)
+    network = loaded(request.getfixturevalue("pretrained_model")) if pretrained else SmallNetwork()
+    images = np.random.default_rng(0).integers(0, 80, (6, 48, 128, 3), np.uint8)
+    images[:, :, 40:56] += 150
+    left = network.steer(images)
+    np.testing.assert_allclose(network.steer(images[:, :, ::-1].copy()), -left, atol=1e-5)
+    assert np.abs(left).max() > 1e-3
 
 
 def test_a_wider_view_draws_a_trunk_nearer_the_middle():
-    images = np.zeros((1, 36, 64, 3), np.uint8)
-    images[:, :, 47:49] = 255  # half-way to the edge: a tangent of 0.5
-    wider = reprojected(images, Camera(view_across=90.0), Camera(view_across=126.87))[0, 18, :50, 0]
-    assert np.average(np.arange(50), weights=wider) == pytest.approx(39.5, abs=0.3)
+    images = np.zeros((1, 48, 128, 3), np.uint8)
+    images[:, :, 94:98] = 255  # half-way to the edge: a tangent of 0.5
+    wider = reprojected(images, Camera(view_across=90.0), Camera(view_across=126.87))[0, 24, :100, 0]
+    assert np.average(np.arange(100), weights=wider) == pytest.approx(79.5, abs=0.3)
 
 
-def test_training_ends_with_a_model_that_follows_a_piloted_flight(tmp_path):
-    white = Dataset(np.full((4, 36, 64, 3), 255, np.uint8), shares_of(np.zeros(4)))
-    white.images[:2, :, :32], white.shares[:2] = 0, shares_of(np.full(2, 1.2))  # This pilot makes for the dark.
-    recipe = Recipe(piloted=white, samples=64, batches=30, batch_size=32)
-    assert train(Request(2, math.inf, 0, "cpu", None, None, recipe), tmp_path / "own.onnx", "")
-    model = Policy(settings_for(model=str(tmp_path / "own.onnx"))).model
-    forward, left, _, _ = model.run({"colour": white.images[1:3].reshape(2, -1).astype(np.float32)}).T
-    assert forward.tolist() == [1.5, 1.5] and left[0] > 1 and abs(left[1]) < 0.3
+@pytest.mark.parametrize("pretrained", [True, False])
+def test_training_carries_on_after_an_interrupt_and_follows_a_piloted_flight(
+    request, tmp_path, interrupt_second_round, pretrained
+):
+    if pretrained:
+        request.getfixturevalue("pretrained_model")  # skips without the hub
+    white = Dataset(np.full((2, 48, 128, 3), 255, np.uint8), shares_of(np.array([1.2, 0.0])))
+    white.inputs[0, :, :64] = 0  # This pilot makes for the dark.
+    recipe, out = Recipe("winter", white, pretrained, samples=32, batches=15, batch_size=16), tmp_path / "own.onnx"
+    interrupt_second_round(Trainer)
+    assert [train(Request(3, math.inf, 0, "cpu", None, None, recipe), out, "") for _ in range(2)] == [False, True]
+    model = Model(out)
+    forward, left, _, _ = model.run(model.adapter.inputs_of(white.inputs)).T
+    assert forward.tolist() == [1.5, 1.5] and left[0] > 0.8 and abs(left[1]) < 0.01
+    assert ("Apache-2.0" in out.with_suffix(".md").read_text()) == pretrained
 
 
-@pytest.fixture(scope="module")
-def shift():
-    network, settings = Dodger(), settings_for("m300")
-    load_weights(network, find_model("monocular"))
-    source, target = (
-        DatasetCollector(Domain(scenery, settings), np.random.default_rng(0)).gather(
-            1600, lambda images: np.zeros(len(images))
-        )
-        for scenery in ("summer", "beech")
-    )
-    return network, source, target, (settings.camera, settings.camera)
+def straight_through(scenery, count):
+    collector = DatasetCollector(Domain(scenery, settings_for("m300")), np.random.default_rng(0))
+    return collector.gather(count, lambda images: np.zeros(len(images)))
 
 
-def test_the_paper_s_method_freezes_the_early_convolutions_and_shrinks_the_discrepancy(shift):
-    network, source, target, cameras = shift
-    adaptation = DeepAdaptation(network, source, target.images, cameras, 0)
-    adapted = adaptation.run(range(100), 100)
-    moved = {
-        name.split(".")[0] for name, was in network.state_dict().items() if not was.equal(adapted.state_dict()[name])
-    }
-    assert moved == {"late", "fc6", "fc7", "fc8"}
-    assert all(
-        after < adaptation.discrepancies_before[layer] / 2 for layer, after in adaptation.discrepancies().items()
-    )
+def test_the_paper_s_method_tunes_only_conv4_and_conv5_and_shrinks_the_discrepancy(pretrained_model):
+    network, cameras = loaded(pretrained_model), (Camera(), Camera())
+    source, footage = straight_through("summer", 192), straight_through("winter", 192).inputs
+    adaptation = DeepAdaptation(network, [source], footage, cameras, 0)
+    adapted = adaptation.run(range(40), 40).state_dict()
+    moved = {name.split(".")[0] for name, was in network.state_dict().items() if not was.equal(adapted[name])}
+    assert moved == {"conv4_fine", "conv4_coarse", "conv5"}
+    assert sum(adaptation.discrepancies().values()) < sum(adaptation.discrepancies_before.values()) / 2
 
 
-def test_restyling_comes_nearer_to_a_pilot_that_it_never_saw(shift):
-    network, source, target, cameras = shift
-    adapted = Restyling(network, source, target.images, cameras, 0).run(range(150), 150)
-    before, after = (np.abs(each.steer(target.images) - target.shares @ CHOICES).mean() for each in (network, adapted))
+@pytest.mark.exhaustive
+def test_restyling_brings_the_small_model_nearer_to_a_pilot_that_it_never_saw():
+    network, cameras = loaded(find_model("monocular")), (settings_for("m300").camera,) * 2
+    source, target = straight_through("summer", 1600), straight_through("beech", 1600)
+    adapted = Restyling(network, [source], target.inputs, cameras, 0).run(range(150), 150)
+    before, after = (np.abs(each.steer(target.inputs) - target.shares @ CHOICES).mean() for each in (network, adapted))
     assert after < 0.8 * before

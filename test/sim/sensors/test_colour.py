@@ -7,8 +7,9 @@ from scenes import scenario_in, settings_for, stand
 from dronerl_sim.sensors.colour_camera import Traits, apply_camera_model
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.tasks.monocular.domains import Domain
-from dronerl_sim.tasks.monocular.environment import score
+from dronerl_sim.tasks.monocular.environment import Leg, score
 from dronerl_sim.tasks.monocular.expert import CHOICES, coarsened, preferences
+from dronerl_sim.tasks.monocular.freer_side import LEFT, NEITHER, RIGHT, freer_side
 from dronerl_sim.world.scenery import SCENERIES
 
 PLAIN = Traits(readout=0.0, blur=0.0, noise=0.0)
@@ -28,6 +29,29 @@ def test_colour_shows_the_trunk_where_depth_does():
 def test_summer_ground_is_green_and_winter_ground_is_white():
     (red, green, blue), snow = (view(name)[0][-8:, 100:].mean(axis=(0, 1)) for name in ("summer", "winter"))
     assert green > red > blue and snow.min() > green and np.ptp(snow) < 25
+
+
+def test_varied_scenery_looks_different_in_each_frame_and_repeats_with_its_seed():
+    def frames():
+        leg = Leg(Domain("varied", settings_for()), 9, np.random.default_rng(1))
+        return np.array([leg.image() for _ in range(12)])
+
+    ground = frames()[:, -6:].mean(axis=(1, 2))
+    assert np.array_equal(frames(), frames()) and (ground.std(axis=0) > 15).all()
+
+
+@pytest.mark.parametrize(
+    "trunks, side",
+    [
+        ([(3, 1, 0.3)], RIGHT),
+        ([(4, -0.6, 0.3), (9, 1, 0.3)], LEFT),
+        ([(7, 1, 0.3)], NEITHER),
+        ([(3, 1, 0.3), (4, -1, 0.3)], NEITHER),
+    ],
+)
+def test_the_freer_side_is_away_from_the_one_near_trunk_whatever_the_ground(trunks, side):
+    depth = Simulation(scenario_in(stand(*trunks), settings_for()), None, 0.0).depth()[1]
+    assert freer_side(np.nan_to_num(depth, posinf=20.0)) == side
 
 
 def edge(traits, sweep=(0.0, 0.0)):

@@ -16,7 +16,7 @@ from dronerl_tools.cli import main
 
 
 def adapt(source, out, *words):
-    return main(["adapt", str(source), "--out", str(out), "--steps", "5", *words])
+    return main(["adapt", str(source), "--out", str(out), "--steps", "2", *words])
 
 
 @pytest.mark.parametrize("method", ["restyle", "dan"])
@@ -28,9 +28,18 @@ def test_five_real_photographs_give_a_model_a_report_and_a_warning(test_data, tm
         assert "5 images are too few to trust" in text
     assert "fc8" in page and "data:image/svg" in page and "<b>" not in page
     narrow = settings_for(model=str(out)).updated({"camera.view_across": 70.0})
-    assert Policy(narrow).sees_colour
+    assert Policy(narrow).colour_size == (64, 36)
     with pytest.raises(InputError, match="view_across is 102"):
         Policy(settings_for(model=str(out)))
+
+
+def test_a_pretrained_model_is_adapted_with_no_download_and_keeps_its_credit(pretrained_model, tmp_path, monkeypatch):
+    monkeypatch.delattr("huggingface_hub.hf_hub_download")
+    for index, picture in enumerate(reddish(6)):
+        cv2.imwrite(str(tmp_path / f"{index}.png"), picture)
+    assert adapt(tmp_path, tmp_path / "new.onnx", "--model", str(pretrained_model)) == 0
+    assert Policy(settings_for(model=str(tmp_path / "new.onnx"))).colour_size == (128, 48)
+    assert "mobilenetv3" in (tmp_path / "new.md").read_text()
 
 
 def reddish(count):
@@ -64,13 +73,13 @@ def test_a_bag_gives_its_colour_and_asks_when_it_has_two(tmp_path):
     bag = another_stacks(tmp_path / "two.bag", stand((9, 0, 0.3)), cameras=("front", "rear"))
     with pytest.raises(InputError, match="--colour among /front/colour/image, /rear/colour/image"):
         footage.read_footage(bag)
-    assert footage.read_footage(bag, "/front/colour/image").images.shape == (16, 36, 64, 3)  # 3 s at 5 Hz
+    assert footage.read_footage(bag, "/front/colour/image").images.shape == (16, 48, 128, 3)  # 3 s at 5 Hz
 
 
 def test_a_piloted_flight_is_labelled_with_where_the_aircraft_went(tmp_path):
     bag = another_stacks(tmp_path / "left.bag", stand((9, 0, 0.3)), velocity=(1.0, 0.4, 0.0))
     lessons = footage.piloted_dataset([bag], {"colour": "", "odometry": ""})
-    assert len(lessons.images) >= 8
+    assert len(lessons.inputs) >= 8
     np.testing.assert_allclose(lessons.shares @ CHOICES, 1.5 * 0.4, atol=0.05)
 
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from dronerl_sim.tasks.monocular.domains import SHIFTS
 from dronerl_tools.benchmarks import transfer
 from dronerl_tools.cli import main
 
@@ -14,15 +13,16 @@ def figures(tmp_path, *words):
     return json.loads((tmp_path / "figures.json").read_text())
 
 
+@pytest.mark.usefixtures("pretrained_model")
 def test_transfer_flies_every_policy_in_both_forests(tmp_path, monkeypatch):
-    monkeypatch.setattr(transfer, "QUICK", transfer.Effort(seeds=1, metres=20, rounds=0, steps=2))
-    monkeypatch.setattr(transfer, "SHIFTS", {"season": SHIFTS["season"]})
+    monkeypatch.setattr(transfer, "QUICK", transfer.Effort(seeds=1, metres=5, rounds=1, steps=2))
+    monkeypatch.setattr(transfer, "RECIPE", transfer.Recipe(samples=32, batches=1))
     monkeypatch.setattr(transfer, "FOOTAGE", 64)
-    season = figures(tmp_path, "transfer", "--quick")["shifts"]["season"]
+    season = figures(tmp_path, "transfer", "--quick", "--rows", "season")["shifts"]["season"]
     for forest in (season, season["dense"]):
         for policy in ("source_only", "adapted"):
             (flown,) = forest[f"{policy}_seeds"]
-            assert flown["metres"] >= 20 and forest[f"{policy}_m"] == flown["metres"] / max(flown["crashes"], 1)
+            assert flown["metres"] >= 5 and forest[f"{policy}_m"] == flown["metres"] / max(flown["crashes"], 1)
 
 
 def test_thesis_scores_a_model_of_one_s_own_at_both_speeds(tmp_path):
