@@ -6,7 +6,6 @@ import math
 from collections import deque
 from typing import NamedTuple, Sequence
 
-from dronerl_core.common.vectors import Vector
 from dronerl_core.vehicle.model import Motion
 
 STILL_WITHIN = 0.03  # m; several sigmas of odometry's noise
@@ -17,15 +16,14 @@ LEAST_LEAN = math.radians(1.5)
 
 class _Moment(NamedTuple):
     stamp: float
-    position: Vector  # and velocity, of a sluggish aircraft that follows the commands
-    velocity: Vector
+    motions: Sequence[Motion]  # of aircraft from sluggish to lively that follow the commands
     tilt: tuple[float, float]
 
 
 class FrozenPoseMonitor:
     """Takes odometry's positions, the motion commanded and the autopilot's tilt, and gives `frozen`.
 
-    The pose has frozen if it stands still while a change of command should have moved the aircraft, and the aircraft
+    The pose has frozen if it stands still while a change of command should have moved any aircraft, and this one
     leans to follow it. Only a change counts, since a steady command may just be holding it against the wind.
     """
 
@@ -44,12 +42,17 @@ class FrozenPoseMonitor:
         self._since_still.clear()
         self.frozen = False
 
-    def update(self, stamp: float, expected: Motion, roll: float, pitch: float) -> None:
-        moments, now = self._since_still, _Moment(stamp, expected[0], expected[1], (roll, pitch))
+    def update(self, stamp: float, expected: Sequence[Motion], roll: float, pitch: float) -> None:
+        moments, now = self._since_still, _Moment(stamp, expected, (roll, pitch))
         moments.append(now)
         while stamp - moments[0].stamp > WINDOW:
             moments.popleft()
         first = moments[0]
-        coasted = [place + speed * (stamp - first.stamp) for place, speed in zip(first.position, first.velocity)]
-        travel = min(math.dist(now.position, first.position), math.dist(now.position, coasted))
+        travel = min(_new_travel(*ends, stamp - first.stamp) for ends in zip(first.motions, expected))
         self.frozen = travel > LEAST_TRAVEL and any(math.dist(each.tilt, first.tilt) > LEAST_LEAN for each in moments)
+
+
+def _new_travel(before: Motion, after: Motion, elapsed: float) -> float:
+    """Less what going on as before would explain."""
+    coasted = [place + speed * elapsed for place, speed in zip(before[0], before[1])]
+    return min(math.dist(after[0], before[0]), math.dist(after[0], coasted))

@@ -65,7 +65,7 @@ class TrackingMonitor:
             for motion, model in zip(self._motions, _span_of_models(airframe))
         ]
         self._yaw_rate += (yaw_rate - self._yaw_rate) * (1 - math.exp(-elapsed / (airframe.delay + airframe.yaw_lag)))
-        self.pose.update(body.stamp, self._motions[0], telemetry.roll, telemetry.pitch)
+        self.pose.update(body.stamp, self._motions, telemetry.roll, telemetry.pitch)
 
         sluggish, usual, lively = (motion[1] for motion in self._motions)
         expected = _nearest_between(sluggish, usual, lively, velocity)

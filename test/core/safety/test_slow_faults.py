@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from scenes import run, settings_for, stand, walled
+from scenes import engaged, run, settings_for, stand, walled
 
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 from dronerl_sim.evaluation.flight import Loop
@@ -59,6 +59,15 @@ def test_a_pose_that_froze_in_a_hover_is_caught_at_walking_pace_without_gps(airf
     loop.simulation.odometry = lambda: dataclasses.replace(healthy(), position=random.normal(place, noise))
     press(loop, 12, forward=0.5)
     assert released_for(loop, "frozen") and loop.simulation.airframe.position[0] < 1.2
+
+
+@pytest.mark.parametrize("airframe", ["small", "px4"])
+@pytest.mark.parametrize("speed", [1.0, 1.5, 3.0, 5.0])
+def test_an_aircraft_that_stops_dead_in_still_air_has_not_frozen(airframe, speed):
+    loop = engaged(stand(), settings_for(airframe, speed=speed), "clean")
+    press(loop, 2.5, forward=speed)
+    run(loop, 4)
+    assert loop.stack.state == "active"
 
 
 def test_engaging_again_and_again_does_not_creep_into_unseen_space():
