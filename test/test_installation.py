@@ -57,7 +57,8 @@ def without_the_checkout():
     return {**os.environ, **paths, **UNOPTIMISED}
 
 
-@pytest.mark.parametrize("option", ["", pytest.param("--symlink-install", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("option", ["", "--symlink-install"])
+@pytest.mark.exhaustive
 def test_a_colcon_workspace_flies_the_demo(url, tmp_path, option):
     pytest.importorskip("rclpy", reason="needs ROS 2: use ./run test")
     environment = without_the_checkout()

@@ -202,6 +202,7 @@ def resolved_while_spinning(node, values):
     return reading.result()
 
 
+@pytest.mark.exhaustive
 def test_the_zed_wrappers_rate_sets_the_delay_and_its_status_ends_tracking(node, interfaces):
     environment, values = interfaces("zed_msgs"), read_parameter_files("zed_ros2_wrapper.yaml")
     wrapper = ZedWrapper({"general.grab_frame_rate": 15, "general.grab_resolution": "VGA", "depth.max_depth": 15.0})

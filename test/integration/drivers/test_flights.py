@@ -133,6 +133,7 @@ def test_a_flight_on_the_shipped_timeouts_is_never_held_or_released(launch, kind
             first_clean(trial)
 
 
+@pytest.mark.exhaustive
 def test_a_zed_in_shadow_sends_the_aircraft_nothing_and_doctor_finds_the_wrong_mount(launch):
     with launch("ardupilot", QUICK, told={"camera": "zed", "shadow": True, "camera.pitch": -0.04}) as flight:
         flight.engage()

@@ -56,6 +56,7 @@ def test_the_demo_crosses_a_forest_as_the_batch_does_and_leaves_its_files(tmp_pa
     assert batch.outcome == "arrived" and float(flight["time"]) == pytest.approx(batch.time, rel=0.3)
 
 
+@pytest.mark.exhaustive
 def test_a_collision_fails_the_demo(tmp_path):
     code, flight, _ = demo(tmp_path, "--world", "thesis", "--model", "straight", "--no-guard", *UNRECORDED)
     assert (code, flight["outcome"]) == (1, "collided")

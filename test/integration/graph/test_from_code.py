@@ -155,6 +155,7 @@ class TestOneLaunch:
         assert turned(pilot_flying.truth[-1].position - before.position, -before.yaw) == pytest.approx((8, 3, 0), abs=1)
         assert pilot_flying.client.status.released_by == "OPERATOR_RELEASED"
 
+    @pytest.mark.exhaustive
     def test_the_mission_example_holds_at_its_corner_and_goes_home(self, pilot_flying, folder):
         first, start = len(pilot_flying.truth), pilot_flying.truth[-1].position
         output = output_of(pilot_flying, folder, example("code.md", "fly_mission"))
@@ -163,6 +164,7 @@ class TestOneLaunch:
         assert np.count_nonzero(np.linalg.norm(path - start - (5, 0, 0), axis=1) < 0.8) >= 2 * 20
         assert np.linalg.norm(path - start - (5, 5, 0), axis=1).min() < 0.8 and math.dist(path[-1], (0, 0, 3)) < 1.2
 
+    @pytest.mark.exhaustive
     def test_the_velocity_example_moves_and_stops(self, pilot_flying, folder):
         turning_away = "drone.engage()\n    drone.go_to(3, 0, 0, 'enu').wait()\n"  # from the wall
         program = example("code.md", "drone.drive").replace("drone.engage()\n", turning_away)

@@ -104,6 +104,7 @@ def test_a_node_interrupted_while_it_loads_ends_quietly(tmp_path):
 
 
 @pytest.mark.graph
+@pytest.mark.exhaustive
 def test_a_hail_of_interrupts_still_stops_every_node(tmp_path):
     """A parent with several threads sends one as each of them dies."""
     with launched(tmp_path, world="thesis") as graph:
@@ -117,6 +118,7 @@ def test_a_hail_of_interrupts_still_stops_every_node(tmp_path):
 
 
 @pytest.mark.graph
+@pytest.mark.exhaustive
 def test_a_killed_demo_leaves_no_process_behind(tmp_path):
     command = [sys.executable, "-u", "-m", "dronerl_tools.cli", "demo", "--pace", "1", "--out", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:

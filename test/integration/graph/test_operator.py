@@ -157,6 +157,7 @@ class TestOneDay:
         assert math.dist(flown[-1].position, corners[1]) < 1.5
         assert max(np.linalg.norm(truth.velocity) for truth in flown) < 2.3
 
+    @pytest.mark.exhaustive
     def test_a_hold_is_kept_and_a_release_during_one_ends_the_mission(self, graph, folder):
         client, since = graph.client, len(graph.truth)
         (folder / "holds.csv").write_text("east,north,up,hold\n4,0,0,3\n4,5,0,3600\n9,5,0,0\n")

@@ -23,6 +23,7 @@ from dronerl_tools.missions.options import Options
 pytestmark = pytest.mark.graph
 
 
+@pytest.mark.exhaustive
 def test_home_by_command_by_a_lost_terminal_and_by_the_battery_and_all_of_it_replays(tmp_path, capsys):
     launch = {"world": "thesis", "conditions": "outdoor", "pace": 0, "airframe": "small", "speed": 3, "record": True}
     with launched(
