@@ -11,8 +11,8 @@ import torch
 
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.model import Metadata, Model
+from dronerl_learn.backbone import CREDIT, Backbone
 from dronerl_learn.export import export
-from dronerl_learn.monocular.backbone import CREDIT, Backbone
 from dronerl_sim.tasks import VIEW_LEEWAY
 
 

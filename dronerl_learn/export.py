@@ -14,7 +14,7 @@ import torch
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.policy.model import IR_VERSION, METADATA_KEY, OPSET, Metadata, Model
-from dronerl_learn.monocular.backbone import COLOUR, FEATURES, Backbone
+from dronerl_learn.backbone import COLOUR, FEATURES, Backbone
 
 Stored = Dict[str, torch.Tensor]
 

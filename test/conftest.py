@@ -40,7 +40,7 @@ def test_data():
 def pretrained_model(tmp_path_factory):
     """The shipped head on its backbone, which comes from the hub or its cache."""
     from dronerl_core.common.errors import InputError
-    from dronerl_learn.monocular.backbone import Backbone
+    from dronerl_learn.backbone import Backbone
     from dronerl_learn.monocular.shipping import join_shipped
 
     try:

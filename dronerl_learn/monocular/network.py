@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from dronerl_core.common.messages import COARSE_COLOUR
 from dronerl_core.policy.adapters import FineMonocularAdapter, MonocularAdapter
 from dronerl_core.policy.model import Model
+from dronerl_learn.backbone import COARSE, COLOUR, FINE, WIDTH, Backbone
 from dronerl_learn.export import load_weights
-from dronerl_learn.monocular.backbone import COARSE, COLOUR, FINE, WIDTH, Backbone
 from dronerl_sim.tasks.monocular.expert import CHOICES, FORWARD
 
 
@@ -133,3 +133,9 @@ def loaded(path: Path) -> Network:
     network = Head(Backbone.inside(path)) if Model(path).adapter is Head.ADAPTER else SmallNetwork()
     load_weights(network, path)
     return network
+
+
+def new_head(backbone: Backbone, seed: int) -> Head:
+    """The seed also decides whatever torch draws afterwards."""
+    torch.manual_seed(seed)
+    return Head(backbone)

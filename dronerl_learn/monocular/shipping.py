@@ -9,7 +9,7 @@ from pathlib import Path
 import onnx
 
 from dronerl_core.common.resources import share_path
-from dronerl_learn.monocular.backbone import FEATURES, Backbone, part_of
+from dronerl_learn.backbone import FEATURES, Backbone, part_of
 
 HEAD = "monocular-pretrained.head"  # ONNX too, but named so that it is not offered for flight
 

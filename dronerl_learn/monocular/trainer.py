@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.model import Metadata
+from dronerl_learn.backbone import Backbone
 from dronerl_learn.card import Trained, spans_of
-from dronerl_learn.monocular.backbone import Backbone
 from dronerl_learn.monocular.dataset import KEPT, Dataset, DatasetCollector, GrowingDataset
 from dronerl_learn.monocular.network import Head, Network, SmallNetwork, loaded
 from dronerl_learn.session import Request

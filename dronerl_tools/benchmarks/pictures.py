@@ -12,7 +12,7 @@ import numpy as np
 from dronerl_core.common.errors import InputError
 from dronerl_core.policy.adapters import MonocularAdapter
 from dronerl_core.policy.model import Model, find_model
-from dronerl_learn.monocular.backbone import Backbone
+from dronerl_learn.backbone import Backbone
 from dronerl_learn.monocular.shipping import join_shipped
 from dronerl_sim.tasks.monocular.freer_side import NEITHER, freer_side
 from dronerl_tools.benchmarks.options import DEFAULT_MODEL, Options, percent, print_header, print_row

@@ -7,12 +7,11 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
+from dronerl_learn.backbone import Backbone
 from dronerl_learn.monocular.adaptation import METHODS
-from dronerl_learn.monocular.backbone import Backbone
 from dronerl_learn.monocular.dataset import Dataset, DatasetCollector
-from dronerl_learn.monocular.network import Head, Network
+from dronerl_learn.monocular.network import Network, new_head
 from dronerl_learn.monocular.trainer import Recipe, Trainer
 from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.tasks.monocular.domains import SHIFTS, Domain
@@ -99,8 +98,7 @@ class _Experiments:
     def _trained(self, domain: Domain, seed: int) -> tuple[Network, list[Dataset]]:
         """With each round's images, if any shift starts there."""
         if (domain, seed) not in self._kept:
-            torch.manual_seed(seed)
-            trainer, datasets = Trainer(RECIPE, Head(self._backbone), domain, seed), []
+            trainer, datasets = Trainer(RECIPE, new_head(self._backbone, seed), domain, seed), []
             for number in range(self._effort.rounds):
                 trainer.round(number / self._effort.rounds)
                 datasets.append(trainer.latest)

@@ -20,7 +20,7 @@ def add_backbone_argument(parser: argparse._ActionsContainer) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dronerl_learn.monocular.backbone import Backbone
+    from dronerl_learn.backbone import Backbone
     from dronerl_learn.monocular.shipping import join_shipped
 
     out: Path = arguments.out

@@ -10,20 +10,20 @@ import pytest
 
 from dronerl_core.common.resources import share_path
 from dronerl_core.policy.model import Model
-from dronerl_learn.monocular.backbone import FILE, REPOSITORY, Backbone
+from dronerl_learn.backbone import FILE, REPOSITORY, Backbone
 from dronerl_learn.monocular.shipping import HEAD, write_head
 from dronerl_tools.cli import main
 
 
 def cut_off(monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise ConnectionError
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
 
 
 def test_a_folder_gives_the_same_model_as_the_hub_and_a_card_that_credits_it(pretrained_model, tmp_path, monkeypatch):
-    shutil.copy(huggingface_hub.hf_hub_download(REPOSITORY, FILE), tmp_path)
+    shutil.copy(huggingface_hub.hf_hub_download(REPOSITORY, FILE, local_files_only=True), tmp_path)
     cut_off(monkeypatch)
     assert main(["join", "--backbone", str(tmp_path), "--out", str(tmp_path / "new/own.onnx")]) == 0
     card, digest = (tmp_path / "new/own.md").read_text(), Model(pretrained_model).sha256

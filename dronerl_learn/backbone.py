@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 from pathlib import Path
 from typing import Any, Mapping
@@ -90,6 +91,8 @@ def part_of(joined: Path, first: str, last: str) -> onnx.ModelProto:
 def _downloaded() -> Path:
     from huggingface_hub import hf_hub_download
 
+    with contextlib.suppress(OSError):  # Only one file has the right digest, so a cached copy needs no asking.
+        return Path(hf_hub_download(REPOSITORY, FILE, local_files_only=True))
     try:
         return Path(hf_hub_download(REPOSITORY, FILE))
     except Exception as error:  # The client, its HTTP library and the disk share no narrower base.
