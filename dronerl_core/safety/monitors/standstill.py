@@ -9,7 +9,6 @@ from dronerl_core.common.vectors import Vector
 from dronerl_core.vehicle.model import VehicleModel, stopping_time
 
 HANDOVER_SPEED = 0.5  # m/s; gusts alone move a hovering aircraft at up to about this
-SETTLED_SPEED, SETTLING_TIME = 0.25, 1.0  # m/s, since a released aircraft may coast; and s more to reach it in gusts
 ADRIFT_TIME = 1.0  # s
 
 
@@ -18,7 +17,7 @@ class Standstill:
 
     def __init__(self) -> None:
         self.stopped = True
-        self._braking_left, self._without_position = -SETTLING_TIME, 0.0
+        self._braking_left = self._without_position = 0.0
 
     @property
     def adrift(self) -> bool:
@@ -31,8 +30,7 @@ class Standstill:
         speed = math.hypot(*body.velocity.tolist()) if body else math.inf
         self._braking_left -= elapsed
         if asked > HANDOVER_SPEED and not stopping:
-            self._braking_left = max(self._braking_left, stopping_time(asked, model, SETTLED_SPEED))
+            self._braking_left = max(self._braking_left, stopping_time(asked, model, HANDOVER_SPEED / 2))
         self._without_position = 0.0 if body else self._without_position + elapsed
         # The time counts too: in a strong wind, or with no odometry, the speed would never show it.
-        overdue = self._braking_left <= (-SETTLING_TIME if body else 0.0)
-        self.stopped = overdue or (speed < SETTLED_SPEED and asked < 2 * HANDOVER_SPEED)
+        self.stopped = self._braking_left <= 0 or (speed < HANDOVER_SPEED and asked < 2 * HANDOVER_SPEED)
