@@ -20,7 +20,7 @@ from dronerl_core.safety.state_machine import ENGAGED, FLYING, OPENING
 from dronerl_core.vehicle.link import NOTHING, STOP, LinkActions, Manoeuvre, NedSetpoint, Telemetry
 
 SILENT = np.full(4, math.nan)
-LONGEST_STOP = 10.0  # s of zeros, after which it no longer waits for the supervisor to release
+LONGEST_STOP = 10.0  # s of stopping, after which it no longer waits for the supervisor to release
 
 
 def flu_to_ned(velocity: Sequence[float], yaw_rate: float, heading: float) -> NedSetpoint:
@@ -144,7 +144,8 @@ class Bridge:
         before, self._state = self._state, command.state
         if command.state is State.LANDING and before is not State.LANDING:
             return LinkActions(STOP, begin=Manoeuvre.LAND)
-        if faults or command.state not in FLYING or not self._granted:
+        # A supervisor that is itself stopping the aircraft does it better than zeros, which drift with the wind.
+        if command.state not in ((State.HOLD,) if faults else FLYING) or not self._granted:
             return LinkActions(STOP)
         airframe = self._settings.airframe
         velocity = bounded(command.velocity.tolist(), self._settings.flight.speed, airframe.vertical_speed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Collection
+from typing import Callable, Collection
 
 from dronerl_core.parameters.safety import Safety
 from dronerl_core.safety.events import Event, Response, in_order, strongest
@@ -45,8 +45,9 @@ class StateMachine:
             self.state = State.RELEASED
             self.released_by, self.stopping_for = cause, None
 
-    def update(self, events: Collection[Event], granted: bool, elapsed: float, stopped: bool) -> None:
-        """`stopped`: the aircraft is slow enough to be handed back."""
+    def update(
+        self, events: Collection[Event], granted: bool, elapsed: float, may_hand_back: Callable[[], bool]
+    ) -> None:
         if self.state not in ENGAGED:
             return
         worst = in_order(events)[0] if events else None
@@ -57,7 +58,7 @@ class StateMachine:
         if self.state is State.LANDING or (self.state is State.TAKING_OFF and not granted):
             return
         if response is Response.STOP or self.stopping_for:
-            self._stop(self.stopping_for or worst, stopped)
+            self._stop(self.stopping_for or worst, may_hand_back())
             return
         self._waited += elapsed
         if self.state is State.ENGAGING and not granted:
@@ -75,10 +76,10 @@ class StateMachine:
         elif self.state is not State.HOLD or self._waited >= RECOVERY_TIME:
             self.state = State.ACTIVE
         if self.state is State.HOLD and self.allowance <= 0:
-            self._stop(Event.HELD_TOO_LONG, stopped)
+            self._stop(Event.HELD_TOO_LONG, may_hand_back())
 
-    def _stop(self, cause: Event | None, stopped: bool) -> None:
+    def _stop(self, cause: Event | None, may_hand_back: bool) -> None:
         assert cause
         self.state, self.stopping_for = State.HOLD, cause
-        if stopped:
+        if may_hand_back:
             self.release(cause)

@@ -76,7 +76,7 @@ class Supervisor:
         self._mux = CommandMux(settings)
         self._guard = Guard(settings)
         self._tracking = TrackingMonitor(settings, self._guard.vehicle)
-        self._standstill = Standstill()
+        self._standstill = Standstill(settings.airframe.radius)
         self._manoeuvre = ManoeuvreMonitor(settings.safety.grant_timeout)
         self._handback = Handback()
         self._bridge = Peer()
@@ -220,15 +220,18 @@ class Supervisor:
         # Without odometry it holds by the autopilot's own reckoning, while that is good.
         body = None if distrusted else tracked or self._consistency.reckoned()
         self._standstill.update(
-            body, self._sent.velocity, self._guard.vehicle.model, elapsed, bool(machine.stopping_for)
+            body, self._telemetry, self._sent.velocity, self._guard.vehicle.model, elapsed, bool(machine.stopping_for)
         )
-        if (
-            before is State.HOLD and self._standstill.adrift
-        ):  # Zeros drift with the wind; the autopilot's hold does not.
+        # Zeros drift with the wind; the autopilot's hold does not.
+        if before is State.HOLD and self._standstill.adrift:
             events.append(Event.HELD_TOO_LONG)
-        granted, stopped = self._telemetry.takes_velocities, self._standstill.stopped
-        machine.update(events, granted or self._shadow, elapsed, stopped or self._shadow)
-        if self._landing_wanted and before is State.ACTIVE and stopped and not self._shadow:
+        machine.update(
+            events,
+            granted=self._telemetry.takes_velocities or self._shadow,
+            elapsed=elapsed,
+            may_hand_back=lambda: self._shadow or self._standstill.may_hand_back(body, self._inputs.perception),
+        )
+        if self._landing_wanted and before is State.ACTIVE and self._standstill.stopped and not self._shadow:
             machine.land()
 
         desired = STILL

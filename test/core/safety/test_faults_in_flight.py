@@ -65,3 +65,11 @@ def test_odometry_in_north_east_down_is_named_after_one_turn():
     loop.simulation.airframe.command((0, 0, 0), 0.5)
     run(loop, 2.5)
     assert "NED" in loop.stack.engage(loop.simulation.time)[0]
+
+
+@pytest.mark.parametrize(
+    "row, seed, number", [("lost-gps", 6009, 14), ("lost-gps", 6009, 28), ("odometry-reset", 6010, 54)]
+)
+def test_a_gust_toward_a_trunk_is_resisted_until_the_hand_back(row, seed, number):
+    result = FaultRow(row, seed).fly(number)
+    assert not result.wrong and result.least_clearance > 0.05
