@@ -303,6 +303,8 @@ def _array(name: str, values: Any) -> np.ndarray:
 
 
 def _number(name: str, value: Any) -> float:
+    if isinstance(value, float):
+        return float(value)
     array = _array(name, value)
     if array.ndim:
         raise InputError(f"{name} must be one number, not an array of shape {array.shape}")

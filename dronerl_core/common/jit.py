@@ -23,6 +23,12 @@ def strict_jit(function: Callable[..., Any]) -> Any:
     return _compile(function, fastmath=False)
 
 
+def writeable(array: np.ndarray) -> np.ndarray:
+    """An array out of a message may be read-only, which Numba would compile for anew, in flight."""
+    flags = array.flags
+    return array if flags.writeable and flags.c_contiguous else array.copy()
+
+
 def _compile(function: Callable[..., Any], fastmath: bool) -> Any:
     # Numba notices changes only in a function's own file, yet compiles in the constants and functions that the file
     # imports. It names the cache after the function, so a digest of those goes into the name.

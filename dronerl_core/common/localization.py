@@ -74,13 +74,13 @@ class Localization:
     def to_map(self, points: np.ndarray, datum: np.ndarray = NO_DATUM) -> np.ndarray:
         """One point or rows of them, with or without z."""
         size = points.shape[-1]
-        return points @ _rotation(self.yaw)[:size, :size].T + self._translation(datum)[:size]
+        return points.dot(_rotation(-self.yaw, size)) + self._translation(datum)[:size]
 
     def to_odometry(self, points: np.ndarray, frame: str = MAP, datum: np.ndarray = NO_DATUM) -> np.ndarray:
         if frame != MAP:
             return points
         size = points.shape[-1]
-        return (points - self._translation(datum)[:size]) @ _rotation(self.yaw)[:size, :size]
+        return (points - self._translation(datum)[:size]).dot(_rotation(self.yaw, size))
 
     def refusal(self, frame: str, datum: np.ndarray) -> str:
         """Why something given in this frame cannot be placed, or ""."""
@@ -106,10 +106,10 @@ def largest_sigma(covariance: np.ndarray) -> float:
     return math.sqrt(max((a + d) / 2 + math.hypot((a - d) / 2, b), 0.0))
 
 
-@functools.lru_cache(maxsize=4)
-def _rotation(yaw: float) -> np.ndarray:
+@functools.lru_cache(maxsize=64)
+def _rotation(yaw: float, size: int) -> np.ndarray:
     cos, sin = math.cos(yaw), math.sin(yaw)
-    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
+    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])[:size, :size].copy()
 
 
 @functools.lru_cache(maxsize=16)

@@ -66,6 +66,7 @@ class Localizer:
             self._z = fix.height if math.isfinite(fix.height) else 0.0
             self._stepped = self._body = body
             self._measure(self._filter, body, fix)
+            self._place_origin(fix)
         if body.tracking:
             self._follow(self._filter, perception, fix)
         position = self._position(self._body)
@@ -104,7 +105,8 @@ class Localizer:
             self._looked_at, self._matched_at, self._slipped = -math.inf, -math.inf, 0.0
         if self._has_home() and self._odometer >= self._looked_at + SPACING:
             self._look_around(estimate, perception)
-        self._summarize(estimate, fix)
+        self._summarize(estimate)
+        self._place_origin(fix)
 
     def _advance(self, estimate: PositionFilter, body: BodyState) -> None:
         step = body.position - self._stepped.position
@@ -144,7 +146,7 @@ class Localizer:
         elif not self._engaged and abs(body.stamp - self._compass_at) >= COMPASS_DISBELIEF:
             estimate.realign(_compass_yaw(body, fix))
         self._gps.feed(estimate, body, fix, self._engaged)
-        self._summarize(estimate, fix)
+        self._summarize(estimate)
 
     def _mend_scale(self, estimate: PositionFilter, body: BodyState) -> None:
         """About the aircraft, so that the odometry frame does not step."""
@@ -176,14 +178,16 @@ class Localizer:
                 return
         self._places.add(position, Keyframe(seen + position[:2], variance, self._odometer))
 
-    def _summarize(self, estimate: PositionFilter, fix: AutopilotFix) -> None:
+    def _summarize(self, estimate: PositionFilter) -> None:
         self._mean, self._covariance = estimate.mean, estimate.covariance
         self._yaw = wrap(float(self._mean[YAW]))
+
+    def _place_origin(self, fix: AutopilotFix) -> None:
         if self._gps.datum:
             east, north = (self._mean[EARTH] - self._mean[POSITION]).tolist()
             altitude, measured = self._origin[2], fix.altitude - self._z
             if math.isfinite(measured):
-                altitude = altitude + 0.02 * (measured - altitude) if math.isfinite(altitude) else measured
+                altitude = altitude + 0.04 * (measured - altitude) if math.isfinite(altitude) else measured
             self._origin = np.array([*degrees_at(east, north, self._gps.datum), altitude])
 
     def _position(self, body: BodyState) -> np.ndarray:

@@ -48,8 +48,8 @@ class SurfaceConfirmer:
 
     @property
     def horizon_is_cluttered(self) -> bool:
-        level = self._clutter[BANDS // 2 - 1 : BANDS // 2 + 2]
-        return bool((level[:, :DEPTH_BINS] > CLUTTER_SHARE * level[:, DEPTH_BINS:] + 2).any())
+        level = self._clutter[BANDS // 2 - 1 : BANDS // 2 + 2].tolist()
+        return any(max(returns) > CLUTTER_SHARE * chances + 2 for *returns, chances in level)
 
     def verdicts(self, depth: np.ndarray, pose: np.ndarray, intrinsics: np.ndarray) -> np.ndarray:
         self._clutter *= CLUTTER_MEMORY

@@ -17,6 +17,7 @@ ENCODINGS = {"32FC1": ("f4", 1.0), "16UC1": ("u2", 0.001), "mono16": ("u2", 0.00
 
 # Ranked so that the least of several pixels is the one that matters: any surface, else far, else unknown.
 _UNKNOWN_RANK = FAR_MM + 1
+_MEASURED = np.array([np.finfo(np.float32).tiny, np.inf], np.float32)  # A measured depth lies between these.
 
 
 def decode(data: Any, encoding: str, width: int, height: int, step: int, big_endian: bool = False) -> np.ndarray:
@@ -92,9 +93,9 @@ class DepthReducer:
 
 def _first_decile(metres: np.ndarray) -> float:
     """Of a few hundred pixels."""
-    sample = metres[:: len(metres) // 12 + 1, :: metres.shape[1] // 20 + 1]
-    sample = sample[(sample > 0) & (sample < np.inf)]
-    return float(np.sort(sample)[sample.size // 10]) if sample.size >= 10 else np.nan
+    sample = np.sort(metres[:: len(metres) // 12 + 1, :: metres.shape[1] // 20 + 1], axis=None)
+    first, end = sample.searchsorted(_MEASURED).tolist()
+    return float(sample[first + (end - first) // 10]) if end - first >= 10 else np.nan
 
 
 @strict_jit

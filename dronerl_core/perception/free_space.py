@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from dronerl_core.common.jit import jit
+from dronerl_core.common.jit import jit, writeable
 from dronerl_core.common.messages import SeenFree
 from dronerl_core.perception.pinhole import project
 
@@ -36,9 +36,7 @@ class KnownSpace(NamedTuple):
 
 
 def known_space(free: SeenFree) -> KnownSpace:
-    """Arrays out of a message may be read-only, which Numba would compile for anew, in flight."""
-    arrays = free.depths, free.poses, free.lenses, free.balls, free.blind_start
-    return KnownSpace(*(array if array.flags.writeable else array.copy() for array in arrays))
+    return KnownSpace(*map(writeable, (free.depths, free.poses, free.lenses, free.balls, free.blind_start)))
 
 
 @jit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import time
 from typing import Collection
 
@@ -20,6 +21,8 @@ from dronerl_core.common.messages import (
     Pose,
     SmallDepth,
 )
+from dronerl_core.parameters.airframe import Airframe
+from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.channels import CameraChannel, LidarChannel, Reading
@@ -76,12 +79,13 @@ class Perceiver:
             reading.seen, np.maximum(reading.free, reading.seen), poses, stamp, channel.past
         )
         self.tracker_seconds += time.thread_time() - began
-        points, still = without_owners(points, self._tracker.moving_ids), ~moving
+        surfaces, free, movers = reading.surfaces, reading.free, self._tracker.moving_ids
+        if len(movers):
+            points, surfaces, free = without_owners(points, movers), surfaces * ~moving, free * ~moving
         airframe = np.array(measurement.body.position), self._settings.airframe.radius
-        for surfaces, free, pose, owner in zip(reading.surfaces * still, reading.free * still, poses, owners):
-            points = remember(
-                points, surfaces, free, pose, channel.intrinsics, *airframe, owner, channel.noise, channel.sight
-            )
+        for view in range(len(poses)):
+            seen = surfaces[view], free[view], poses[view], channel.intrinsics
+            points = remember(points, *seen, *airframe, owners[view], channel.noise, channel.sight)
         self._points, self._poses[measurement.sensor] = points, measurement.poses[0]
         channel.views.add(reading.trusted, poses)
 
@@ -135,14 +139,17 @@ class Perceiver:
 
 def warm_up_scene(settings: Settings) -> Perception:
     """A made-up view of a wall. Stages run on it at start-up, so that no code is compiled or loaded in flight."""
+    return _wall_seen_by(settings.airframe, settings.camera)
+
+
+@functools.lru_cache(maxsize=8)
+def _wall_seen_by(airframe: Airframe, camera: Camera) -> Perception:
     intrinsics = Intrinsics.from_field_of_view(128, 72, 102.0, 69.0)
-    depth = DepthReducer(settings.camera).reduce(np.full((72, 128), 2.0, np.float32), intrinsics, 0.0)
+    depth = DepthReducer(camera).reduce(np.full((72, 128), 2.0, np.float32), intrinsics, 0.0)
     pose = Pose(np.zeros(3), np.eye(3))
     hidden_by(NO_POINTS, np.array(depth.millimetres), pack_pose(pose), pack_intrinsics(intrinsics))
-    perceiver, grey = (
-        Perceiver(Settings(settings.airframe, settings.camera)),
-        np.full((ROWS, COLUMNS, 3), 128, np.uint8),
-    )
+    without_owners(NO_POINTS, np.ones(1, np.int64))
+    perceiver, grey = Perceiver(Settings(airframe, camera)), np.full((ROWS, COLUMNS, 3), 128, np.uint8)
     for engagement, ahead in ((1, 3.0), (2, -3.0), (2, 0.0)):
         body = BodyState(0.0, np.array([ahead, 0.0, 0.0]), pose.rotation, np.zeros(3), 0.0, 0.0)
         perception = perceiver.remember(depth, pose, body, engagement, 0.0, grey)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from dronerl_core.common.frames import length, turned, wrap
+from dronerl_core.common.jit import writeable
 from dronerl_core.common.messages import Horizon, Perception
 from dronerl_core.common.vectors import ZERO, norm, vector_of
 from dronerl_core.parameters.flight import STRAIGHT
@@ -93,7 +94,7 @@ class GivingWay:
         offset = horizon.position - body.position
         distance = length(offset)
         desired = vector_of(offset * min(horizon.speed / max(distance, 1e-6), 1 / LEAD_TIME))
-        obstacles = np.require(perception.obstacles, requirements=("C", "W"))
+        obstacles = writeable(perception.obstacles)
         movers = predicted(perception.movers, perception.time + delay)
         around = Surroundings(obstacles, NOTHING_KNOWN, fence, np.empty((0, 2)), NO_GROUND, False, movers)
         around = once_turned(around, body.yaw)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.jit import jit
+from dronerl_core.common.jit import jit, writeable
 from dronerl_core.common.messages import Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.sight import Sight
@@ -38,12 +38,13 @@ class GoalClearance:
     def place_to_stop(self, goal: np.ndarray, position: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
         if self._place is None and length(goal - position) > JUDGED_WITHIN:
             return goal
-        near = obstacles[np.abs(obstacles - goal).max(axis=1) < RINGS[-1] + self._needed + SPARE]
-        clearance = _clearance(near, *goal.tolist())
+        obstacles = writeable(obstacles)
+        clearance = _clearance(obstacles, *goal.tolist())
         if clearance >= self._needed + (0.0 if self._place is None else SPARE):
             self.reset()
             return goal
-        if self._place is None or _clearance(near, *self._place.tolist()) < self._needed + SPARE / 3:
+        if self._place is None or _clearance(obstacles, *self._place.tolist()) < self._needed + SPARE / 3:
+            near = obstacles[np.abs(obstacles - goal).max(axis=1) < RINGS[-1] + self._needed + SPARE]
             self._place = _nearest_clear(near, np.array(goal), np.array(position), self._needed + SPARE)
         self.occupied = clearance < OCCUPIED or length(self._place - goal) > self._arrival_radius + LEEWAY
         return self._place

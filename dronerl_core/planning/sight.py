@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.jit import jit
+from dronerl_core.common.jit import jit, writeable
 from dronerl_core.common.messages import Perception
 from dronerl_core.common.vectors import Vector, vector_of
 from dronerl_core.parameters.settings import Settings
@@ -28,7 +28,7 @@ class Sight:
 
     def first_clear(self, perception: Perception, offsets: np.ndarray) -> tuple[int, float]:
         """The first of these that can be flown straight to, or the one with the longest free run; and that run."""
-        obstacles, centre = np.require(perception.obstacles, requirements=("C", "W")), perception.body.position
+        obstacles, centre = writeable(perception.obstacles), perception.body.position
         return _first_clear(np.ascontiguousarray(offsets), obstacles, vector_of(centre), self._radius + CLEARANCE)
 
     def visible_rise(self, perception: Perception, offset: np.ndarray) -> float:

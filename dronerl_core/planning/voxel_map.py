@@ -43,18 +43,20 @@ class VoxelMap:
 
     def __init__(self, voxel: float, radius: float, most_blocks: int = MOST_BLOCKS) -> None:
         self.voxel, self._radius, self._most_blocks = voxel, radius, most_blocks
-        self.clear()
-        _rebuild_table(self.blocks.table, self.blocks.places, 1)  # Compiled now, and not when the map fills in flight.
-
-    def clear(self) -> None:
-        slots = self._most_blocks
         self.blocks = Blocks(
             np.zeros(TABLE_SIZE, np.int32),
-            np.zeros((slots, 3), np.int32),
-            np.zeros((slots, BLOCK, BLOCK), np.uint16),
-            np.zeros((slots, *[BLOCK // CELL] * 3), np.uint8),
+            np.zeros((most_blocks, 3), np.int32),
+            np.zeros((most_blocks, BLOCK, BLOCK), np.uint16),
+            np.zeros((most_blocks, *[BLOCK // CELL] * 3), np.uint8),
         )
         self._used = 1
+        self.clear()
+
+    def clear(self) -> None:
+        for array in self.blocks[1:]:
+            array[: self._used] = 0
+        self._used = 1
+        _rebuild_table(self.blocks.table, self.blocks.places, self._used)
         self._swept: set[int] = set()
 
     @property

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import at_most, turned, wrap
+from dronerl_core.common.jit import writeable
 from dronerl_core.common.messages import COARSE_COLOUR, FINE_COLOUR, Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.depth import COLUMNS, ROWS
@@ -76,7 +77,7 @@ class NavigatorAdapter(PolicyAdapter):
         # With a leaf on the lens, the clearest part of the view takes the nose's place.
         yaw, yaw_rate = body.yaw + perception.clear_bearing, self._yaw.rate_at(perception.time)
         motion = np.array([*body.position.tolist(), *body.velocity.tolist(), yaw, yaw_rate])
-        obstacles = np.require(perception.obstacles, requirements=("C", "W"))
+        obstacles = writeable(perception.obstacles)
         if perception.movers and not self._is_led:  # It knows only still things, so it is shown boxes, a little early.
             obstacles = np.concatenate(
                 [obstacles, outlines(predicted(perception.movers, perception.time + MOVER_LEAD))]

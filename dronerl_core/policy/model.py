@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -120,6 +121,15 @@ def find_model(name: str) -> Path:
     return path
 
 
+@functools.lru_cache(maxsize=1)  # A batch of flights loads the same model for each.
+def _session(content: bytes, provider: str, **provider_options: Any) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1  # Waking a thread takes longer than a run.
+    return onnxruntime.InferenceSession(content, options, [(provider, provider_options)])
+
+
 class Model:
     """Takes an ONNX file, keeps its session, metadata and policy adapter, and gives a command for each observation.
 
@@ -139,10 +149,8 @@ class Model:
         self.path = path
         content = read_bytes(path, MAX_BYTES)
         self.sha256 = hashlib.sha256(content).hexdigest()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1  # Waking a thread takes longer than a run.
         try:
-            self._session = onnxruntime.InferenceSession(content, options, [(wanted, self._provider_options(provider))])
+            self._session = _session(content, wanted, **self._provider_options(provider))
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise InputError(f"{path} is not an ONNX model that can be run here: {error}") from None
         self._session.disable_fallback()

@@ -43,8 +43,8 @@ class FenceKeeper:
         """The first engagement point and the yaw of north, in the odometry frame."""
         if self.fence is None:
             return NO_ANCHOR
-        localization = self._localization
-        return np.append(localization.to_odometry(self._anchor[:3]), wrap(self._anchor[3] - localization.yaw))
+        place, north = self._localization.to_odometry(self._anchor[:3]), self._anchor.item(3)
+        return np.array([*place.tolist(), wrap(north - self._localization.yaw)])
 
     def on_localization(self, localization: Localization, position: np.ndarray) -> None:
         """`position` is the aircraft's, in the odometry frame."""

@@ -30,10 +30,11 @@ def _sigma(zone: Zone, vertices: np.ndarray, localization: Localization, positio
     if not localization.has_home:  # The fence has just been placed about the aircraft.
         return 0.0
     largest = largest_sigma(localization.covariance)
-    x, y = (position[:2] - vertices[0]).tolist()
+    (here_x, here_y, _), (first_x, first_y) = position.tolist(), vertices[0].tolist()
+    x, y = here_x - first_x, here_y - first_y
     if zone.keep_out or len(vertices) > 1 or math.hypot(x, y) < SIGMAS * largest:
         return largest
     # From inside a wide circle only the error along its radius counts, to which a wrong compass adds nothing.
     bearing = math.atan2(y, x) + localization.yaw
-    outward = np.array([math.cos(bearing), math.sin(bearing)])
-    return math.sqrt(max(outward @ localization.covariance @ outward, 0.0))
+    cos, sin, ((xx, xy), (_, yy)) = math.cos(bearing), math.sin(bearing), localization.covariance.tolist()
+    return math.sqrt(max(cos * cos * xx + 2 * cos * sin * xy + sin * sin * yy, 0.0))

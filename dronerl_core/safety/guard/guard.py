@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dronerl_core.common.jit import writeable
 from dronerl_core.common.messages import BodyState, Perception
 from dronerl_core.common.vectors import ZERO, Vector, norm, plus, vector_of
 from dronerl_core.parameters.settings import Settings
@@ -177,8 +178,6 @@ class Guard:
     ) -> Surroundings:
         if perception is None or not self._settings.guarded:
             return Surroundings(_NOTHING, NOTHING_KNOWN, fence, np.zeros((1, 2)), NO_GROUND, False, NO_MOVERS)
-        obstacles, gazes = (
-            np.require(array, requirements="W") for array in (perception.obstacles, perception.free.gazes)
-        )
+        obstacles, gazes = writeable(perception.obstacles), writeable(perception.free.gazes)
         movers = predicted(perception.movers, now + self.vehicle.model.delay)
         return Surroundings(obstacles, known_space(perception.free), fence, gazes, ground, True, movers)

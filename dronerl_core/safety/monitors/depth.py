@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 
 from dronerl_core.common.frames import length
-from dronerl_core.common.jit import jit
+from dronerl_core.common.jit import jit, writeable
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Perception
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.movers.prediction import box_distance, predicted
@@ -51,7 +51,6 @@ class DepthMonitor:
         self._proven = self._empty = self._had_surfaces = False
         self.in_doubt = False  # unproven, and the ground is lower than expected, though not so low as to refuse
         self._compared_at, self._mirrored = -math.inf, False
-        self._last: Perception | None = None
         self._earlier: Perception | None = None
         self._recent: deque[Perception] = deque(maxlen=FADING_FRAMES)
         self._suspected, self._convicted = np.zeros((2, MIRRORED + 1), bool)  # by which rival motions
@@ -70,7 +69,7 @@ class DepthMonitor:
 
     def on_perception(self, perception: Perception, height: float = math.nan) -> None:
         """Without a `height`, as in a bag with no autopilot, only units and motion are checked."""
-        last, self._last, depth = self._last, perception, perception.depth
+        last, depth = self._recent[-1] if self._recent else None, perception.depth
         if last is None or depth.intrinsics != last.depth.intrinsics:
             self._earlier, self._proven = perception, False
         elif perception.body.resets != last.body.resets:
@@ -101,8 +100,7 @@ class DepthMonitor:
             return Event.DEPTH_COVERED
         below = height + float(perception.camera.position[2] - perception.body.position[2])
         measured, downward, due, right, low, too_far = _survey(
-            np.array(depth.millimetres),
-            pack_pose(perception.camera),
+            *_packed(perception),
             pack_intrinsics(depth.intrinsics),
             max(below, 0.0) if math.isfinite(below) else 1e6,
             self._max_range,
@@ -180,8 +178,11 @@ def _same_view(a: Perception, b: Perception, angle: float) -> bool:
 
 
 def _receded(earlier: Perception, now: Perception) -> bool:
-    frames = (each for seen in (earlier, now) for each in (np.array(seen.depth.millimetres), pack_pose(seen.camera)))
-    return vanished_share(*frames, pack_intrinsics(now.depth.intrinsics)) > 0.8
+    return vanished_share(*_packed(earlier), *_packed(now), pack_intrinsics(now.depth.intrinsics)) > 0.8
+
+
+def _packed(seen: Perception) -> tuple[np.ndarray, np.ndarray]:
+    return writeable(seen.depth.millimetres), pack_pose(seen.camera)
 
 
 @jit

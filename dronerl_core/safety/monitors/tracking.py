@@ -114,10 +114,13 @@ def _span_of_models(airframe: Airframe) -> tuple[VehicleModel, ...]:
 
 def _nearest_between(a: Vector, b: Vector, c: Vector, point: Vector) -> Vector:
     """The nearest point of the line from a through b to c."""
-    candidates = []
-    for end in (a, c):
-        leg = [to - start for start, to in zip(b, end)]
-        along = sum((here - start) * step for here, start, step in zip(point, b, leg))
-        share = min(max(along / max(math.hypot(*leg) ** 2, 1e-9), 0.0), 1.0)
-        candidates.append((b[0] + share * leg[0], b[1] + share * leg[1], b[2] + share * leg[2]))
-    return min(candidates, key=lambda candidate: math.dist(candidate, point))
+    first, second = _nearest_on(b, a, point), _nearest_on(b, c, point)
+    return first if math.dist(first, point) <= math.dist(second, point) else second
+
+
+def _nearest_on(start: Vector, end: Vector, point: Vector) -> Vector:
+    x, y, z = start
+    dx, dy, dz = end[0] - x, end[1] - y, end[2] - z
+    along = (point[0] - x) * dx + (point[1] - y) * dy + (point[2] - z) * dz
+    share = min(max(along / max(dx * dx + dy * dy + dz * dz, 1e-9), 0.0), 1.0)
+    return x + share * dx, y + share * dy, z + share * dz
