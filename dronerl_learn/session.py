@@ -132,6 +132,7 @@ def _practise(run: Run, checkpoint: Path, logs: Path | None) -> bool:
             if max(by_rounds, by_clock) >= 1:
                 run.hurried |= by_rounds < 1
                 return True
+            began, began_processor = time.monotonic(), time.process_time()
             if interrupted or run.seconds - saved_at > CHECKPOINT_PERIOD:
                 saved_at = run.seconds
                 torch.save(run, checkpoint.with_name(checkpoint.name + ".new"))
@@ -140,7 +141,6 @@ def _practise(run: Run, checkpoint: Path, logs: Path | None) -> bool:
                 return False
             progress = max(by_rounds, 2 * by_clock - 1)  # The clock has a say only when the rounds fall far behind.
             run.hurried |= progress > by_rounds
-            began, began_processor = time.monotonic(), time.process_time()
             figures = trainer.round(progress)
             run.seconds += time.monotonic() - began
             run.processor_seconds += time.process_time() - began_processor

@@ -12,13 +12,21 @@ prepare_environment() {
   fi
   [[ $home != *[[:space:]:]* ]] || fail "ROS 2 cannot build under a path with a space or a colon: $home"
   prepare_ros
+  if [[ -z $(stamp_of package) ]]; then compile_kernels 2>"$home/logs/kernels.log" & fi # beside the first build
   step package "$(stamp_of python)$(stamp_of ros-build)$(package_inputs)" "Building the dronerl package" build_package
+  wait
   [[ -z ${lock:-} ]] || exec {lock}>&-
   enter_ros
   # The source tree comes first, so an edit or a new module needs no build.
   export PYTHONPATH=$root:$PYTHONPATH PATH=$home/python/bin:$PATH
   unset PYTHONDONTWRITEBYTECODE # Containers often set it, and then every node compiles NumPy and numba at each start.
   export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+}
+
+# One short flight leaves the kernels in Numba's cache, or every process of a launch would compile them for itself.
+compile_kernels() {
+  PYTHONPATH=$root exec setpriv --pdeathsig TERM "$home/python/bin/python" -m dronerl_tools.cli \
+    eval --world thesis --flights 1 </dev/null >/dev/null
 }
 
 fail() {
