@@ -240,7 +240,9 @@ class Supervisor:
                 self._begin_flying()
             self._tracking.update(tracked if body else None, self._sent.yaw_rate, self._telemetry)
             desired = self._desired(body, now, elapsed) if body else STILL
-            self._sent = self._limited(desired, body, now)
+            # With no position at all it only brakes, but the guard may still steer that stop clear of what was seen.
+            guarded = body or (None if distrusted else self._guard.vehicle.dead_reckoned(now))
+            self._sent = self._limited(desired, guarded, now)
         elif machine.state is State.LANDING:
             self._sent = STILL
         elif machine.state not in ENGAGED and before in ENGAGED:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 
+import numpy as np
+
 from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO, Vector, norm, plus, times, vector_of
 from dronerl_core.parameters.airframe import Airframe
@@ -70,7 +72,10 @@ class VehicleObserver:
         if before is not None and body.stamp == before.stamp:
             return
         self._observed = body
-        self._identifier.observe(body, self.sent)
+        if body.tracking:
+            self._identifier.observe(body, self.sent)
+        else:
+            self._identifier.interrupt()
         elapsed = body.stamp - before.stamp if before else 0.0
         if before is None or not 0 < elapsed <= LONGEST_GAP:
             self._acceleration = self._cautious_acceleration = ZERO
@@ -86,6 +91,17 @@ class VehicleObserver:
         x, y, z = plus(vector_of(body.velocity), -1.0, expected)
         wind = plus(times(1 - elapsed / WIND_MEMORY, self.wind), gain, (x, y, VERTICAL_GUSTS * z))
         self.wind = times(min(1.0, STRONGEST_WIND / max(norm(wind), 1e-9)), wind)
+
+    def dead_reckoned(self, now: float) -> BodyState | None:
+        """The last state observed, carried on by the commands alone. It is marked as not tracking."""
+        last = self._observed
+        if last is None or not 0 <= now - last.stamp <= LONGEST_PREDICTION:
+            return None
+        motion = vector_of(last.position), vector_of(last.velocity), self._acceleration
+        position, velocity, _ = follow(motion, self.wind, self.sent.rows, self._identifier.likeliest, last.stamp, now)
+        return dataclasses.replace(
+            last, stamp=now, position=np.array(position), velocity=np.array(velocity), tracking=False
+        )
 
     def predict(self, body: BodyState, now: float) -> Motion:
         """At the moment when a command sent now starts to act."""

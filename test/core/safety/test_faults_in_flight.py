@@ -73,3 +73,9 @@ def test_odometry_in_north_east_down_is_named_after_one_turn():
 def test_a_gust_toward_a_trunk_is_resisted_until_the_hand_back(row, seed, number):
     result = FaultRow(row, seed).fly(number)
     assert not result.wrong and result.least_clearance > 0.05
+
+
+@pytest.mark.parametrize("number", [50, 71])
+def test_with_neither_odometry_nor_gps_the_stop_is_steered_clear_of_a_trunk(number):
+    result = FaultRow("frozen-pose", 9006).fly(number)
+    assert "no-gps" in result.case and not result.wrong and result.least_clearance > 0.3
