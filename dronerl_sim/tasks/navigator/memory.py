@@ -7,7 +7,7 @@ import numpy as np
 from dronerl_core.common.jit import strict_jit
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM
 from dronerl_core.perception.confirmation import CONFIRMED, SurfaceConfirmer
-from dronerl_core.perception.obstacles import NO_POINTS, remember
+from dronerl_core.perception.obstacles import NO_POINTS, SIGHT, STEREO_NOISE, remember
 from dronerl_core.perception.unmeasured import free_depths
 
 
@@ -27,7 +27,9 @@ class TrainingMemory:
             verdicts = self._confirmer.verdicts(cells, pose, intrinsics)
             free = free_depths(cells, verdicts, self._hidden, pose, intrinsics, self._far)
             cells[verdicts != CONFIRMED] = UNKNOWN_MM
-        self.points = remember(self.points, cells, free, pose, intrinsics, centre, self._radius)
+        # Every argument is given: Numba takes longer to fill in a default than this call takes to run.
+        view = cells, free, pose, intrinsics
+        self.points = remember(self.points, *view, centre, self._radius, None, STEREO_NOISE, SIGHT)
 
 
 @strict_jit
