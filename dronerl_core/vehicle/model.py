@@ -109,12 +109,16 @@ def brake(motion: Motion, model: VehicleModel) -> tuple[Vector, Vector]:
 
 @jit
 def carried_on(slow: Motion, brisk: Motion, model: VehicleModel) -> Motion:
-    """The slower of two possible motions or, if the brisker carries the aircraft farther that same way, that one.
+    """The slower of two possible motions, moved on along its own way if the brisker would carry the aircraft farther.
 
-    The acceleration stays the slower's: an aircraft that gains it briskly also sheds it briskly.
+    It gets neither the brisker's swerve, which a sluggish aircraft would not make, nor its acceleration, which a brisk
+    one would shed as briskly.
     """
-    gained = plus(plus(brisk[0], -1.0, slow[0]), model.lag, plus(brisk[1], -1.0, slow[1]))
-    return (brisk[0], brisk[1], slow[2]) if dot(gained, slow[1]) > 0 else slow
+    way = times(1 / max(norm(slow[1]), 1e-9), slow[1])
+    farther, faster = dot(plus(brisk[0], -1.0, slow[0]), way), dot(plus(brisk[1], -1.0, slow[1]), way)
+    if farther + model.lag * faster <= 0:
+        return slow
+    return plus(slow[0], farther, way), plus(slow[1], faster, way), slow[2]
 
 
 @jit

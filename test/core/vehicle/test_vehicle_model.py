@@ -9,7 +9,7 @@ from scenes import settings_for
 from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO
 from dronerl_core.safety.monitors.aircraft import UNHEARD
-from dronerl_core.vehicle.model import VehicleModel, brake, respond, stopping_distance
+from dronerl_core.vehicle.model import VehicleModel, brake, carried_on, respond, stopping_distance
 from dronerl_core.vehicle.observer import VehicleObserver
 from dronerl_sim.vehicle.airframe import SimulatedAirframe
 
@@ -60,3 +60,12 @@ def test_the_autopilots_limits_only_ever_lower_the_declared_ones():
     assert (
         observer.model.acceleration <= 1.5 and observer.airframe.jerk == 15 and observer.airframe.vertical_speed == 0.8
     )
+
+
+def test_a_brisk_aircrafts_speed_is_allowed_for_but_its_swerve_is_not_counted_on():
+    model = VehicleModel(0.15, 0.45, 2.4, 1.0, 4.7)
+    slow = (0.5, 0.0, 0.0), (2.0, 0.0, 0.0), (1.0, 0.0, 0.0)
+    brisk = (0.6, -0.1, 0.0), (2.25, -0.6, 0.0), (2.0, -2.0, 0.0)
+    assert np.allclose(carried_on(slow, brisk, model), [(0.6, 0, 0), (2.25, 0, 0), (1, 0, 0)])
+    braking = (0.4, -0.1, 0.0), (1.5, -0.6, 0.0), (-2.0, -2.0, 0.0)
+    assert carried_on(slow, braking, model) == slow
