@@ -7,7 +7,7 @@ import dataclasses
 import numpy as np
 
 from dronerl_core.common.messages import BodyState
-from dronerl_core.common.vectors import ZERO, Vector, norm, plus, times, vector_of
+from dronerl_core.common.vectors import ZERO, Vector, dot, norm, plus, times, vector_of
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.vehicle.command_history import CommandHistory
 from dronerl_core.vehicle.identification import ResponseIdentifier
@@ -20,6 +20,7 @@ WIND_SETTLING = 0.35  # s
 WIND_MEMORY = 2.0  # s
 STRONGEST_WIND = 1.2  # m/s that the velocity loop leaves uncorrected
 VERTICAL_GUSTS = 0.4  # of the level ones; the rest of what shows there is noise
+HIDDEN_GUST = 0.4  # m/s
 HARD_MANOEUVRE = 1.0  # m/s², at which the doubt about the model counts as much as the wind
 
 
@@ -45,6 +46,14 @@ class VehicleObserver:
         likeliest = self._identifier.likeliest
         acceleration = max(likeliest.acceleration, self.airframe.acceleration)
         return VehicleModel(0.0, min(likeliest.lag, self.airframe.lag), acceleration, acceleration, NO_JERK_LIMIT)
+
+    @property
+    def worst_wind(self) -> Vector:
+        """While the aircraft gains speed hard, the wind does not show. A gust from behind would keep it gaining."""
+        velocity = vector_of(self._observed.velocity) if self._observed else ZERO
+        way = times(1 / max(norm(velocity), 1.0), velocity)
+        gaining = min(max(dot(self._cautious_acceleration, way) / HARD_MANOEUVRE - 1.0, 0.0), 1.0)
+        return plus(self.wind, HIDDEN_GUST * gaining, way)
 
     def restart(self, velocity: Vector = ZERO) -> None:
         """A new engagement, at this velocity."""
@@ -113,7 +122,7 @@ class VehicleObserver:
         return carried_on(cautious, likeliest, self.model)
 
     def _cautiously(self, motion: Motion, start: float, end: float) -> Motion:
-        return follow_cautiously(motion, self.wind, self.sent.rows, self.model, self.brisk.lag, start, end)
+        return follow_cautiously(motion, self.worst_wind, self.sent.rows, self.model, self.brisk.lag, start, end)
 
 
 _LEAST = {field.name: (field.metadata["within"] or (0.0,))[0] for field in dataclasses.fields(Airframe)}

@@ -118,7 +118,7 @@ class Guard:
             + holding * HOLDING_MARGIN * min(max(2.0 - 2.0 * speed, 0.0), 1.0),
             model=vehicle.model,
             brisk=vehicle.brisk,
-            wind=vehicle.wind,
+            wind=vehicle.worst_wind,
             speed=self._settings.flight.speed,
             vertical_speed=airframe.vertical_speed,
             commitment=max(SHORTEST_COMMITMENT, 0.15 + 2 * frame_period) + _settling(speed, vehicle.model),

@@ -154,3 +154,9 @@ def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_i
         return guard.limit(sideways, body, seen, np.zeros((0, 4)), 0.0, 0.05).reason
 
     assert (reason(2.0), reason(2.15), reason(3.0)) == ("an obstacle is in the way", "an obstacle is in the way", "")
+
+
+@pytest.mark.parametrize("world, seed, number", [("forest-36", 9000, 146), ("slalom", 10000, 93)])
+def test_a_sluggish_airframe_that_sets_off_hard_at_a_trunk_stops_short_of_it(world, seed, number):
+    trial = AdversarialCampaign("straight", (world,), seed=seed).fly(number)
+    assert trial.distance > 3 and trial.least_clearance > 0.08
