@@ -49,6 +49,10 @@ class GoalClearance:
         self.occupied = clearance < OCCUPIED or length(self._place - goal) > self._arrival_radius + LEEWAY
         return self._place
 
+    def is_clear(self, place: np.ndarray, perception: Perception) -> bool:
+        """Whether the airframe could be there."""
+        return _clearance(writeable(perception.obstacles), *place.tolist()) >= self._needed
+
     def is_in_reach(self, place: np.ndarray, perception: Perception) -> bool:
         """Whether nothing remembered lies by the straight way to a place that is near."""
         offset = place - perception.body.position

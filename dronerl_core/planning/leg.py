@@ -107,7 +107,7 @@ class LegPlanner:
     def step(self, perception: Perception, leg: Leg, now: float) -> Guidance:
         body, (target, route) = perception.body, self._target_and_route(perception, leg)
         may_be_waiting = any(length(mover.position - body.position) < WAITING_FOR for mover in perception.movers)
-        ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(body, leg)
+        ending = self._stopped(body, leg.goal, target) if leg.beyond is None else self._passed(perception, leg)
         ending = ending or self._at_end_of_short_route(body, leg, route)
         # What seems to fill the last goal may be one of them, not yet tracked.
         if ending and not (may_be_waiting and ending.outcome is Outcome.MISSED and leg.beyond is None):
@@ -170,13 +170,15 @@ class LegPlanner:
         airframe = self._settings.airframe
         return max(self._settings.flight.arrival_radius, length(body.velocity) * (airframe.delay + airframe.lag) / 2)
 
-    def _passed(self, body: BodyState, leg: Leg) -> Guidance | None:
+    def _passed(self, perception: Perception, leg: Leg) -> Guidance | None:
         """A waypoint on the way counts once it is close. It is missed once past, as close as a tree on it allows."""
+        body = perception.body
         ahead = leg.goal - body.position
         distance = length(ahead)
-        if distance <= self._turning_room(body):
-            return Guidance(Outcome.REACHED)
         is_past = max(float(ahead @ (leg.goal - leg.start)), float(ahead @ body.velocity)) <= 0
+        cut_the_corner = is_past and self._goal_clearance.is_clear(leg.goal, perception)
+        if distance <= self._turning_room(body) + cut_the_corner * LEEWAY:
+            return Guidance(Outcome.REACHED)
         is_beside = distance <= self._settings.airframe.radius + self._settings.flight.clearance + 1.0
         if is_beside and ((is_past and not self._follower.is_leading) or self._stalled_within(body, 2.0)):
             return Guidance(Outcome.MISSED, None, distance, f"could get no nearer than {distance:.1f} m")

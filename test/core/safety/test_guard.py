@@ -106,8 +106,8 @@ def test_the_braking_distance_is_the_simulated_airframes(speed):
 def test_its_answer_is_always_finite_and_within_the_cap(desired, velocity, age):
     settings = settings_for("m300", speed=2.0)
     scene = warm_up_scene(settings)
-    scene.body.velocity[:] = velocity
-    verdict = Guard(settings).limit(np.array(desired), scene.body, scene, np.array([[0, 1.0, 0, 0.5]]), age, 0.05)
+    body = dataclasses.replace(scene.body, velocity=np.array(velocity))
+    verdict = Guard(settings).limit(np.array(desired), body, scene, np.array([[0, 1.0, 0, 0.5]]), age, 0.05)
     assert np.linalg.norm(verdict.velocity) <= 2.0 + 1e-9
 
 
