@@ -34,7 +34,7 @@ def test_five_real_photographs_give_a_model_a_report_and_a_warning(test_data, tm
 
 
 def test_a_pretrained_model_is_adapted_with_no_download_and_keeps_its_credit(pretrained_model, tmp_path, monkeypatch):
-    monkeypatch.delattr("huggingface_hub.hf_hub_download")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     for index, picture in enumerate(reddish(6)):
         cv2.imwrite(str(tmp_path / f"{index}.png"), picture)
     assert adapt(tmp_path, tmp_path / "new.onnx", "--model", str(pretrained_model)) == 0
