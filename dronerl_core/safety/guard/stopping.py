@@ -25,6 +25,7 @@ PRESSING_ON_COST, PRESSING_ON_SHARE = 2.0, 0.15
 BLIND_MARGIN, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
 OBLIQUE_MARGIN, GUST_ROOM = 0.2, 0.12  # m; the first is at most BLIND_MARGIN, which the search allows for
 FENCE_LEAD = 0.2  # s of the speed towards a line, since odometry may put that speed some per cent too low
+NOTABLE_SWERVE = 0.05  # m
 PROBE_SPACING = 0.2  # m
 STOPPING_MOMENTS = 10  # at which movers are checked
 # Together these keep the airframe within 0.3 m of known space. The camera's view is wide but not tall.
@@ -175,11 +176,33 @@ def violation_cost(
 
     `near` holds the obstacle points within reach, one coordinate a row.
     """
-    start, velocity, _ = motion
     target = plus(command, 1.0, limits.wind)
     slowly = respond(motion, target, limits.model, limits.commitment)
     slowly = pushing_on(slowly, respond(motion, target, with_lag(limits.model, limits.brisk.lag), limits.commitment))
-    committed = carried_on(slowly, respond(motion, target, limits.brisk, limits.commitment), limits.model)
+    briskly = respond(motion, target, limits.brisk, limits.commitment)
+    committed = carried_on(slowly, briskly, limits.model)
+    cost, cause = _cost_of_stop(command, motion, committed, near, limits, around, enough)
+    # A brisk aircraft would also swerve or dive, where a sluggish one carries on. Either may be the one that hits.
+    gained = plus(plus(briskly[0], -1.0, committed[0]), limits.model.lag, plus(briskly[1], -1.0, committed[1]))
+    if cost < enough and committed != slowly and norm(gained) > NOTABLE_SWERVE:
+        swerving = _cost_of_stop(command, motion, (briskly[0], briskly[1], slowly[2]), near, limits, around, enough)
+        if swerving[0] > cost:
+            return swerving
+    return cost, cause
+
+
+@jit
+def _cost_of_stop(
+    command: Vector,
+    motion: Motion,
+    committed: Motion,
+    near: np.ndarray,
+    limits: Limits,
+    around: Surroundings,
+    enough: float,
+) -> tuple[float, int]:
+    """`committed` is the motion when braking begins."""
+    start, velocity, _ = motion
     turn, speed = committed[0], norm(committed[1])
     corner, stop = brake(committed, limits.model)
     # Most stops are straight enough for one segment.

@@ -160,3 +160,8 @@ def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_i
 def test_a_sluggish_airframe_that_sets_off_hard_at_a_trunk_stops_short_of_it(world, seed, number):
     trial = AdversarialCampaign("straight", (world,), seed=seed).fly(number)
     assert trial.distance > 3 and trial.least_clearance > 0.08
+
+
+def test_a_brisk_airframe_that_may_yet_be_sluggish_is_not_let_dive_into_the_ground():
+    trial = AdversarialCampaign("saturated", ("thesis",), seed=11002).fly(1)
+    assert trial.distance > 3 and trial.least_clearance > 0.05
