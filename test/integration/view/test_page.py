@@ -170,6 +170,7 @@ def test_a_whole_flight_by_clicks_alone(open_tab, simulation, device, tmp_path):
         assert where(simulation) == pytest.approx(simulation.truth[0].position, abs=2.0)
         tab.press("release")
         tab.shows("notice", "The pilot has control of the simulation")
+        tab.until(lambda: client.status.released_by)  # The page may hear of it first.
         assert client.status.released_by == "OPERATOR_RELEASED"
         tab.shows("graph", "watching")
         fetched = tab.browser.execute_script("return performance.getEntriesByType('resource').map(each => each.name)")
