@@ -20,8 +20,8 @@ SAMPLES = np.linspace(0.0, HORIZON, 11)  # m along the route, at which its heigh
 FAN, FAN_REACH = np.radians(np.linspace(-40, 40, 17)), 6.0  # What shuts all these bearings within these metres is wide.
 LOOK_AHEAD, LOOK_AHEAD_TIME = 1.5, 0.8  # m, and s of flight
 SHORTER = np.array([1.0, 0.8, 0.6, 0.45, 0.3])  # shares of that, tried in turn where a corner hides the route
-# The navigator chooses its own way to a far goal, and heads straight for a near one. If it strays by more than
-# acos(HEEDING) for PATIENCE seconds, its goal is kept within SHORT_LEAD metres for SHORT_LEAD_TIME seconds.
+# The navigator chooses its own way to a far goal, and heads straight for a near one. If it strays from a strict
+# route by over acos(HEEDING) for PATIENCE seconds, its goal is kept within SHORT_LEAD metres for SHORT_LEAD_TIME.
 HEEDING, PATIENCE, SHORT_LEAD, SHORT_LEAD_TIME = 0.85, 0.6, 1.3, 1.5
 
 
@@ -62,7 +62,9 @@ class Follower:
         # The policy slows for a near goal, and swerves for what lies before a far one.
         to_corner = lengths[min(np.searchsorted(lengths, aheads[chosen]), len(lengths) - 1)] - progress
         reach = min(max(to_corner, self._braking_room(speed)), lengths[-1] - progress + beyond, run + 0.5, HORIZON)
-        reach = min(max(reach, length(offset)), self._longest_lead(perception, offset))
+        # Elsewhere it strays to pass a trunk, and a short lead would all but stop it.
+        longest = self._longest_lead(perception, offset, strictly=route.must_be_led or stalled_here)
+        reach = min(max(reach, length(offset)), longest)
         return position + offset * reach / max(length(offset), 1e-6)
 
     def _braking_room(self, speed: float) -> float:
@@ -70,9 +72,9 @@ class Follower:
         airframe = self._airframe
         return 0.6 + speed * (0.12 + 0.3 * (airframe.delay + airframe.lag)) + speed**2 / (1.3 * airframe.acceleration)
 
-    def _longest_lead(self, perception: Perception, offset: np.ndarray) -> float:
+    def _longest_lead(self, perception: Perception, offset: np.ndarray, strictly: bool) -> float:
         velocity, now = perception.body.velocity, perception.time
-        if float(velocity @ offset) > HEEDING * length(velocity) * length(offset):
+        if not strictly or float(velocity @ offset) > HEEDING * length(velocity) * length(offset):
             self._heeded_at = now
         elif now - self._heeded_at > PATIENCE:
             self._short_until = now + SHORT_LEAD_TIME

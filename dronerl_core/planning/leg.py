@@ -26,6 +26,7 @@ MAP_PERIOD = 0.2  # s between the frames that go into the map
 KEPT_STALLS, STALLED_NEAR = 32, 6.0  # and the metres from one within which the policy is led closely
 HIGH_ABOVE, DESCENT = 8.0, 0.45  # m above both ends of the leg; and the slope at which to come down from there
 WAITING_FOR = 10.0  # m, within which a mover may be why the aircraft stands still
+CLOSING_IN, CLOSING_SPEED = 2.0, 1.0  # m from where it is to stop; and m/s, once it has slowed within them
 NO_WAY = "found no way"
 NO_POINTS = np.empty((0, 3))
 
@@ -99,6 +100,7 @@ class LegPlanner:
     def reset(self) -> None:
         """Call when a leg begins, resumes or ends. The map stays."""
         self._request, self._stalls = None, NO_POINTS
+        self.speed_limit = math.inf  # for the next step's leg
         self.planner.reset()
         self._follower.reset()
         self._goal_clearance.reset()
@@ -114,6 +116,11 @@ class LegPlanner:
             return ending
 
         distance, checker = length(target - body.position), self._progress_checker
+        # Full commands would throw a sluggish aircraft to and fro past a place that it has just missed.
+        if leg.beyond is not None or distance > 2 * CLOSING_IN:
+            self.speed_limit = math.inf
+        elif distance < CLOSING_IN and length(body.velocity) < ARRIVAL_SPEED:
+            self.speed_limit = CLOSING_SPEED
         target = _keeping_height(target, body.position, leg)
         aim = self._aim(perception, leg, target, route)
         if may_be_waiting:

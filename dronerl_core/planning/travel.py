@@ -64,7 +64,7 @@ class Travel:
         self.leg = leg = Leg(
             self._start.in_odometry(localization),
             goal if allowed is None else allowed,
-            min(waypoint.speed or cap, cap),
+            min(waypoint.speed or cap, cap, self.leg_planner.speed_limit),
             None if excluded else terms.beyond,
             fence.shape if fence.shape.zones else None,
         )

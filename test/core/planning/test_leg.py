@@ -13,6 +13,7 @@ from dronerl_core.planning.leg import Leg, LegPlanner
 from dronerl_core.planning.polyline import lengths_to, points_along
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import FenceShape, Zone
+from dronerl_sim.evaluation.campaign import Campaign
 from dronerl_sim.evaluation.flight import fly
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.world.structures import Structure, box
@@ -109,3 +110,8 @@ def test_the_flight_is_the_same_whenever_the_planning_is_done_and_none_of_it_com
     late, prompt = fly(scenario, SMALL), fly(scenario, SMALL, watch=lambda loop: loop.onboard.mission.catch_up())
     np.testing.assert_array_equal(late.path, prompt.path)
     assert compiled() == before
+
+
+def test_a_sluggish_airframe_that_overshoots_its_goal_comes_back_gently():
+    flight = Campaign("forest-25", settings_for("ardupilot", speed=5.0), "outdoor", 12016).fly(31)
+    assert flight.outcome == "arrived" and flight.time < 26
