@@ -19,7 +19,7 @@ LARGEST_ABSORBED_STEP = 0.5  # m; anything larger has moved the goal and the fen
 LARGEST_YAW_STEP = 0.3  # rad
 POSITION_NOISE = 0.05  # m
 HARDEST_ACCELERATION = 12.0  # m/s² and rad/s²; a step that this could explain is motion
-OFFSET_LEAK = 0.03  # m/s; a jump that is never undone was a correction, so follow it slowly
+OFFSET_LEAK = 0.03  # m/s, under way; a jump that is never undone was a correction, so follow it slowly
 LONGEST_GAP = 0.3  # s; after more, the aircraft has been told to stop
 OUTAGE_DRIFT = 0.4  # m/s and rad/s that it may wander meanwhile
 HOVER_SPEED = 0.5  # m/s
@@ -146,7 +146,7 @@ class Estimator:
             # Only a velocity that foretold the last sample can tell a jump; a wrong one would hide all real motion.
             elif self._samples > 2 and last.step <= POSITION_NOISE < step - HARDEST_ACCELERATION * elapsed**2:
                 self._offset, position = self._offset + surprise, position - surprise
-            self._leak_offset(min(elapsed, LONGEST_GAP))
+            self._leak_offset(min(elapsed, LONGEST_GAP), length(last.velocity))
         state = self._filter
         if elapsed > LONGEST_GAP:
             state[RATE], self._samples = 0.0, 0
@@ -156,10 +156,11 @@ class Estimator:
         smooth, velocity = state[VALUE, :3].copy(), state[RATE, :3].copy()
         return BodyState(stamp, smooth, rotation, velocity, yaw, float(state[RATE, 3]), step, True, self._resets)
 
-    def _leak_offset(self, elapsed: float) -> None:
-        size = length(self._offset)
+    def _leak_offset(self, elapsed: float, speed: float) -> None:
+        """In a hover it would carry the aircraft toward what it remembers and no longer sees."""
+        size, under_way = length(self._offset), min(max(speed / HOVER_SPEED - 1.0, 0.0), 1.0)
         if size > 0.0:
-            self._offset = self._offset * max(0.0, 1.0 - OFFSET_LEAK * elapsed / size)
+            self._offset = self._offset * max(0.0, 1.0 - under_way * OFFSET_LEAK * elapsed / size)
 
 
 def _coasted(last: BodyState, position: np.ndarray, elapsed: float) -> float:

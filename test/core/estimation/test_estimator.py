@@ -43,6 +43,15 @@ def test_a_jump_that_stays_is_followed_in_the_end():
     assert states[-1].position[1] == pytest.approx(0.2, abs=0.01)
 
 
+def test_a_hover_does_not_follow_it():
+    estimator, level = Estimator(Camera()), np.array([0.0, 0.0, 0.0, 1.0])
+    noise = np.random.default_rng(0).normal(0, 0.003, (400, 3))
+    states = [
+        estimator.update(Odometry(n / 20, each + (0, 0.45 * (n >= 20), 0), level)) for n, each in enumerate(noise)
+    ]
+    assert states[-1].position[1] == pytest.approx(states[10].position[1], abs=0.02)
+
+
 def test_a_large_jump_is_reported_and_not_hidden():
     _, states = cruise({20: 0.8})
     assert (states[20].step, states[20].position[1]) == pytest.approx((0.8, 0.8))
