@@ -24,6 +24,8 @@ PRESSING_ON_COST, PRESSING_ON_SHARE = 2.0, 0.15
 # When flying where the camera is not looking: extra margin in m, a top speed in m/s, and the cost of each m/s over it.
 BLIND_MARGIN, BLIND_SPEED, HASTE_COST = 0.25, 1.0, 6.0
 OBLIQUE_MARGIN, GUST_ROOM = 0.2, 0.12  # m; the first is at most BLIND_MARGIN, which the search allows for
+# Shares of the margin that are lost where slowing begins, and where only this many m/s are left.
+SLOWING_FROM, SLOWEST_AT, SLOWEST = 0.1, 0.5, 0.7
 FENCE_LEAD = 0.2  # s of the speed towards a line, since odometry may put that speed some per cent too low
 NOTABLE_SWERVE = 0.05  # m
 PROBE_SPACING = 0.2  # m
@@ -169,6 +171,15 @@ def _margin_lost_to_movers(
 
 
 @jit
+def _speed_within_margin(distance: float, limits: Limits) -> float:
+    """A lost margin shows that the aircraft is not going where it is sent. An error of heading grows with speed."""
+    lost = 1.0 - (distance - limits.radius) / limits.margin
+    if lost <= SLOWING_FROM:
+        return 1e3
+    return SLOWEST + max(limits.speed - SLOWEST, 0.0) * max(SLOWEST_AT - lost, 0.0) / (SLOWEST_AT - SLOWING_FROM)
+
+
+@jit
 def violation_cost(
     command: Vector, motion: Motion, near: np.ndarray, limits: Limits, around: Surroundings, enough: float
 ) -> tuple[float, int]:
@@ -247,6 +258,7 @@ def _cost_of_stop(
         obstacle += FENCE_COST * max(
             0.0, limits.radius + GUST_ROOM - at_rest
         )  # So close, the unseen is the lesser risk.
+        obstacle += HASTE_COST * max(0.0, speed - _speed_within_margin(at_start, limits))
 
     mover = MOVER_COST * _margin_lost_to_movers(start, turn, stop, speed, limits, around.movers)
 

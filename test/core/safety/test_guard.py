@@ -165,3 +165,19 @@ def test_a_sluggish_airframe_that_sets_off_hard_at_a_trunk_stops_short_of_it(wor
 def test_a_brisk_airframe_that_may_yet_be_sluggish_is_not_let_dive_into_the_ground():
     trial = AdversarialCampaign("saturated", ("thesis",), seed=11002).fly(1)
     assert trial.distance > 3 and trial.least_clearance > 0.05
+
+
+def test_once_half_its_margin_is_lost_it_does_not_race_along_a_wall():
+    settings = settings_for("small", speed=4.0)
+    scene = dataclasses.replace(warm_up_scene(settings), movers=())
+    free = dataclasses.replace(scene.free, balls=np.array([[0, 0, 0, 9]], np.float32))
+    body, ahead = dataclasses.replace(scene.body, velocity=np.array([1.0, 0, 0])), np.array([4.0, 0, 0])
+
+    def allowed(clearance):
+        wall = np.float32([(x, 0.3 + clearance, 0) for x in np.arange(-2, 8, 0.05)])
+        guard = Guard(settings)
+        guard.reset((1.0, 0.0, 0.0))
+        seen = dataclasses.replace(scene, free=free, obstacles=wall)
+        return guard.limit(ahead, body, seen, np.zeros((0, 4)), 0.0, 0.05).velocity[0]
+
+    assert allowed(0.11) < 1.0 and allowed(0.4) > 2.0
