@@ -31,20 +31,20 @@ from dronerl_core.safety.messages import (
     Status,
     Zone,
 )
-from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events, is_usable, may_send_last_zero
+from dronerl_core.safety.monitors.aircraft import is_usable, may_send_last_zero
+from dronerl_core.safety.monitors.bridge import BridgeMonitor
 from dronerl_core.safety.monitors.consistency import ConsistencyMonitor
 from dronerl_core.safety.monitors.depth import DepthMonitor
 from dronerl_core.safety.monitors.inputs import InputMonitor
 from dronerl_core.safety.monitors.standstill import Standstill
-from dronerl_core.safety.monitors.streams import Clock, Peer
+from dronerl_core.safety.monitors.streams import Clock
 from dronerl_core.safety.monitors.tracking import TrackingMonitor
 from dronerl_core.safety.state_machine import ENGAGED, FLYING, OPENING, StateMachine
 from dronerl_core.safety.summary import summary
-from dronerl_core.vehicle.link import NOTHING
+from dronerl_core.vehicle.link import NOTHING, Telemetry
 
 REQUEST_LIFETIME = 1.0
 FASTEST_ENGAGEMENT = 1.5  # m/s; the pilot's speed has passed no check that it can be shed in time
-NUDGE = 0.25  # m by which the position's uncertainty may push an aircraft that has just been engaged
 STILL = DesiredVelocity(ZERO)
 # After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
 DISTRUSTING = (
@@ -79,16 +79,11 @@ class Supervisor:
         self._standstill = Standstill(settings.airframe.radius)
         self._manoeuvre = ManoeuvreMonitor(settings.safety.grant_timeout)
         self._handback = Handback()
-        self._bridge = Peer()
-        self._aircraft: AircraftState | None = None
-        self._telemetry = UNHEARD
+        self._bridge = BridgeMonitor(settings.safety)
         self._tracked: BodyState | None = None  # the last sample taken while tracking
         self._momentary: list[Event] = []  # happened since the last step
         self._duplicates = self._shutting_down = False
         self._engagement = sender % 2**30  # counts up from here, so that a restart does not reuse an id
-        self._engaged_bridge = 0
-        self._engaged_switch = 0
-        self._corridor: Corridor | None = None
         self._sent = STILL
         self._sequence = 0
         self.direct = NOTHING  # what the last step asks of the supervisor's own link
@@ -108,6 +103,10 @@ class Supervisor:
     @property
     def handing_back(self) -> bool:
         return self._handback.pending
+
+    @property
+    def _telemetry(self) -> Telemetry:
+        return self._bridge.telemetry
 
     @property
     def _landing_wanted(self) -> bool:
@@ -147,7 +146,7 @@ class Supervisor:
         if command.engagement == self.engagement != 0:
             if command.returning and self._settings.home.on_lost_terminal:
                 self._terminals.forget_lost(now)
-            self._corridor = Corridor(
+            self._keeper.corridor = Corridor(
                 command.leg_start.tolist(), command.leg_end.tolist(), self._settings.fence.corridor
             )
 
@@ -159,10 +158,9 @@ class Supervisor:
         self._duplicates = duplicates
 
     def on_aircraft(self, aircraft: AircraftState, now: float) -> None:
-        if not self._bridge.accept(aircraft.sender, aircraft.sequence, aircraft.time, now):
+        if not self._bridge.accept(aircraft, now):
             return
-        self._aircraft = aircraft
-        self._telemetry = telemetry = aircraft.telemetry
+        telemetry = aircraft.telemetry
         if not telemetry.in_control:
             self._handback.forgo_zero()
         if not is_usable(telemetry, self._limits):
@@ -219,6 +217,8 @@ class Supervisor:
         distrusted = any(event in DISTRUSTING for event in (*events, machine.stopping_for))
         # Without odometry it holds by the autopilot's own reckoning, while that is good.
         body = None if distrusted else tracked or self._consistency.reckoned()
+        # With no position at all it only brakes, but the guard may still steer that stop clear of what was seen.
+        guarded = body or (None if distrusted or before not in FLYING else self._guard.vehicle.dead_reckoned(now))
         self._standstill.update(
             body, self._telemetry, self._sent.velocity, self._guard.vehicle.model, elapsed, bool(machine.stopping_for)
         )
@@ -229,7 +229,7 @@ class Supervisor:
             events,
             granted=self._telemetry.takes_velocities or self._shadow,
             elapsed=elapsed,
-            may_hand_back=lambda: self._shadow or self._standstill.may_hand_back(body, self._inputs.perception),
+            may_hand_back=lambda: self._shadow or self._standstill.may_hand_back(guarded, self._inputs.perception),
         )
         if self._landing_wanted and before is State.ACTIVE and self._standstill.stopped and not self._shadow:
             machine.land()
@@ -240,8 +240,6 @@ class Supervisor:
                 self._begin_flying()
             self._tracking.update(tracked if body else None, self._sent.yaw_rate, self._telemetry)
             desired = self._desired(body, now, elapsed) if body else STILL
-            # With no position at all it only brakes, but the guard may still steer that stop clear of what was seen.
-            guarded = body or (None if distrusted else self._guard.vehicle.dead_reckoned(now))
             self._sent = self._limited(desired, guarded, now)
         elif machine.state is State.LANDING:
             self._sent = STILL
@@ -286,28 +284,21 @@ class Supervisor:
             self._guard.reset(self._sent.velocity)
             self._consistency.discard()
             self._tracked = None
-            self._bridge.follow_jump(jump, now)
+            self._bridge.peer.follow_jump(jump, now)
             self._terminals.follow_jump(jump, now)
         return elapsed
 
     def _events(self, now: float) -> list[Event]:
         engaged = self._machine.state in ENGAGED
-        events = self._momentary + self._inputs.events(now) + self._bridge_events(now, engaged)
+        events = self._momentary + self._inputs.events(now) + self._bridge.events(self.state, self._engagement, now)
         if self._shutting_down:
             events.append(Event.SHUTDOWN)
         if self._duplicates:
             events.append(Event.DUPLICATE_PUBLISHER)
         if engaged and self._terminals.any_lost(now):
             events.append(Event.OPERATOR_LOST)
-        if self._keeper.fence and self._tracked:
-            x, y, z = self._tracked.position.tolist()
-            clearance = self._keeper.fence.clearance((x, y, z))
-            if clearance < 0 or (self._corridor and self._corridor.clearance(x, y) < 0):
-                events.append(Event.FENCE_BREACHED)
-            elif (
-                not engaged and self._keeper.fence.room((x, y, z)) < min(clearance, self._settings.fence.margin) - NUDGE
-            ):
-                events.append(Event.FENCE_UNCERTAIN)
+        if self._tracked:
+            events += self._keeper.events(self._tracked.position.tolist(), engaged)
         if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
             events += self._consistency.events()
             if not engaged and self._tracked and math.hypot(*self._tracked.velocity.tolist()) > FASTEST_ENGAGEMENT:
@@ -318,19 +309,6 @@ class Supervisor:
                 events.append(Event.NOT_FOLLOWING)
         events = that_apply(events, self._machine.state)
         return events + self._manoeuvre.events(self._machine.state, self._telemetry, events)
-
-    def _bridge_events(self, now: float, engaged: bool) -> list[Event]:
-        aircraft = self._aircraft
-        if aircraft is None or now - self._bridge.stamp > self._limits.peer_timeout:
-            return [Event.BRIDGE_SILENT]
-        if self._bridge.changed(now) or aircraft.second_supervisor:
-            return [Event.PEER_CHANGED]
-        if self._shadow:
-            return []
-        if engaged and aircraft.ended_engagement == self._engagement:
-            return [Event[aircraft.ended_by]]
-        switch = self._engaged_switch if engaged else None
-        return aircraft_events(self._telemetry, self._limits, switch, self._machine.state in FLYING)
 
     def _refusals(self, events: Sequence[Event]) -> list[str]:
         if self._machine.state in ENGAGED:
@@ -344,8 +322,7 @@ class Supervisor:
             return ["already engaged"]
         if not refusals:
             self._engagement += 1
-            self._engaged_bridge = self._bridge.sender or 0
-            self._engaged_switch = self._telemetry.mode_switch
+            self._bridge.on_engaging()
             self._terminals.forget_all()
             self._handback.confirm()
             self._machine.engage(state)
@@ -356,7 +333,7 @@ class Supervisor:
         self._mux.restart()
 
     def _end_engagement(self) -> None:
-        self._sent, self._corridor = STILL, None
+        self._sent, self._keeper.corridor = STILL, None
         self._tracking.restart()
         if self._shadow:
             self._keeper.forget()
@@ -386,7 +363,7 @@ class Supervisor:
             body,
             self._inputs,
             self._guard,
-            lambda reach: fence.planes(position, reach, self._corridor),
+            lambda reach: fence.planes(position, reach, self._keeper.corridor),
             self._settings,
             self._telemetry.height,
             now,
@@ -404,6 +381,7 @@ class Supervisor:
             heading = telemetry.heading
         else:
             heading = wrap(north - inputs.body.yaw) if inputs.body else 0.0
+        to_nose = heading - self._consistency.true_north
         self._sequence += 1
         return SafeCommand(
             sequence=self._sequence,
@@ -411,17 +389,17 @@ class Supervisor:
             sender=self._sender,
             state=self._machine.state,
             engagement=self._engagement,
-            bridge=self._engaged_bridge,
-            velocity=np.array(turned(self._sent.velocity, heading - north)),
+            bridge=self._bridge.engaged_sender,
+            velocity=np.array(turned(self._sent.velocity, to_nose)),
             yaw_rate=self._sent.yaw_rate,
             heading=heading,
-            wish=np.array(turned(desired.velocity, heading - north)),
+            wish=np.array(turned(desired.velocity, to_nose)),
             limit=self._sent.note,
             fence_anchor=self._keeper.anchor,
             capture_stamp=inputs.command.capture_stamp if inputs.command else 0.0,
             odometry_stamp=inputs.body.stamp if inputs.body else 0.0,
             perception_sequence=inputs.perception.sequence if inputs.perception else 0,
             command_sequence=inputs.command.sequence if inputs.command else 0,
-            aircraft_sequence=self._aircraft.sequence if self._aircraft else 0,
+            aircraft_sequence=self._bridge.aircraft.sequence if self._bridge.aircraft else 0,
             operator_sequence=self._terminals.keys.sequence if self._terminals.keys else 0,
         )

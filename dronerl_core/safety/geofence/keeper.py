@@ -12,11 +12,13 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.common.frames import wrap
 from dronerl_core.common.localization import MAP, NOT_LOCALIZED, Localization
 from dronerl_core.parameters.safety import Fence
-from dronerl_core.safety.geofence.geofence import Geofence, shape_about, zones_refusal
+from dronerl_core.safety.events import Event
+from dronerl_core.safety.geofence.geofence import Corridor, Geofence, shape_about, zones_refusal
 from dronerl_core.safety.geofence.placement import in_odometry
 from dronerl_core.safety.messages import NO_FENCE, Zone
 
 NO_ANCHOR = np.full(4, math.nan)
+NUDGE = 0.25  # m by which the position's uncertainty may push an aircraft that has just been engaged
 
 
 class FenceKeeper:
@@ -31,6 +33,7 @@ class FenceKeeper:
         self.revision = 0  # of `shape`
         self.shape = NO_FENCE
         self.fence: Geofence | None = None
+        self.corridor: Corridor | None = None  # of the leg being flown
         shape = shape_about((0.0, 0.0, 0.0, 0.0), limits)
         refusal = zones_refusal(shape.zones[1:])  # The radius is no corner.
         if not refusal and Geofence(shape).clearance((0.0, 0.0, 0.0)) <= 0:
@@ -92,6 +95,16 @@ class FenceKeeper:
         """Back to the configured fence."""
         if self.fence:
             self._build(())
+
+    def events(self, position: Sequence[float], engaged: bool) -> list[Event]:
+        if self.fence is None:
+            return []
+        clearance = self.fence.clearance(position)
+        if clearance < 0 or (self.corridor and self.corridor.clearance(position[0], position[1]) < 0):
+            return [Event.FENCE_BREACHED]
+        if not engaged and self.fence.room(position) < min(clearance, self._limits.margin) - NUDGE:
+            return [Event.FENCE_UNCERTAIN]
+        return []
 
     def _build(self, added: Sequence[Zone]) -> None:
         self._added, self.revision = added, self.revision + 1

@@ -14,7 +14,8 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO, Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.events import Event
-from dronerl_core.safety.limits import turned
+from dronerl_core.safety.limits import clamped, turned
+from dronerl_core.safety.monitors.orientation import Attitude, OrientationMonitor
 from dronerl_core.vehicle.link import Telemetry
 
 DRIFT_SPEED = 1.0
@@ -28,6 +29,8 @@ HEADING_TIME = 0.3  # of the two headings disagreeing
 COURSE_TIME = 1.5  # of the two directions of travel disagreeing, each taken over `DRIFT_WINDOW`
 COURSE_SPEED = 0.5  # below this a direction of travel is mostly noise
 COURSE_GAP = 0.3  # m/s between the two velocities; less may be the autopilot's own error
+# A course counts by its length squared. These are the weights of the compass, and of all earlier courses at most.
+COMPASS_WEIGHT, COURSES_WEIGHT = 0.1, 20.0  # m²
 WRONG_AXES_TILT = math.radians(45)
 AXES_TURN, AXES_CLIMB = 0.25, 0.8  # rad and m, over which the directions of turning and of climbing are compared
 NORTH_TIME_ENGAGED = 10.0  # follows odometry's slow drift in yaw, but not a fault
@@ -55,7 +58,9 @@ class ConsistencyMonitor:
 
     def __init__(self, settings: Settings) -> None:
         self._tilt_tolerance = math.radians(settings.safety.tilt_tolerance)
-        self.north = 0.0  # its yaw in the odometry frame
+        self.north = 0.0  # its yaw in the odometry frame, by the compass
+        self._compass_error = 0.0  # by which travel shows north to lie farther counter-clockwise
+        self._course_weight = COMPASS_WEIGHT
         self._history: deque[_Reckoning] = deque(maxlen=40)
         self._velocity: Vector = ZERO
         self._valid_since = math.inf
@@ -63,9 +68,15 @@ class ConsistencyMonitor:
         self._wrong_axes = False
         self.restart()
 
+    @property
+    def true_north(self) -> float:
+        """That of the autopilot's velocities, which GPS keeps true whatever the compass says."""
+        return self.north + self._compass_error
+
     def restart(self) -> None:
         """Odometry is in a new frame."""
         self._window: deque[tuple[Sequence[float], _Reckoning]] = deque(maxlen=256)
+        self._orientation = OrientationMonitor()
         self._samples = 0
         self._stamp = -1e18
         self._heading_off_for = 0.0
@@ -117,6 +128,7 @@ class ConsistencyMonitor:
         self._stamp = body.stamp
         self._samples += 1
         self._last = body, autopilot
+        self._orientation.update(body, Attitude(autopilot.roll, autopilot.pitch, autopilot.heading))
         self._compare_axes(body, autopilot)
         self._compare_slow_travel(body, autopilot)
         self._compare_headings(body, autopilot, elapsed, engaged)
@@ -125,7 +137,7 @@ class ConsistencyMonitor:
             self._compare_tilts(body, autopilot, elapsed)
 
     def events(self) -> list[Event]:
-        events = []
+        events = self._orientation.events()
         tilt = 2 * math.asin(min(1.0, math.hypot(*self._tilt_error) / 2))
         if self._wrong_axes or tilt > WRONG_AXES_TILT:
             return [Event.ODOMETRY_AXES]
@@ -146,12 +158,12 @@ class ConsistencyMonitor:
             body,
             stamp=now.stamp,
             position=body.position + self._travel(then, now),
-            velocity=np.array(turned(self._velocity, self.north)),
+            velocity=np.array(turned(self._velocity, self.true_north)),
             yaw=wrap(self.north - now.heading),
         )
 
     def _travel(self, then: _Reckoning, now: _Reckoning) -> Vector:
-        return turned((now.north - then.north, now.west - then.west, now.up - then.up), self.north)
+        return turned((now.north - then.north, now.west - then.west, now.up - then.up), self.true_north)
 
     def _at(self, stamp: float) -> _Reckoning | None:
         history = self._history
@@ -197,9 +209,14 @@ class ConsistencyMonitor:
         rescaled = math.dist(seen, [scale * each for each in told]) > DRIFT_SPEED * span / 2
         self._drifting = rescaled and math.dist(seen, told) > DRIFT_SPEED * span
         if min(math.hypot(seen[0], seen[1]), math.hypot(told[0], told[1])) > COURSE_SPEED * span:
-            off = abs(wrap(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]))) > COMPASS_TOLERANCE
-            plainly = math.dist(seen, told) > COURSE_GAP * span
+            error = wrap(math.atan2(seen[1], seen[0]) - math.atan2(told[1], told[0]) + self._compass_error)
+            off = abs(error) > COMPASS_TOLERANCE
+            plainly = math.dist(seen, turned(told, -self._compass_error)) > COURSE_GAP * span
             self._course_off_for = self._course_off_for + elapsed * plainly if off else 0.0
+            weight = (told[0] ** 2 + told[1] ** 2) * elapsed / span
+            self._course_weight = min(self._course_weight, COURSES_WEIGHT) + weight
+            change = clamped(error, COMPASS_TOLERANCE) - self._compass_error
+            self._compass_error += change * weight / self._course_weight
 
     def _compare_slow_travel(self, body: BodyState, autopilot: _Reckoning) -> None:
         start, then = self._marks.setdefault("travel", (body, autopilot))
