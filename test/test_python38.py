@@ -41,7 +41,7 @@ print(json.dumps([Campaign("thesis", each, "thesis", routes=routes).fly(0).outco
 
 def find_python38():
     pyenv = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
-    for python in filter(None, (*pyenv.glob("versions/3.8*/bin/python3.8"), shutil.which("python3.8"))):
+    for python in filter(None, (shutil.which("python3.8"), *pyenv.glob("versions/3.8*/bin/python3.8"))):
         if subprocess.run([python, "-c", ""], env={}, capture_output=True).returncode == 0:
             return python
     pytest.skip("there is no Python 3.8 on PATH or under pyenv")

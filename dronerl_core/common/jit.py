@@ -37,7 +37,8 @@ def _compile(function: Callable[..., Any], fastmath: bool) -> Any:
         if not name.startswith("__"):
             digest.update(_fingerprint(value, function.__module__))
     function.__qualname__ += "_" + digest.hexdigest()[:8]
-    return numba.njit(function, cache=True, fastmath=fastmath, error_model="numpy")
+    # No kernel is passed as a value, which is all that the C wrapper is for, and it is slow to compile.
+    return numba.njit(function, cache=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def _fingerprint(value: Any, module: str) -> bytes:
