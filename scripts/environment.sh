@@ -11,8 +11,9 @@ prepare_environment() {
     source "$root/scripts/private_ros.sh"
   fi
   [[ $home != *[[:space:]:]* ]] || fail "ROS 2 cannot build under a path with a space or a colon: $home"
+  prepare_python
+  if [[ -z $(stamp_of package) ]]; then compile_kernels 2>"$home/logs/kernels.log" & fi # beside the rest of the set-up
   prepare_ros
-  if [[ -z $(stamp_of package) ]]; then compile_kernels 2>"$home/logs/kernels.log" & fi # beside the first build
   step package "$(stamp_of python)$(stamp_of ros-build)$(package_inputs)" "Building the dronerl package" build_package
   wait
   [[ -z ${lock:-} ]] || exec {lock}>&-

@@ -1,7 +1,7 @@
 # The user's own ROS 2. Python packages go into an environment that also sees the system's, so that a vendor's
 # onnxruntime-gpu, pyzed and OpenCV stay in use. The lock files are for Python 3.12, so setup.cfg's ranges apply here.
 
-prepare_ros() {
+prepare_python() {
   need_ros_packages
   step python "$ROS_DISTRO" "Making a Python environment on ROS 2 $ROS_DISTRO" make_python
   step demo "$(stamp_of python)$(<"$root/setup.cfg")" "Installing Python packages" install_extras sim
@@ -9,6 +9,8 @@ prepare_ros() {
     step test "$(stamp_of demo)" "Installing torch and the test tools" install_extras sim train test
   fi
 }
+
+prepare_ros() { :; } # It is the user's own.
 
 need_ros_packages() {
   local name prefix prefixes missing=()
