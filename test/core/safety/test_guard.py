@@ -142,16 +142,20 @@ def test_after_a_correction_it_eases_back_to_the_command_but_obeys_a_stop_at_onc
         assert corrected().limit(np.array(asked), body, None, no_fence, 0.05, 0.05).velocity.tolist() == list(asked)
 
 
-def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_its_reach():
-    settings = settings_for("m300", speed=1.0)
-    scene = dataclasses.replace(warm_up_scene(settings), movers=())
+def verdict_among(obstacles, settings, velocity, desired):
+    """In steady flight, with all the space about it known."""
+    scene = warm_up_scene(settings)
     free = dataclasses.replace(scene.free, balls=np.array([[0, 0, 0, 9]], np.float32))
-    body, sideways = dataclasses.replace(scene.body, velocity=np.array([0, 0.9, 0])), np.array([0, 0.9, 0])
+    seen = dataclasses.replace(scene, free=free, obstacles=np.float32(obstacles), movers=())
+    body, guard = dataclasses.replace(scene.body, velocity=np.array(velocity)), Guard(settings)
+    guard.reset(velocity)
+    return guard.limit(np.array(desired), body, seen, np.zeros((0, 4)), 0.0, 0.05)
 
+
+def test_flying_sideways_it_keeps_the_blind_margin_from_a_point_at_the_edge_of_its_reach():
     def reason(distance):
-        seen, guard = dataclasses.replace(scene, free=free, obstacles=np.float32([[0, distance, 0]])), Guard(settings)
-        guard.reset((0.0, 0.9, 0.0))
-        return guard.limit(sideways, body, seen, np.zeros((0, 4)), 0.0, 0.05).reason
+        sideways = (0.0, 0.9, 0.0)
+        return verdict_among([(0, distance, 0)], settings_for("m300", speed=1.0), sideways, sideways).reason
 
     assert (reason(2.0), reason(2.15), reason(3.0)) == ("an obstacle is in the way", "an obstacle is in the way", "")
 
@@ -168,16 +172,8 @@ def test_a_brisk_airframe_that_may_yet_be_sluggish_is_not_let_dive_into_the_grou
 
 
 def test_once_half_its_margin_is_lost_it_does_not_race_along_a_wall():
-    settings = settings_for("small", speed=4.0)
-    scene = dataclasses.replace(warm_up_scene(settings), movers=())
-    free = dataclasses.replace(scene.free, balls=np.array([[0, 0, 0, 9]], np.float32))
-    body, ahead = dataclasses.replace(scene.body, velocity=np.array([1.0, 0, 0])), np.array([4.0, 0, 0])
-
     def allowed(clearance):
-        wall = np.float32([(x, 0.3 + clearance, 0) for x in np.arange(-2, 8, 0.05)])
-        guard = Guard(settings)
-        guard.reset((1.0, 0.0, 0.0))
-        seen = dataclasses.replace(scene, free=free, obstacles=wall)
-        return guard.limit(ahead, body, seen, np.zeros((0, 4)), 0.0, 0.05).velocity[0]
+        wall = [(x, 0.3 + clearance, 0) for x in np.arange(-2, 8, 0.05)]
+        return verdict_among(wall, settings_for("small", speed=4.0), (1.0, 0.0, 0.0), (4.0, 0.0, 0.0)).velocity[0]
 
     assert allowed(0.11) < 1.0 and allowed(0.4) > 2.0
