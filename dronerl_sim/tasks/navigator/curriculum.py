@@ -21,6 +21,9 @@ from dronerl_sim.tasks.navigator.worlds import LENGTH, WITH_BRANCHES, WORLD_SHAR
 from dronerl_sim.world.primitives import PrimitiveWorld
 
 SPEEDS, USUAL_SPEED = (0.5, 12.0), 7.0  # m/s; few goals are flown faster than the usual
+# A dash crosses parkland from corner to corner, toward a goal that stays far off. No other leg is long or open enough
+# to reach the top speeds, and a policy that has never flown at a speed brakes at it.
+DASH_START, DASH_END, SLOWEST_DASH = np.array([-2.0, -16.0]), np.array([LENGTH + 2, 16.0]), 4.0
 LONGEST_STOP = 20.0  # m; no camera sees far enough for a speed that needs more
 VIEWS_ACROSS = (55.0, 120.0)  # degrees
 CLEARANCES = (0.2, 1.0)
@@ -39,6 +42,7 @@ class Episode:
     conditions: Conditions
     thin_branches: bool
     barriers: np.ndarray  # the world's only boxes, if they have no way round
+    is_dash: bool = False
 
 
 class Curriculum:
@@ -89,28 +93,34 @@ class Curriculum:
         conditions = self._conditions if self._conditions and random.random() < 0.5 else _draw(CONDITION_SHARES, random)
         kind = _draw(WORLD_SHARES, random)
         world, barriers = practice_world(kind, random, airframe.radius)
-        return Episode(world, airframe, vehicle, camera, CONDITIONS[conditions], kind in WITH_BRANCHES, barriers)
+        branches, is_dash = kind in WITH_BRANCHES, kind == "parkland"
+        return Episode(world, airframe, vehicle, camera, CONDITIONS[conditions], branches, barriers, is_dash)
 
-    def speed(self, airframe: Airframe, random: np.random.Generator) -> float:
+    def speed(self, episode: Episode, random: np.random.Generator) -> float:
         (low, high), draw = self.speeds, random.random()
-        speed = (
-            random.triangular(low, 2.5, 4.5)
-            if draw < 0.5
-            else random.uniform(low, USUAL_SPEED if draw < 0.85 else high)
-        )
-        while stopping_distance(speed, VehicleModel.declared(airframe)) > LONGEST_STOP:
+        if episode.is_dash:
+            speed = random.triangular(SLOWEST_DASH, high, high)
+        elif draw < 0.5:
+            speed = random.triangular(low, 2.5, 4.5)
+        else:
+            speed = random.uniform(low, USUAL_SPEED if draw < 0.85 else high)
+        while stopping_distance(speed, VehicleModel.declared(episode.airframe)) > LONGEST_STOP:
             speed *= 0.9
         return speed
 
 
 def clear_spot(
-    world: PrimitiveWorld, random: np.random.Generator, clearance: float, near: np.ndarray | None = None
+    world: PrimitiveWorld,
+    random: np.random.Generator,
+    clearance: float,
+    near: np.ndarray | None = None,
+    by: float = 8.0,
 ) -> np.ndarray:
-    """Somewhere to start from or fly to; within 8 m of `near`, if that is given."""
+    """Somewhere to start from or fly to; within `by` metres of `near`, if that is given."""
     while True:
         x, y = random.uniform(0, LENGTH), random.uniform(-14, 14)
         if near is not None:
-            x, y = near[:2] + random.uniform(-8, 8, 2)
+            x, y = near[:2] + random.uniform(-by, by, 2)
         z = world.ground_height(x, y) + random.uniform(1.8, 4.2)
         if world.obstacle_distance((x, y, z)) >= clearance:
             return np.array([x, y, z])

@@ -17,7 +17,7 @@ from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
 from dronerl_core.vehicle.model import VehicleModel, braking_distance
 from dronerl_sim.sensors.depth import HEIGHT, WIDTH, DepthModel, DepthNoise, degrade_cells, mask_propellers
 from dronerl_sim.sensors.odometry import NO_ERROR, OdometryNoise, true_mount
-from dronerl_sim.tasks.navigator.curriculum import Curriculum, clear_spot
+from dronerl_sim.tasks.navigator.curriculum import DASH_END, DASH_START, Curriculum, clear_spot
 from dronerl_sim.tasks.navigator.memory import TrainingMemory, cells_of
 from dronerl_sim.tasks.navigator.teacher import ADVICE, PrivilegedTeacher
 from dronerl_sim.vehicle.airframe import SimulatedAirframe, attitude, draw_response
@@ -27,6 +27,7 @@ from dronerl_sim.world.raycast import render
 
 STEP = 0.1  # s
 EPISODE_STEPS = 220
+DASH_SPREAD, DASH_LEFT = 2.0, 7.0  # m: how far a dash's ends vary, and how far short of its goal it is cut off
 CONTACT = 0.1  # m of clearance at which the stopping path counts as blocked
 RENDER_RANGE = 15.0  # m; the observation's rays are shorter
 CELL_SPREAD = 0.013  # rad; half a cell, so that a stem thinner than one still shows in it
@@ -73,7 +74,8 @@ class Rollout:
         self._curriculum, self._random = curriculum, random
         self._solids, conditions, camera = tuple(episode.world.solids), episode.conditions, episode.camera
         delay, lag = draw_response(episode.airframe, conditions, random)
-        start, yaw = clear_spot(episode.world, random, 2.0), random.uniform(-math.pi, math.pi)
+        start = clear_spot(episode.world, random, 2.0, DASH_START if episode.is_dash else None, DASH_SPREAD)
+        yaw = random.uniform(-math.pi, math.pi)
         delay += random.uniform(*ODOMETRY_DELAYS)
         self.airframe = SimulatedAirframe(episode.airframe, start, yaw, delay, lag, conditions.jerk_limited)
         declared = VehicleModel.declared(episode.airframe)
@@ -106,7 +108,10 @@ class Rollout:
     def sense(self, draw: int, rays: np.ndarray, state: np.ndarray, advice: np.ndarray) -> None:
         """Observes with the memory as it was, then adds this view to it: depth arrives one step late."""
         motion, error, vehicle = self.airframe.motion, self._error, self._episode.vehicle
-        _observe(self.memory.points, motion, error.drift, self.goal, self.speed, vehicle, rays, state)
+        goal = self.goal
+        if self._episode.is_dash:
+            goal = motion[:3] + (goal - motion[:3]) * (HORIZON / length(goal - motion[:3]))
+        _observe(self.memory.points, motion, error.drift, goal, self.speed, vehicle, rays, state)
         cells, pose = _look(self._solids, self._camera, motion, error.drift, error.rotation, draw)
         self.memory.add(cells, pose, self._intrinsics, motion[:3] + error.drift)
         self._teacher.advise(motion, self.speed, advice)
@@ -121,18 +126,21 @@ class Rollout:
         _record(self._solids, airframe.motion, *self._facts, outcome)
         self.steps_left -= 1
         self._goal_steps -= 1
-        if length(self.goal - before) < 0.6:
+        remaining = length(self.goal - before)
+        if self._episode.is_dash and remaining < DASH_LEFT:
+            self.steps_left = 0
+        if remaining < 0.6:
             self._goal_steps = min(self._goal_steps, 8)
         if self._goal_steps <= 0:
             self._next_goal()
 
     def _next_goal(self) -> None:
         random, position, episode = self._random, self.airframe.position, self._episode
-        near = position if random.random() < 0.15 else None
-        spots = [clear_spot(episode.world, random, episode.airframe.radius + 1.0, near) for _ in range(2)]
+        where = (DASH_END, DASH_SPREAD) if episode.is_dash else (position if random.random() < 0.15 else None,)
+        spots = [clear_spot(episode.world, random, episode.airframe.radius + 1.0, *where) for _ in range(2)]
         self.goal = max(spots, key=lambda spot: length(spot - position))
         self._teacher = PrivilegedTeacher(self._episode, position, self.goal)
-        self.speed = self._curriculum.speed(episode.airframe, random)
+        self.speed = self._curriculum.speed(episode, random)
         self._goal_steps = int(random.uniform(40, 260))  # Some are dropped on the way, as the router would drop them.
 
 

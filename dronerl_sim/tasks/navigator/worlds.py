@@ -15,13 +15,14 @@ from dronerl_sim.world.structures import box
 LENGTH = 40.0
 AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
 WORLD_SHARES = {
-    "forest": 0.49,
-    "clutter": 0.09,
+    "forest": 0.35,
+    "parkland": 0.2,
+    "clutter": 0.07,
     "canopy": 0.02,
-    "boulders": 0.06,
-    "walls": 0.06,
-    "barriers": 0.1,
-    "understorey": 0.08,
+    "boulders": 0.05,
+    "walls": 0.05,
+    "barriers": 0.09,
+    "understorey": 0.07,
     "crowns": 0.05,
     "rooms": 0.05,
 }
@@ -43,6 +44,9 @@ def practice_world(kind: str, random: Random, radius: float) -> Practice:
             (0.05, 0.3) if random.random() < 0.8 else (0.1, 0.5),
         )
         return Practice(world_of(generators.forest(random, AREA, spacing, radii)))
+    if kind == "parkland":
+        spacing = densest * math.exp(random.uniform(0.9, 2.8))
+        return Practice(world_of(generators.forest(random, AREA, spacing, (0.05, 0.3))))
     if kind == "boulders":
         count = random.integers(80, 250)
         centres = random.uniform((AREA[0], AREA[2], 0), (AREA[1], AREA[3], 9), (count, 3))
