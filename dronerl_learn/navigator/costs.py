@@ -37,8 +37,8 @@ class Weights:
     swerve: float = 0.1
     height: float = 0.5
     crowding: float = 1.5
-    grazing: float = 10.0
-    tight_stop: float = 5.0
+    grazing: float = 15.0
+    tight_stop: float = 2.0
     overrun: float = 0.5
     blind: float = 1.5
     facing_away: float = 2.0
@@ -91,6 +91,8 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
     clearance = seen["clearance"] + _dot(seen["clearance_grows"], farther)
     knee = torch.minimum(speed, state.acceleration * state.lag)
     stop = speed * SHORTEST_COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
+    # The guard's `safety_margin` and no more: a sluggish airframe's stop is so long that any extra makes it crawl.
+    stop_margin = torch.maximum(0.1 + 0.25 * (state.delay + state.lag), (0.2 + 0.04 * speed.detach()).clamp(max=0.3))
     to_stop = velocity / speed * stop
     stop_moved = farther + seen["tightest_share"] * (to_stop - to_stop.detach())
     path_clearance = seen["path_clearance"] + _dot(seen["path_clearance_grows"], stop_moved)
@@ -111,12 +113,12 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
     same = steps.episode[:, 1:] == steps.episode[:, :-1]
     return {
         "progress": torch.where(cruising, shortfall, off_schedule),
-        "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 5 * aside[..., 2:].square())
+        "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 10 * aside[..., 2:].square())
         / scale.square(),
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),
         "crowding": (state.clearance + 0.15 - clearance).relu().square() * exposure,
         "grazing": _barrier(margin + 0.05 - clearance) * exposure,
-        "tight_stop": _barrier(margin + 0.05 - path_clearance),
+        "tight_stop": _barrier(stop_margin - path_clearance),
         "overrun": overrun,
         "blind": (_barrier(unseen_level, 0.15) + unseen_vertical.square()) / scale.sqrt(),
         "facing_away": _barrier(level_speed - 0.1, 0.3) * facing_away / scale.sqrt(),
