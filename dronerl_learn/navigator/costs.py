@@ -37,7 +37,7 @@ class Weights:
     swerve: float = 0.1
     height: float = 0.5
     crowding: float = 1.5
-    grazing: float = 15.0
+    grazing: float = 20.0
     tight_stop: float = 2.0
     overrun: float = 0.5
     blind: float = 1.5
@@ -85,6 +85,7 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
     cruising = closing >= state.speed
     shortfall = (closing - along) / scale
     off_schedule = smooth_l1_loss(shortfall, shortfall * 0, reduction="none", beta=0.2)
+    haste = (state.speed / 2.5).clamp(min=1.0).sqrt()  # The other terms grow with speed, and would win by too much.
     arriving = (1 - state.goal_ahead / 2.5).relu()
 
     margin = 0.15 + 0.25 * (state.delay + state.lag)  # the guard's, and a little
@@ -112,7 +113,7 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
     height = seen["height"] + farther[..., 2:]
     same = steps.episode[:, 1:] == steps.episode[:, :-1]
     return {
-        "progress": torch.where(cruising, shortfall, off_schedule),
+        "progress": torch.where(cruising, shortfall, off_schedule) * haste,
         "swerve": (aside.square().sum(-1, keepdim=True) * (1 + 15 * arriving) + 10 * aside[..., 2:].square())
         / scale.square(),
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),

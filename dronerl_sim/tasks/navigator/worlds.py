@@ -15,16 +15,16 @@ from dronerl_sim.world.structures import box
 LENGTH = 40.0
 AREA = (-5.0, LENGTH + 5, -20.0, 20.0)
 WORLD_SHARES = {
-    "forest": 0.35,
-    "parkland": 0.2,
+    "forest": 0.33,
+    "parkland": 0.15,
     "clutter": 0.07,
     "canopy": 0.02,
     "boulders": 0.05,
     "walls": 0.05,
     "barriers": 0.09,
-    "understorey": 0.07,
+    "understorey": 0.1,
     "crowns": 0.05,
-    "rooms": 0.05,
+    "rooms": 0.09,
 }
 WITH_BRANCHES = ("clutter", "barriers", "understorey", "crowns")
 NO_BOXES = np.empty((0, 7))
@@ -104,7 +104,7 @@ def _rooms(random: Random, radius: float) -> PrimitiveWorld:
     for x in np.arange(AREA[0], AREA[1], side).tolist():
         for y in np.arange(AREA[2], AREA[3], side).tolist():
             for is_across in (True, False):
-                width = 2 * radius + random.uniform(1.3, 3.0)
+                width = 2 * radius + random.uniform(1.0, 3.0)
                 begins = random.uniform(0.0, max(side - width, 0.0))
                 for low, high in ((0.0, begins), (min(begins + width, side), side)):
                     east, north = ((-0.15, 0.15), (low, high))[:: 1 if is_across else -1]
