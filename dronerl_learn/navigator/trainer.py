@@ -32,7 +32,7 @@ class Recipe:
     improvement: float = 0.15  # how far a command is moved against its gradient
     largest_change: float = 1.5  # as a share of the speed cap
     remembered_rounds: int = 16
-    batches: int = 12
+    batches: int = 18
     batch_size: int = 512
     learning_rate: float = 1.5e-3
     ranked: int = 64  # samples of a batch on which the wayfinder's regrets are trained; each holds one for every way
