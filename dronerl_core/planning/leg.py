@@ -17,6 +17,7 @@ from dronerl_core.planning.follower import HORIZON, Follower
 from dronerl_core.planning.goal_clearance import LEEWAY, GoalClearance
 from dronerl_core.planning.progress_checker import ProgressChecker
 from dronerl_core.planning.route_planner import MISS_REACH, Request, Route, RoutePlanner
+from dronerl_core.planning.spiral import gaze
 from dronerl_core.safety.guard.guard import safety_margin
 from dronerl_core.safety.messages import FenceShape
 
@@ -56,6 +57,7 @@ class Guidance:
     missed_by: float = 0.0  # m
     reason: str = ""  # why it was missed or is blocked
     is_led: bool = False  # the aim follows a route round something, and must not be turned
+    yaw: float = math.nan  # to look along, if the policy is not to choose
 
 
 class LegPlanner:
@@ -132,7 +134,8 @@ class LegPlanner:
         if self._routing:
             corridor = leg.start, leg.goal
             self._request = Request(body, target, corridor, leg.fence, leg.beyond is not None, self._stalls, now)
-        return Guidance(Outcome.UNDER_WAY, aim, is_led=route is not None and self._follower.is_leading)
+        yaw = gaze(aim, body, route.sense, self._settings.camera) if route and route.sense else math.nan
+        return Guidance(Outcome.UNDER_WAY, aim, is_led=route is not None and self._follower.is_leading, yaw=yaw)
 
     def _target_and_route(self, perception: Perception, leg: Leg) -> tuple[np.ndarray, Route | None]:
         """The goal, or the place to stop in its stead; and the route, if that is still of use."""

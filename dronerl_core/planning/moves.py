@@ -49,7 +49,8 @@ class Moves:
         """Returns how it ended."""
         while (guidance := self.travel.step(self.seen, waypoint, terms, self.now)).outcome is Outcome.UNDER_WAY:
             assert guidance.aim is not None
-            yield Aim(guidance.aim, yaw=self._kept_yaw(waypoint, guidance.aim))
+            yaw = self._kept_yaw(waypoint, guidance.aim) if math.isnan(guidance.yaw) else guidance.yaw
+            yield Aim(guidance.aim, yaw=yaw)
         return guidance
 
     def arrive(self, waypoint: Waypoint, terms: Terms) -> Generator[Aim, None, Guidance]:

@@ -75,6 +75,7 @@ class Route:
     is_short: bool = False  # it ends as near as it can to a goal that it cannot reach
     closed_by: tuple[str, ...] = ()  # if there is no way, or none that is likely
     must_be_led: bool = False  # it spirals, or avoids the fence, and the policy knows of neither
+    sense: int = 0  # of the spiral that it begins with, if it does
 
 
 class RoutePlanner:
@@ -166,6 +167,7 @@ class RoutePlanner:
             not (reaches or is_far or is_beside),
             barred,
             self._spiral is not None or self._meets_fence(query, space[2]),
+            self._spiral.sense if self._spiral else 0,
         )
 
     def _crosses_a_wall(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Iterator, NamedTuple
 
 import numpy as np
 
-from dronerl_core.common.frames import wrap
+from dronerl_core.common.frames import length, wrap
 from dronerl_core.common.messages import BodyState
 from dronerl_core.parameters.camera import Camera
 
@@ -15,6 +15,7 @@ VIEW_USED = 0.6  # of the view's half height; the rest is for the airframe's own
 SLACK = 1.2  # m of height beyond the slope, that is not worth a spiral
 TANGENT = math.radians(35)
 CLIMBING_TURN = 0.78  # of that slope, since the way ahead then lies in an upper corner, where the propellers are
+INWARD, TURNING_SPEED = 0.28, 1.0  # of the view's width, past the aim; and the m/s from which it is all of that
 RADII = (5.5, 3.5, 2.0)  # m
 TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])  # from the nose, to set off
 SWEEP = np.linspace(0.0, 1.5 * math.pi, 10)  # rad
@@ -32,6 +33,13 @@ def is_too_steep(offset: np.ndarray, slope: float, strictly: bool) -> bool:
 
 def is_ahead(offset: np.ndarray, yaw: float) -> bool:
     return abs(wrap(math.atan2(offset[1], offset[0]) - yaw)) < TANGENT
+
+
+def gaze(aim: np.ndarray, body: BodyState, sense: int, camera: Camera) -> float:
+    """The yaw at which to fly a spiral: into the turn, or the propellers would hide its inner side."""
+    x, y, _ = (aim - body.position).tolist()
+    inward = INWARD * math.radians(camera.view_across) * min(length(body.velocity) / TURNING_SPEED, 1.0)
+    return math.atan2(y, x) + sense * inward
 
 
 class Spiral(NamedTuple):
