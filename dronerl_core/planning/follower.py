@@ -23,6 +23,9 @@ SHORTER = np.array([1.0, 0.8, 0.6, 0.45, 0.3])  # shares of that, tried in turn 
 # The navigator chooses its own way to a far goal, and heads straight for a near one. If it strays from a strict
 # route by over acos(HEEDING) for PATIENCE seconds, its goal is kept within SHORT_LEAD metres for SHORT_LEAD_TIME.
 HEEDING, PATIENCE, SHORT_LEAD, SHORT_LEAD_TIME = 0.85, 0.6, 1.3, 1.5
+# It may refuse a tight gap that the route takes, and would pace before it. After flying over acos(REFUSING) from any
+# route for REFUSAL seconds, at over WALKING m/s, it is led strictly for STRICT_TIME.
+REFUSING, REFUSAL, WALKING, STRICT_TIME = 0.4, 1.0, 0.6, 8.0
 
 
 class Follower:
@@ -38,23 +41,26 @@ class Follower:
     def reset(self) -> None:
         self.is_leading = False
         self._route: Route | None = None
-        self._heeded_at = self._short_until = -math.inf
+        self._heeded_at = self._short_until = self._strict_until = -math.inf
+        self._refusing_since = math.inf
 
     def aim(
         self, route: Route, perception: Perception, goal: np.ndarray, speed: float, stalled_here: bool, beyond: float
     ) -> np.ndarray | None:
         """None if the goal itself will do. `beyond` is how far the flight goes on after the route's end."""
-        position = perception.body.position
+        position, strictly = perception.body.position, route.must_be_led or perception.time < self._strict_until
         if route is not self._route:
             self._route, self._lengths, self._progress = route, lengths_to(route.corners), 0.0
-            self.is_leading = self._needs_leading(route, perception, goal, self.is_leading or stalled_here)
-        if not self.is_leading:
-            self._heeded_at = perception.time
-            return None
+            keenly = self.is_leading or stalled_here
+            self.is_leading = strictly or self._needs_leading(route, perception, goal, keenly)
         lengths = self._lengths
         self._progress = progress = progress_along(route.corners, *position.tolist(), self._progress + 3.0)
         aheads = progress + (LOOK_AHEAD + LOOK_AHEAD_TIME * speed) * SHORTER
         offsets = points_along(route.corners, aheads) - position
+        self._watch_for_refusal(perception, offsets[0])
+        if not self.is_leading:
+            self._heeded_at = perception.time
+            return None
         chosen, run = self._sight.first_clear(perception, offsets)
         offset = offsets[chosen]
         offset[2] = self._sight.visible_rise(perception, offset)
@@ -63,9 +69,17 @@ class Follower:
         to_corner = lengths[min(np.searchsorted(lengths, aheads[chosen]), len(lengths) - 1)] - progress
         reach = min(max(to_corner, self._braking_room(speed)), lengths[-1] - progress + beyond, run + 0.5, HORIZON)
         # Elsewhere it strays to pass a trunk, and a short lead would all but stop it.
-        longest = self._longest_lead(perception, offset, strictly=route.must_be_led or stalled_here)
+        longest = self._longest_lead(perception, offset, strictly or stalled_here)
         reach = min(max(reach, length(offset)), longest)
         return position + offset * reach / max(length(offset), 1e-6)
+
+    def _watch_for_refusal(self, perception: Perception, offset: np.ndarray) -> None:
+        velocity, now = perception.body.velocity, perception.time
+        speed = length(velocity)
+        refusing = speed > WALKING and float(velocity @ offset) < REFUSING * speed * length(offset)
+        self._refusing_since = min(self._refusing_since, now) if refusing else math.inf
+        if now - self._refusing_since > REFUSAL:
+            self._strict_until = now + STRICT_TIME
 
     def _braking_room(self, speed: float) -> float:
         """The distance from its goal at which the navigator begins to slow."""
@@ -81,7 +95,7 @@ class Follower:
         return SHORT_LEAD if now < self._short_until else HORIZON
 
     def _needs_leading(self, route: Route, perception: Perception, goal: np.ndarray, keenly: bool) -> bool:
-        if route.must_be_led or route.is_short:
+        if route.is_short:
             return True
         start = route.corners[0]
         offsets, direct = points_along(route.corners, SAMPLES) - start, goal - start
