@@ -26,7 +26,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "navigator": Method("the default policy, which remembers obstacles", 20.0, 100),
+    "navigator": Method("the default policy, which remembers obstacles", 40.0, 40),
     "thesis": Method("the thesis's PPO, from one depth frame", 15.0, 20),
     "monocular": Method("imitation of an expert, from one colour frame", 20.0, 6),
 }

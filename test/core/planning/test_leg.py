@@ -9,8 +9,10 @@ from scenes import NO_HEIGHT_BAND, engaged, scenario_in, settings_for, stand, wa
 
 from dronerl_core.common.messages import Phase, Waypoint
 from dronerl_core.perception.perceiver import warm_up_scene
+from dronerl_core.planning.follower import Follower
 from dronerl_core.planning.leg import Leg, LegPlanner
 from dronerl_core.planning.polyline import lengths_to, points_along
+from dronerl_core.planning.route_planner import Route
 from dronerl_core.safety.geofence.geofence import Geofence
 from dronerl_core.safety.messages import FenceShape, Zone
 from dronerl_sim.evaluation.campaign import Campaign
@@ -80,6 +82,21 @@ def test_it_spirals_to_a_goal_straight_above_or_below(rise):
     scenario = draw_scenario(Structure([], 0, 0), SMALL.airframe, "field", 0, route=[0, 0, 13, 0, 0, 13 + rise])
     flight = fly(scenario, SMALL)
     assert flight.outcome == "arrived" and np.hypot(*flight.path[:, 1:3].T).max() > 4
+
+
+def test_a_large_airframe_spirals_ten_metres_up_within_the_benchmarks_time():
+    flight = Campaign("vertical", M300, "outdoor", 12024).fly(5)
+    assert flight.outcome == "arrived" and flight.time < 24
+
+
+@pytest.mark.parametrize("velocity, is_led", [((1.5, 0.8, 0.0), False), ((0.0, 1.5, 0.0), True)])
+def test_a_policy_that_keeps_flying_away_from_a_straight_route_is_led(velocity, is_led):
+    follower, scene, goal = Follower(SMALL), warm_up_scene(SMALL), np.array([20.0, 0.0, 0.0])
+    body = dataclasses.replace(scene.body, velocity=np.array(velocity))
+    for frame in range(30):
+        seen = dataclasses.replace(scene, time=frame * 0.05, body=body, obstacles=scene.obstacles[:0])
+        follower.aim(Route(np.array([body.position, goal])), seen, goal, 3.0, False, 0.0)
+    assert follower.is_leading == is_led
 
 
 def test_it_climbs_over_a_wall_that_has_no_end():
