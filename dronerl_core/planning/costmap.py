@@ -14,7 +14,7 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.vectors import Vector
-from dronerl_core.planning.voxel_map import BLOCK, CLOSE, SEEN, SURFACE, Blocks, find_block
+from dronerl_core.planning.voxel_map import BLOCK, CLOSE, NEAR, SEEN, SURFACE, Blocks, find_block
 
 WINDOW = (128, 128, 64)  # tiles
 MOST_TILES = 5000
@@ -184,8 +184,9 @@ def _spread(squares: np.ndarray, stride: int) -> np.ndarray:
 def _give_benefit_of_doubt(distances: np.ndarray, flags: np.ndarray) -> None:
     """A gap that has been seen only from afar is wider than it looked. It must be plainer if nothing showed behind."""
     for x, y, z in np.ndindex(4, 4, 4):
-        if not flags[x, y, z] & CLOSE:
-            least = 2 if flags[x, y, z] == SEEN else OPENING
+        is_seen_through = flags[x, y, z] & ~NEAR == SEEN
+        if is_seen_through or flags[x, y, z] & (CLOSE | NEAR) == NEAR:
+            least = 2 if is_seen_through else OPENING
             for i, j, k in np.ndindex(4, 4, 4):
                 squared = distances[4 * x + i, 4 * y + j, 4 * z + k]
                 distances[4 * x + i, 4 * y + j, 4 * z + k] = min(squared + DOUBT * (squared >= least), ROOMY)
@@ -268,7 +269,7 @@ def _set_tolls(nodes: np.ndarray, flags: np.ndarray, surfaces: np.ndarray, walls
             away = math.sqrt((x - stalls[i, 0]) ** 2 + (y - stalls[i, 1]) ** 2 + (z - stalls[i, 2]) ** 2)
             toll += STALL_TOLL * max(1.0 - (away / stalls[i, 3]) ** 2, 0.0)
         if not flags[cell] & SEEN:
-            is_opening = walls[cell] == HOLE_TOLL and nodes[node, TOLL] >= OPENING + DOUBT
+            is_opening = walls[cell] == HOLE_TOLL and flags[cell] & NEAR and nodes[node, TOLL] >= OPENING + DOUBT
             toll += OPENING_TOLL if is_opening else min(SUSPICION * surfaces[cell], MOST_SUSPICION) + walls[cell]
             if z < rules.lowest_unseen:
                 toll = UNSEEN_DEPTH

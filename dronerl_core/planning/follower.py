@@ -23,8 +23,8 @@ SHORTER = np.array([1.0, 0.8, 0.6, 0.45, 0.3])  # shares of that, tried in turn 
 # The navigator chooses its own way to a far goal, and heads straight for a near one. If it strays from a strict
 # route by over acos(HEEDING) for PATIENCE seconds, its goal is kept within SHORT_LEAD metres for SHORT_LEAD_TIME.
 HEEDING, PATIENCE, SHORT_LEAD, SHORT_LEAD_TIME = 0.85, 0.6, 1.3, 1.5
-# It may refuse a tight gap that the route takes, and would pace before it. After flying over acos(REFUSING) from any
-# route for REFUSAL seconds, at over WALKING m/s, it is led strictly for STRICT_TIME.
+# It may refuse a tight gap that the route takes, and would pace before it. After flying over acos(REFUSING) from both
+# the route and the goal for REFUSAL seconds, at over WALKING m/s, it is led strictly for STRICT_TIME.
 REFUSING, REFUSAL, WALKING, STRICT_TIME = 0.4, 1.0, 0.6, 8.0
 
 
@@ -57,7 +57,7 @@ class Follower:
         self._progress = progress = progress_along(route.corners, *position.tolist(), self._progress + 3.0)
         aheads = progress + (LOOK_AHEAD + LOOK_AHEAD_TIME * speed) * SHORTER
         offsets = points_along(route.corners, aheads) - position
-        self._watch_for_refusal(perception, offsets[0])
+        self._watch_for_refusal(perception, offsets[0], goal - position)
         if not self.is_leading:
             self._heeded_at = perception.time
             return None
@@ -73,10 +73,10 @@ class Follower:
         reach = min(max(reach, length(offset)), longest)
         return position + offset * reach / max(length(offset), 1e-6)
 
-    def _watch_for_refusal(self, perception: Perception, offset: np.ndarray) -> None:
+    def _watch_for_refusal(self, perception: Perception, *ways: np.ndarray) -> None:
         velocity, now = perception.body.velocity, perception.time
         speed = length(velocity)
-        refusing = speed > WALKING and float(velocity @ offset) < REFUSING * speed * length(offset)
+        refusing = speed > WALKING and all(velocity @ way < REFUSING * speed * length(way) for way in ways)
         self._refusing_since = min(self._refusing_since, now) if refusing else math.inf
         if now - self._refusing_since > REFUSAL:
             self._strict_until = now + STRICT_TIME
