@@ -14,7 +14,7 @@ import numpy as np
 
 from dronerl_core.common.jit import jit
 from dronerl_core.common.vectors import Vector
-from dronerl_core.planning.voxel_map import BLOCK, CLOSE, NEAR, SEEN, SURFACE, Blocks, find_block
+from dronerl_core.planning.voxel_map import BLOCK, SEEN, SURFACE, Blocks, find_block
 
 WINDOW = (128, 128, 64)  # tiles
 MOST_TILES = 5000
@@ -35,7 +35,6 @@ TALL, TALL_REACH, TALL_TOLL, HOPEFUL_TOLL = 6, 7, 160.0, 50.0
 HOLE_TOLL = 40.0  # of an unknown cell of such a wall, with a surface in it or just above and below it
 FENCE_TOLL, FENCE_BAND = 0.6, 6.0  # at the fence's margin, and the voxels within which it fades
 DOUBT = 7  # added to a squared distance
-OPENING, OPENING_TOLL = 5, 3.0  # a squared distance from a hole's rim that makes it worth a look, and its toll then
 STALL_TOLL = 6.0
 
 
@@ -182,14 +181,12 @@ def _spread(squares: np.ndarray, stride: int) -> np.ndarray:
 
 @jit
 def _give_benefit_of_doubt(distances: np.ndarray, flags: np.ndarray) -> None:
-    """A gap that has been seen only from afar is wider than it looked. It must be plainer if nothing showed behind."""
+    """A gap that has been seen through, but only from afar, is wider than it looked."""
     for x, y, z in np.ndindex(4, 4, 4):
-        is_seen_through = flags[x, y, z] & ~NEAR == SEEN
-        if is_seen_through or flags[x, y, z] & (CLOSE | NEAR) == NEAR:
-            least = 2 if is_seen_through else OPENING
+        if flags[x, y, z] == SEEN:
             for i, j, k in np.ndindex(4, 4, 4):
                 squared = distances[4 * x + i, 4 * y + j, 4 * z + k]
-                distances[4 * x + i, 4 * y + j, 4 * z + k] = min(squared + DOUBT * (squared >= least), ROOMY)
+                distances[4 * x + i, 4 * y + j, 4 * z + k] = min(squared + DOUBT * (squared > 1), ROOMY)
 
 
 # A cell's voxels, from its middle outward.
@@ -269,8 +266,7 @@ def _set_tolls(nodes: np.ndarray, flags: np.ndarray, surfaces: np.ndarray, walls
             away = math.sqrt((x - stalls[i, 0]) ** 2 + (y - stalls[i, 1]) ** 2 + (z - stalls[i, 2]) ** 2)
             toll += STALL_TOLL * max(1.0 - (away / stalls[i, 3]) ** 2, 0.0)
         if not flags[cell] & SEEN:
-            is_opening = walls[cell] == HOLE_TOLL and flags[cell] & NEAR and nodes[node, TOLL] >= OPENING + DOUBT
-            toll += OPENING_TOLL if is_opening else min(SUSPICION * surfaces[cell], MOST_SUSPICION) + walls[cell]
+            toll += min(SUSPICION * surfaces[cell], MOST_SUSPICION) + walls[cell]
             if z < rules.lowest_unseen:
                 toll = UNSEEN_DEPTH
         if tightness[int(nodes[node, TOLL])] < 0:

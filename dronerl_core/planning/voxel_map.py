@@ -18,16 +18,14 @@ from dronerl_core.perception.obstacles import SIGHT, depth_error
 from dronerl_core.perception.pinhole import project
 
 BLOCK, CELL = 16, 4  # voxels along a block, and along a cell; the shifts by 4 and 2 in this package are these
-# A cell's flags: seen through; looked at from close by; and from where no wall has holes; holds an occupied voxel.
-SEEN, CLOSE, NEAR, SURFACE = 1, 2, 4, 8
+SEEN, CLOSE, SURFACE = 1, 2, 4  # a cell's flags: seen through; looked at from close by; holds an occupied voxel
 MOST_BLOCKS = 60_000
 TABLE_SIZE = 1 << 17
 SPARE_BLOCKS = 4000  # more than one view can add
 SURFACE_SIGHT = 16.0  # m
 FREE_SIGHT = 19.0  # m; past the farthest surfaces, so that the air over the last ground seen is not unknown
 CLOSE_SIGHT = 7.0  # m; from farther off, noise fattens a surface, and a twig may be missed
-NEAR_SIGHT = 11.5  # m; from farther off, the obstacle memory's points lie so far apart that a wall has holes
-BEHIND = 1.0  # m past a surface, to which a close look counts; twice that for a near one
+BEHIND = 1.0  # m past a surface, to which a close look counts
 UNPROVEN, SMEAR = 4.0, 0.6  # s for which a mover may have passed for an obstacle; and m by which noise widened it
 
 
@@ -206,7 +204,7 @@ def _look(
         slot = find_block(table, places, bx, by, bz)
         if slot and away < 1.2 * SIGHT + bulge:
             _clear(columns[slot], cells[slot], (bx, by, bz), voxel, free, pose, intrinsics, centre, radius)
-        wanted = SEEN | CLOSE * (away < CLOSE_SIGHT + bulge) | NEAR * (away < NEAR_SIGHT + bulge)
+        wanted = SEEN | CLOSE if away < CLOSE_SIGHT + bulge else SEEN
         for i, j, k in np.ndindex(4, 4, 4):
             if cells[slot, i, j, k] & wanted == wanted:
                 continue
@@ -218,7 +216,6 @@ def _look(
                 0 < ahead < depth - 0.7 * CELL * voxel - depth_error(ahead) / 2 or squared < (CELL * voxel) ** 2
             )
             flags |= CLOSE * (depth > 0 and ahead < depth + BEHIND and squared < CLOSE_SIGHT**2)
-            flags |= NEAR * (depth > 0 and ahead < depth + 2 * BEHIND and squared < NEAR_SIGHT**2)
             if flags and slot == 0 and used < len(places):
                 slot, used = used, used + 1
                 _add_block(table, places, slot, bx, by, bz)
@@ -242,7 +239,7 @@ def _clear(
     """In one block."""
     rows, width = free.shape
     for cell in np.ndindex(4, 4, 4):
-        cells[cell] &= SEEN | CLOSE | NEAR
+        cells[cell] &= SEEN | CLOSE
     for i, j in np.ndindex(BLOCK, BLOCK):
         left, k = int(columns[i, j]), -1
         x, y = (place[0] * BLOCK + i + 0.5) * voxel, (place[1] * BLOCK + j + 0.5) * voxel
