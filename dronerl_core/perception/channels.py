@@ -13,10 +13,10 @@ from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, Intrinsics, Measure
 from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.lidar import Lidar
-from dronerl_core.perception.confirmation import CLUTTERED_SIGHT, CONFIRMED, UNMEASURED, SurfaceConfirmer
+from dronerl_core.perception.confirmation import CONFIRMED, UNMEASURED, SurfaceConfirmer
 from dronerl_core.perception.covers import CoverFinder, clearest_bearing
 from dronerl_core.perception.depth import propeller_mask
-from dronerl_core.perception.free_space import SHARP_SIGHT, KeptViews
+from dronerl_core.perception.free_space import SHARP_SIGHT, KeptViews, cut_short
 from dronerl_core.perception.lidar import FACES, FARTHEST, sees_along
 from dronerl_core.perception.movers.segments import without_artefacts
 from dronerl_core.perception.movers.tracker import new_history
@@ -68,8 +68,8 @@ class CameraChannel:
         cells[covered] = UNKNOWN_MM
         verdicts = self._confirmer.verdicts(cells, pose, intrinsics)
         free = trusted = free_depths(cells, verdicts, self._masked | covered, pose, intrinsics, self._camera.max_range)
-        if self._confirmer.horizon_is_cluttered:
-            trusted = np.minimum(free, round(CLUTTERED_SIGHT * 1000), out=free.copy(), where=verdicts == UNMEASURED)
+        if self._confirmer.horizon_is_cluttered:  # Farther off, a thin branch is lost in the clutter.
+            trusted = cut_short(free, verdicts == UNMEASURED)
         seen = without_artefacts(cells, verdicts != UNMEASURED, pose, intrinsics)
         cells[verdicts != CONFIRMED] = UNKNOWN_MM
         share, bearing = int(np.count_nonzero(covered)) / self._unmasked, clearest_bearing(covered, intrinsics)

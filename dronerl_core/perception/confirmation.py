@@ -24,7 +24,6 @@ CLUTTER_SHARE = 0.05  # of the cells that held nothing, and now hold a return ne
 ERRATIC_SHARE, ERRATIC_WITHIN = 0.018, 6.7  # likewise, of those that held another depth; m, past which noise does that
 CLUTTER_MEMORY = 0.9  # kept from one frame to the next
 NEAREST_CLUTTER = 3.0  # m; nothing nearer is ever put down to it
-CLUTTERED_SIGHT = 5.0  # m; farther off, a thin branch is lost in it, so the way there does not count as seen
 BANDS, DEPTH_BINS = 16, 4  # Clutter is counted by elevation and by depth.
 _BIN_RATIO = (SIGHT / NEAREST_CLUTTER) ** (1 / DEPTH_BINS)
 

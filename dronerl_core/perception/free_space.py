@@ -15,6 +15,7 @@ FREE, SOLID, UNSEEN = range(3)
 
 SHARP_SIGHT = 5.0  # m; farther off, a branch can slip between the pixels
 THICKNESS = 1.0  # m that a surface is assumed to go on behind
+CUT_SHORT_MM = 5000  # A view that ends at exactly this depth is trusted no farther, and has met no surface.
 KEPT_VIEWS, MORE_FOR_EACH = 12, 2  # besides the last two measurements; and more for each view that one has
 VIEW_SPACING = 0.8  # m
 VIEW_TURN = math.radians(28)
@@ -39,6 +40,12 @@ def known_space(free: SeenFree) -> KnownSpace:
     return KnownSpace(*map(writeable, (free.depths, free.poses, free.lenses, free.balls, free.blind_start)))
 
 
+def cut_short(free: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The free depths, with these cells trusted only near by. What may end just past there still counts as solid."""
+    limits = np.where(free > CUT_SHORT_MM + 1000 * THICKNESS, np.uint16(CUT_SHORT_MM), np.uint16(CUT_SHORT_MM - 1))
+    return np.minimum(free, limits, out=free.copy(), where=cells)
+
+
 @jit
 def look_up(x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray, lenses: np.ndarray) -> int:
     """FREE if a ray of some view passed through the point; else SOLID if it is just behind a surface; else UNSEEN."""
@@ -52,7 +59,7 @@ def look_up(x: float, y: float, z: float, depths: np.ndarray, poses: np.ndarray,
         surface = depths[view, row, column] * 0.001
         if ahead < min(surface, lenses[view, 4 + watched]):
             return FREE
-        if 0 < surface <= ahead < surface + THICKNESS:
+        if 0 < surface <= ahead < surface + THICKNESS and depths[view, row, column] != CUT_SHORT_MM:
             verdict = SOLID
     return verdict
 

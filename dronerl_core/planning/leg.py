@@ -132,8 +132,10 @@ class LegPlanner:
         if checker.exhausted:
             return self._give_up(body, leg)
         if self._routing:
-            corridor = leg.start, leg.goal
-            self._request = Request(body, target, corridor, leg.fence, leg.beyond is not None, self._stalls, now)
+            corridor, on_the_way = (leg.start, leg.goal), leg.beyond is not None
+            self._request = Request(
+                body, perception.obstacles, target, corridor, leg.fence, on_the_way, self._stalls, now
+            )
         yaw = gaze(aim, body, route.sense, self._settings.camera) if route and route.sense else math.nan
         return Guidance(Outcome.UNDER_WAY, aim, is_led=route is not None and self._follower.is_leading, yaw=yaw)
 

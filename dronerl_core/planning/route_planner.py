@@ -42,6 +42,7 @@ LOYAL_LENGTH = 25.0  # m of the last route
 TIGHT_TOLL, SQUEEZE_TOLL = 2.0, 10.0
 UNSEEN_DIP = 0.6  # m below the aircraft and the goal, to which unknown space is tried
 HOPEFUL_CLIMB = 15.0  # m
+TALL_ABOVE, TALL_POINTS = 5.0, 100  # m over the aircraft; and more remembered points there than false sky leaves
 FENCE_AHEAD = 25.0  # m
 MISS_REACH, MISS_COST = 5.5, 3.0  # m from a goal that cannot be reached; and metres worth flying to get one nearer
 LAST_STEP = 1.0  # m
@@ -61,6 +62,7 @@ BARRIERS = {
 
 class Request(NamedTuple):
     body: BodyState
+    obstacles: np.ndarray
     goal: np.ndarray
     corridor: tuple[np.ndarray, np.ndarray]  # the leg's ends
     fence: FenceShape | None
@@ -229,10 +231,12 @@ class RoutePlanner:
         start, goal = (vector_of(self._placed(point)) for point in (request.body.position, request.goal))
         offset = request.goal - request.body.position
         planned = min(1.0, PLANNING_RANGE / max(length(offset), 1e-6), HEIGHT_RANGE / max(abs(offset[2]), 1e-6))
+        is_among_tall = np.count_nonzero(request.obstacles[:, 2] > request.body.position[2] + TALL_ABOVE) > TALL_POINTS
+        costs = MISS_COST, search.CLIMB_AMONG_TALL if is_among_tall else search.CLIMB
         if planned < 1.0:
-            return search.Query(start, goal, (1 - planned) * math.dist(start, goal), 0.0, MISS_COST)
+            return search.Query(start, goal, (1 - planned) * math.dist(start, goal), 0.0, *costs)
         is_missed = not search.is_open(*space, goal, goal) or self._is_buried(request, goal, space)
-        return search.Query(start, goal, -1.0, is_missed * MISS_REACH / self._voxel, MISS_COST)
+        return search.Query(start, goal, -1.0, is_missed * MISS_REACH / self._voxel, *costs)
 
     def _is_buried(self, request: Request, goal: Vector, space: tuple) -> bool:
         """The inside of something thick is never seen, and only a whole lap would prove that it has no door."""

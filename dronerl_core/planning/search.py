@@ -33,7 +33,8 @@ from dronerl_core.planning.costmap import (
 from dronerl_core.planning.voxel_map import CELL, Blocks
 
 GREED = 1.25  # the heuristic's weight
-CLIMB = 0.8  # what height costs, beside distance
+# What height costs, beside distance. Among tall trees a climb seldom ends where it was meant to, and takes spirals.
+CLIMB, CLIMB_AMONG_TALL = 0.8, 2.4
 LOYALTY = 0.75  # of the toll along the last route, so that two nearly equal ways do not take turns
 TILE_WORK = 25  # expansions that take as long as a tile with a surface near
 NODE_BITS = 20
@@ -51,6 +52,7 @@ class Query(NamedTuple):
     far_enough: float  # A route may end this far from a goal that is beyond the planning range.
     miss_reach: float  # It may also end within this of a goal that cannot be reached,
     miss_cost: float  # at this cost for each voxel short.
+    climb: float
 
 
 class Frontier(NamedTuple):
@@ -64,9 +66,9 @@ def new_frontier() -> Frontier:
 
 
 @jit
-def effort(a: Vector, b: Vector) -> float:
+def effort(a: Vector, b: Vector, climb: float) -> float:
     level, height = math.sqrt((b[0] - a[0]) ** 2 + (b[1] - a[1]) ** 2), abs(b[2] - a[2])
-    return max(level, height) + CLIMB * height
+    return max(level, height) + climb * height
 
 
 @jit
@@ -157,7 +159,7 @@ def advance(
         if left <= query.far_enough:
             ending = spent
         elif left < 2.5 * CELL and is_open(tiles, blocks, rules, here, goal):
-            ending = spent + effort(here, goal)
+            ending = spent + effort(here, goal, query.climb)
         elif left < query.miss_reach:
             ending = spent + query.miss_cost * left
         if ending < state[END_COST]:
@@ -173,7 +175,7 @@ def advance(
             if nodes[other, SPENT] <= spent:
                 continue
             there = _point(nodes, other)
-            span = effort(here, there)
+            span = effort(here, there, query.climb)
             if spent + span * toll >= nodes[other, SPENT]:
                 continue
             if to_fence + nodes[other, TO_FENCE] < math.hypot(there[0] - here[0], there[1] - here[1]):
@@ -191,7 +193,7 @@ def advance(
             total = spent + span * (toll + abs(tightness[tightest]))
             if total < nodes[other, SPENT]:
                 nodes[other, SPENT], parents[other] = total, node
-                _push(heap, queued, int((total + GREED * effort(there, goal)) * 16) << NODE_BITS | other)
+                _push(heap, queued, int((total + GREED * effort(there, goal, query.climb)) * 16) << NODE_BITS | other)
                 queued += 1
     state[QUEUED], state[BARRED_BY] = queued, barred_by
     return False
@@ -232,7 +234,7 @@ def pull_taut(tiles: Tiles, blocks: Blocks, rules: Rules, path: np.ndarray) -> n
     for i in range(1, len(path)):
         a, b = _point(path, i - 1), _point(path, i)
         tightest[i], toll = survey(tiles, blocks, rules, a, b)
-        costs[i] = costs[i - 1] + effort(a, b) * (max(toll, 1.0) if toll > 0 else 2.0)
+        costs[i] = costs[i - 1] + effort(a, b, CLIMB) * (max(toll, 1.0) if toll > 0 else 2.0)
     corners, count = np.zeros(len(path), np.int64), 1
     while corners[count - 1] < len(path) - 1:
         here = corners[count - 1]
@@ -242,7 +244,7 @@ def pull_taut(tiles: Tiles, blocks: Blocks, rules: Rules, path: np.ndarray) -> n
             a, b = _point(path, here), _point(path, candidate)
             least, toll = survey(tiles, blocks, rules, a, b)
             as_roomy = least >= min(tightest[here + 1 : candidate + 1].min(), 16)
-            if toll > 0 and as_roomy and effort(a, b) * toll <= 1.05 * (costs[candidate] - costs[here]):
+            if toll > 0 and as_roomy and effort(a, b, CLIMB) * toll <= 1.05 * (costs[candidate] - costs[here]):
                 farthest, failures = candidate, 0
             else:
                 failures += 1

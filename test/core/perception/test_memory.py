@@ -6,7 +6,7 @@ from scenes import settings_for
 from transforms3d.euler import euler2mat
 
 from dronerl_core.common.messages import FAR_MM, UNKNOWN_MM, BodyState, Intrinsics, Pose, SmallDepth
-from dronerl_core.perception.free_space import FREE, SOLID, UNSEEN, look_up
+from dronerl_core.perception.free_space import FREE, SOLID, UNSEEN, cut_short, look_up
 from dronerl_core.perception.obstacles import CAPACITY, MOST_MISSES
 from dronerl_core.perception.perceiver import Perceiver
 
@@ -88,3 +88,11 @@ def test_only_the_pilot_extends_the_trail_through_unseen_space(perceiver, engage
     for back in np.arange(0, 4, 0.1):
         balls = look(perceiver, UNKNOWN_MM, (-back, 0, 0), engagement=engagement).free.balls
     assert (balls[:, 0].min() < -3) == extends
+
+
+@pytest.mark.parametrize("free_to, verdict", [(20_000, UNSEEN), (5_400, SOLID)])
+def test_a_view_that_is_cut_short_puts_no_surface_in_open_sky(free_to, verdict):
+    depths = cut_short(np.full((1, 36, 64), free_to, np.uint16), np.ones((1, 36, 64), bool))
+    poses = np.array([[0, 0, 0, *np.eye(3).ravel()]], np.float32)
+    lenses = np.array([[CELLS.fx, CELLS.fy, CELLS.cx, CELLS.cy, 15, 15]], np.float32)
+    assert [look_up(ahead, 0.0, 0.0, depths, poses, lenses) for ahead in (4.5, 5.7)] == [FREE, verdict]
