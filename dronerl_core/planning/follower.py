@@ -26,6 +26,7 @@ HEEDING, PATIENCE, SHORT_LEAD, SHORT_LEAD_TIME = 0.85, 0.6, 1.3, 1.5
 # It may refuse a tight gap that the route takes, and would pace before it. After flying over acos(REFUSING) from both
 # the route and the goal for REFUSAL seconds, at over WALKING m/s, it is led strictly for STRICT_TIME.
 REFUSING, REFUSAL, WALKING, STRICT_TIME = 0.4, 1.0, 0.6, 8.0
+DAWDLING, DAWDLE_TIME = 0.3, 1.0  # of the speed cap, and the seconds under it after which any detour is led
 
 
 class Follower:
@@ -42,16 +43,18 @@ class Follower:
         self.is_leading = False
         self._route: Route | None = None
         self._heeded_at = self._short_until = self._strict_until = -math.inf
-        self._refusing_since = math.inf
+        self._refusing_since = self._brisk_at = math.inf
 
     def aim(
         self, route: Route, perception: Perception, goal: np.ndarray, speed: float, stalled_here: bool, beyond: float
     ) -> np.ndarray | None:
         """None if the goal itself will do. `beyond` is how far the flight goes on after the route's end."""
         position, strictly = perception.body.position, route.must_be_led or perception.time < self._strict_until
+        if length(perception.body.velocity) > DAWDLING * speed:
+            self._brisk_at = perception.time
         if route is not self._route:
             self._route, self._lengths, self._progress = route, lengths_to(route.corners), 0.0
-            keenly = self.is_leading or stalled_here
+            keenly = self.is_leading or stalled_here or perception.time > self._brisk_at + DAWDLE_TIME
             self.is_leading = strictly or self._needs_leading(route, perception, goal, keenly)
         lengths = self._lengths
         self._progress = progress = progress_along(route.corners, *position.tolist(), self._progress + 3.0)
