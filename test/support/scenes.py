@@ -1,6 +1,7 @@
 """Small made-up worlds, and an aircraft engaged in them."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from dronerl_sim.world.primitives import trunks, world_of
 
 NO_HEIGHT_BAND = CONDITIONS["field"]._replace(free_flight=True)
 START = (0.0, 0.0, 3.0)
+SLOW_NAVIGATOR = Path(__file__).parents[1] / "recorded/0.2.0/navigator.onnx"  # trained to 7 m/s
 
 
 def settings_for(airframe="small", **flight):

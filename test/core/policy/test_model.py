@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+from scenes import SLOW_NAVIGATOR
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
@@ -78,7 +79,7 @@ def test_a_name_that_is_no_file_is_refused(name):
 
 
 def test_the_aircraft_s_true_response_can_be_declared_but_not_any_size_or_speed():
-    metadata = Model(find_model("navigator")).metadata
+    metadata = Model(SLOW_NAVIGATOR).metadata
     sluggish = {"airframe.delay": 1.0, "airframe.lag": 2.0, "airframe.acceleration": 0.5, "airframe.yaw_rate": 0.1}
     assert metadata.mismatches(Settings.from_values(sluggish)) == []
     refused = metadata.mismatches(Settings.from_values({"airframe.radius": 2.0, "flight.speed": 10.0}))

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from scenes import observed, scenario_in, settings_for, stand
+from scenes import SLOW_NAVIGATOR, observed, scenario_in, settings_for, stand
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.messages import Horizon, Intrinsics
@@ -34,7 +34,7 @@ def test_the_rays_turn_with_the_goal():
 @pytest.mark.parametrize(
     "values, cause",
     [
-        ({"flight.speed": 9.0}, "flight.speed is 9"),
+        ({"flight.speed": 9.0, "flight.model": str(SLOW_NAVIGATOR)}, "flight.speed is 9"),
         ({"airframe.radius": 1.5}, "airframe.radius is 1.5"),
         ({"flight.provider": "tensorrt"}, "tensorrt"),
         ({"flight.model": "missing"}, "navigator, thesis-1ms"),

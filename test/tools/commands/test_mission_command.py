@@ -64,7 +64,7 @@ def test_a_climb_with_no_space_for_a_switchback_is_refused(check):
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
-        ("flight.speed=9", "flight.speed is 9, but it was trained for"),
+        ("airframe.radius=0.9", "airframe.radius is 0.9, but it was trained for"),
         ("flight.model=absent.onnx", "neither a file"),
         ("camera.depth=false", "cannot fly by colour"),
         ("fence.keep_out=0,0,4", "must leave the engagement point"),
