@@ -4,6 +4,7 @@ import math
 import pytest
 from PIL import Image
 from plans import circle, plan, polygon, waypoint
+from scenes import SLOW_NAVIGATOR
 
 from dronerl_tools.cli import main
 
@@ -64,6 +65,7 @@ def test_a_climb_with_no_space_for_a_switchback_is_refused(check):
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
+        (f"flight.speed=9 flight.model={SLOW_NAVIGATOR}", "flight.speed is 9, but it was trained for"),
         ("airframe.radius=0.9", "airframe.radius is 0.9, but it was trained for"),
         ("flight.model=absent.onnx", "neither a file"),
         ("camera.depth=false", "cannot fly by colour"),
@@ -72,7 +74,7 @@ def test_a_climb_with_no_space_for_a_switchback_is_refused(check):
     ],
 )
 def test_what_no_launch_accepts_or_no_wider_fence_mends_is_refused_without_advice(check, setting, cause):
-    code, text = check(plan(ITEMS[:1]), "--set", setting)
+    code, text = check(plan(ITEMS[:1]), *(f"--set={each}" for each in setting.split(maxsplit=1)))
     assert code == 2 and cause in text and "needs a launch" not in text
 
 
