@@ -100,7 +100,7 @@ class OperatorInput:
     velocity: np.ndarray  # the keyboard's forward, left, up
     yaw_rate: float = 0.0
     steering: bool = False  # whether those two count; `goto` and `mission` only show that they are there
-    leaving: bool = False  # a terminal's last message when it ends in good order
+    leaving: bool = False  # a terminal's last few messages when it ends in good order
 
 
 @dataclass(frozen=True)

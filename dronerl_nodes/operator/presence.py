@@ -14,6 +14,7 @@ from dronerl_nodes.ros import convert, spinning, topics
 from dronerl_nodes.ros.runtime import GraphNode
 
 PERIOD = 0.05
+GOODBYES = 5  # Reports may be lost, and a terminal whose goodbye is not heard ends the flight.
 
 
 class Presence:
@@ -33,6 +34,7 @@ class Presence:
         self._node, self._on_key, self._steering = node, on_key, steering
         self._publisher = node.publisher(topics.OPERATOR_INPUT)
         self._sequence = 0
+        self._goodbyes_left = 0
         self._terminal = terminal.Terminal() if connected is None and terminal.in_foreground() else None
         self._connected = connected or (lambda: self._terminal is None or self._terminal.connected)
         atexit.register(self._restore_terminal)
@@ -48,14 +50,29 @@ class Presence:
 
     def leave(self) -> None:
         """The flight no longer depends on this terminal. One that hung up says no goodbye, and so is reported lost."""
-        self._timer.cancel()
-        self._publish(leaving=not self.hung_up)
+        self._goodbyes_left = 0 if self.hung_up else GOODBYES
+        self._say_goodbye()
         self._restore_terminal()
 
+    def leave_and_wait(self) -> None:
+        """For a process that is about to end, which would take its last messages with it."""
+        self.leave()
+        self._node.linger(lambda: not self._goodbyes_left, 1.0)
+
     def rejoin(self) -> None:
+        self._goodbyes_left = 0
         self._timer.reset()
 
+    def _say_goodbye(self) -> None:
+        self._publish(leaving=self._goodbyes_left > 0)
+        self._goodbyes_left = max(self._goodbyes_left - 1, 0)
+        if not self._goodbyes_left:
+            self._timer.cancel()
+
     def _report(self) -> None:
+        if self._goodbyes_left:
+            self._say_goodbye()
+            return
         for key in self._terminal.poll() if self._terminal else ():
             self._on_key(key)
         if self._connected():

@@ -182,7 +182,7 @@ class Commander:
 
     def _leave(self) -> None:
         if self._presence and self._attending:
-            self._presence.leave()
+            self._presence.leave_and_wait()
         if self._velocities:  # so that another program can be the topic's one publisher
             self._client.destroy_publisher(self._velocities)
         self._attending, self._velocities = 0, None

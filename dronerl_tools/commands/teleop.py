@@ -87,7 +87,7 @@ def _steer(client: Client, speed: float) -> int:
         with contextlib.suppress(OSError):  # the terminal may be gone
             print(piloting.BELL + client.status.summary)
     confirmed = piloting.release(client)
-    presence.leave()
+    presence.leave_and_wait()
     return 0 if ended_here and confirmed else 1
 
 

@@ -202,7 +202,7 @@ def present(client: Client, on_key: Callable[[str], None]) -> Iterator[Presence]
     name = topics.OPERATOR_INPUT.name
     client.wait_for(lambda: client.count_subscribers(name) and client.now() > introduced, "the supervisor")
     yield presence
-    presence.leave()
+    presence.leave_and_wait()
 
 
 def watch(client: Client, goal: Flown, give_up: Callable[[], object], silence: float = SILENCE) -> bool:

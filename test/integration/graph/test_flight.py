@@ -253,6 +253,14 @@ def test_a_new_goto_shows_only_its_own_progress(graph):
     assert code == 0 and "waypoint" not in output
 
 
+def test_goto_says_goodbye_often_enough_that_one_may_be_lost(graph):
+    reports = graph.listen(topics.OPERATOR_INPUT)
+    code, _ = graph.finish(graph.command("goto", 1, 0, 0))
+    graph.wait(5.5)
+    goodbyes = [report.time for report in reports if report.leaving]
+    assert code == 0 and goodbyes[-1] - goodbyes[0] > 0.09 and graph.client.status.state is State.ACTIVE
+
+
 @pytest.mark.parametrize("engaged", [True, False])
 def test_a_refused_goto_leaves_control_as_it_was(graph, engaged):
     if not engaged:
@@ -261,4 +269,4 @@ def test_a_refused_goto_leaves_control_as_it_was(graph, engaged):
     code, output = graph.finish(graph.command("goto", 0, 0, 50, "--engage"))
     assert code == 1 and "Refused: the goal is" in output and "beyond the fence's ceiling" in output
     graph.wait(0.5)
-    assert graph.client.aircraft().telemetry.in_control == engaged
+    assert graph.client.aircraft().telemetry.in_control == engaged, graph.client.status.summary
