@@ -34,7 +34,7 @@ from dronerl_core.perception.depth import COLUMNS, ROWS, DepthReducer, without_d
 from dronerl_core.perception.lidar import ScanReducer, face_poses
 from dronerl_core.perception.perceiver import Perceiver, warm_up_scene
 from dronerl_core.perception.scan import Scan, scan_of
-from dronerl_core.planning.giving_way import GivingWay
+from dronerl_core.planning.crowd_lift import CrowdLift
 from dronerl_core.planning.mission import Mission
 from dronerl_core.planning.mission_event import MissionEvent
 from dronerl_core.policy.policy import Policy
@@ -157,6 +157,7 @@ class DepthStage:
                 camera=measurement.poses[0],
                 body=measurement.body,
                 covered_share=reading.covered_share,
+                movers=(),
             )
             self._roster.on_measurement(alone, measurement.height)
             failed = self._roster.failed()
@@ -205,11 +206,11 @@ class Pipeline:
     def __init__(self, settings: Settings, policy: Policy | None = None) -> None:
         self.depth = DepthStage(settings)
         self.mission = Mission(settings)
-        self._giving_way = GivingWay(settings)
+        self._crowd_lift = CrowdLift(settings)
         self.policy = policy or Policy(settings)
 
     def decide(self, perception: Perception, now: float) -> tuple[Horizon, Command]:
-        horizon = self._giving_way.lead(self.mission.step(perception, now), perception, self.mission.fence)
+        horizon = self._crowd_lift.lead(self.mission.step(perception, now), perception, self.mission.fence)
         return horizon, self.policy.step(perception, horizon, now)
 
     def on_mission_event(self, event: MissionEvent) -> None:

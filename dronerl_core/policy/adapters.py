@@ -69,7 +69,7 @@ class NavigatorAdapter(PolicyAdapter):
     def __init__(self, settings: Settings, trained_for: Mapping[str, Sequence[float]]) -> None:
         super().__init__(settings, trained_for)
         self._envelope = Envelope(settings, trained_for)
-        self._is_led = settings.flight.routing
+        self._guarded = settings.guarded
         self._yaw = YawPredictor(settings.airframe)
 
     def inputs(self, perception: Perception, goal: np.ndarray, speed: float) -> dict[str, np.ndarray]:
@@ -78,7 +78,7 @@ class NavigatorAdapter(PolicyAdapter):
         yaw, yaw_rate = body.yaw + perception.clear_bearing, self._yaw.rate_at(perception.time)
         motion = np.array([*body.position.tolist(), *body.velocity.tolist(), yaw, yaw_rate])
         obstacles = writeable(perception.obstacles)
-        if perception.movers and not self._is_led:  # It knows only still things, so it is shown boxes, a little early.
+        if perception.movers and not self._guarded:  # It knows only still things, so it is shown boxes, a little early.
             obstacles = np.concatenate(
                 [obstacles, outlines(predicted(perception.movers, perception.time + MOVER_LEAD))]
             )

@@ -18,6 +18,7 @@ from dronerl_core.policy.model import Model, find_model
 from dronerl_core.policy.yaw import turn_to, turn_towards
 
 UNGUARDED_BY_COLOUR = 1.5  # m/s
+STEPPED_ASIDE = 1.2  # m from the place to hover
 HANDOVER = 1.25  # m from the goal, where a model that never learned to stop is relieved
 
 
@@ -80,8 +81,11 @@ class Policy:
 
     def decide(self, perception: Perception, horizon: Horizon) -> tuple[np.ndarray, float]:
         body, airframe, speed = perception.body, self._settings.airframe, horizon.speed
-        if horizon.hover:
-            return self._towards(body, horizon), 0.0
+        if horizon.hover:  # After stepping aside for a mover, it must see the way back.
+            stepped_aside = perception.movers and length((horizon.position - body.position)[:2]) > STEPPED_ASIDE
+            return self._towards(body, horizon), turn_towards(
+                horizon.position, body, airframe
+            ) if stepped_aside else 0.0
         if self.model is None:
             return self._towards(body, horizon), turn_towards(horizon.position, body, airframe)
         if not self._adapter.STOPS_AT_GOAL:

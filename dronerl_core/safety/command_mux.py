@@ -24,6 +24,7 @@ HOLD_DAMPING = 0.5  # of the velocity, that is commanded against: it meets a gus
 class DesiredVelocity(NamedTuple):
     velocity: Vector  # in the odometry frame
     yaw_rate: float = 0.0
+    by_keys: bool = False
     note: str = ""
 
 
@@ -94,7 +95,7 @@ class CommandMux:
         if keys:
             self.restart()
             self._moved_by_keys = True
-            return DesiredVelocity(turned(keys.velocity.tolist(), body.yaw), keys.yaw_rate)
+            return DesiredVelocity(turned(keys.velocity.tolist(), body.yaw), keys.yaw_rate, by_keys=True)
         if self._moved_by_keys:  # the mission would fly back to where it began to hover
             return self.hold(body, elapsed)
         self.restart()

@@ -11,7 +11,7 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.command_mux import DesiredVelocity
-from dronerl_core.safety.guard.guard import MOVER, NO_GROUND, REASONS, Guard
+from dronerl_core.safety.guard.guard import MOVER, NO_GROUND, REASONS, Guard, GuardVerdict
 from dronerl_core.safety.limits import bounded, clamped
 from dronerl_core.safety.monitors.inputs import InputMonitor
 from dronerl_core.vehicle.model import stopping_distance
@@ -48,12 +48,20 @@ def limit_velocity(
     reach = fastest * response_time + stopping_distance(fastest, guard.vehicle.model) + settings.fence.margin
     planes, period = fence_within(reach), inputs.frame_period
     ground = float(body.position[2]) - height if math.isfinite(height) else NO_GROUND
-    stays = inputs.command is not None and inputs.command.stays
-    hovering = holding or inputs.command is None or inputs.command.hover or stays
-    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, hovering)
+    command = inputs.command
+    has_goal = not (holding or command is None or command.hover or command.stays)
+    to_go = math.dist(command.leg_end, body.position) if command and has_goal else None
+    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, to_go)
     allowed: Vector = tuple(verdict.velocity.tolist())
     if not math.isfinite(sum(allowed)):
         return None
-    evades = stays and verdict.reason == REASONS[MOVER]  # A waypoint's heading gives way, and a key's turn does not.
-    yaw_rate = clamped(verdict.yaw_rate if evades else desired.yaw_rate or verdict.yaw_rate, airframe.yaw_rate)
-    return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, verdict.reason or note)
+    yaw_rate = clamped(_turn(desired, verdict, has_goal), airframe.yaw_rate)
+    return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, note=verdict.reason or note)
+
+
+def _turn(desired: DesiredVelocity, verdict: GuardVerdict, has_goal: bool) -> float:
+    """Looking for a way out of a mover's path comes before any turn but a key's."""
+    if desired.by_keys and desired.yaw_rate:
+        return desired.yaw_rate
+    steps_aside = verdict.reason == REASONS[MOVER] and not has_goal
+    return verdict.yaw_rate if verdict.yaw_rate or steps_aside else desired.yaw_rate

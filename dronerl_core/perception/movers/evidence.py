@@ -30,6 +30,9 @@ POSE_ERROR = 0.06  # of the way flown between two measurements
 MOST_CELLS = 60  # tried for each track
 NEAR, FAST = 10.0, 2.0  # m, and m/s toward the sensor
 PROOF, LEISURELY_PROOF, STRONG_EVIDENCE, MOST_EVIDENCE = 0.19, 0.54, 0.7, 1.5  # s
+# Among so many proved movers another is likely. If its range is known to so many metres, it needs less proof.
+TRAFFIC, SHARP = 3, 0.06
+SHORT_TRAVEL, QUICK_PROOF = 0.3, 0.04  # m and s
 KEPT_STILL, KEPT_MOVING, KEPT_MISSING = 0.45, 12.0, 0.5  # s unseen; and s for which its place is seen to be empty
 LOST_WITHIN = 2.0  # m of error, at which a mover that is out of sight is dropped
 OUTSIDE, HIDDEN, SURFACE, EMPTY = range(4)
@@ -57,6 +60,10 @@ def weigh(
     period = min(stamp - past.stamps[before], 0.1)
     moved = past.poses[newest, 0, :3] - past.poses[before, 0, :3]
     own_speed = min(math.sqrt((moved * moved).sum()) / max(period, 0.01), 15.0)
+    proved, agility = 0, 0.0
+    for slot in range(len(tracks)):
+        if tracks[slot].moving and tracks[slot].evidence > STRONG_EVIDENCE and stamp - tracks[slot].seen < 2.0:
+            proved, agility = proved + 1, agility + tracks[slot].agility
     for slot in range(len(tracks)):
         track = tracks[slot]
         if not track.id:
@@ -70,16 +77,20 @@ def weigh(
             continue
         sigma = math.sqrt(max(track.covariance[2, 2], track.covariance[3, 3]))
         track.foresight = min(max(LOST_WITHIN / sigma, track.foresight - period), KEPT_MOVING)
-        vote = -1
+        vote, depth = -1, pooled[slot].depth / pooled[slot].cells
+        is_likely = proved >= TRAFFIC and range_sigma(depth, past.growth) < SHARP
+        if is_likely:  # It is also likely to turn as the others do.
+            track.agility = max(track.agility, agility / proved)
         if math.hypot(track.state[2], track.state[3]) < SLOWEST + OWN_SPEED_SHARE * own_speed:
             if stamp - track.born > 0.5:
                 track.anchor[:] = track.state[:2]
         elif pooled[slot].cut < 0.1 * pooled[slot].sides and _bears_down(track, past.poses[newest, 0]):
             vote = 1
-        elif track.moving or _seems_to_move(track):
+        elif track.moving or _seems_to_move(track, is_likely):
             vote = _vote(track, pooled[slot], slot, labels, slots, past, newest)
         track.evidence = min(max(track.evidence + vote * period * (1.0 if vote > 0 else 0.7), 0.0), MOST_EVIDENCE)
-        track.moving = track.evidence > (0.0 if track.moving else _proof_needed(track, past.poses[newest, 0]))
+        needed = QUICK_PROOF if is_likely else _proof_needed(track, past.poses[newest, 0])
+        track.moving = track.evidence > (0.0 if track.moving else needed)
 
 
 @jit
@@ -107,8 +118,9 @@ def _has_travelled(track: Record, metres: float) -> bool:
 
 
 @jit
-def _seems_to_move(track: Record) -> bool:
-    return _has_travelled(track, LEAST_TRAVEL) and track.strain < MOST_STRAIN and track.height < TALLEST
+def _seems_to_move(track: Record, is_likely: bool) -> bool:
+    travel, strain = (SHORT_TRAVEL, 2 * MOST_STRAIN) if is_likely else (LEAST_TRAVEL, MOST_STRAIN)
+    return _has_travelled(track, travel) and track.strain < strain and track.height < TALLEST
 
 
 @jit

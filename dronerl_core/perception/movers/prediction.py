@@ -18,6 +18,7 @@ COLUMNS = (
 )
 NO_MOVERS = np.empty((0, len(COLUMNS)))
 LARGEST_SIGMA, LARGEST_DOUBT = 0.25, 0.6  # m/s and m; more would wall the aircraft in, and foretell nothing
+PLACE_SIGMA, DRIFT_SHARE = 0.15, 0.6  # m; and of the velocity's sigma, which does not all add up in one direction
 OUTLINE_SPACING = 0.35  # m
 
 
@@ -53,6 +54,12 @@ def gap(movers: np.ndarray, index: int, point: Vector, later: float) -> float:
     """The same, less how far off the box may be by then."""
     doubt = min(min(movers[index, 11], LARGEST_SIGMA) * (later + movers[index, 12]), LARGEST_DOUBT)
     return box_distance(movers, index, point, later) - doubt
+
+
+@jit
+def place_sigma(movers: np.ndarray, index: int, later: float) -> float:
+    """How far off it is likely to be by then, on each axis."""
+    return min(PLACE_SIGMA + DRIFT_SHARE * movers[index, 11] * (0.3 + later + movers[index, 12]), LARGEST_DOUBT)
 
 
 def edges(mover: Mover) -> np.ndarray:

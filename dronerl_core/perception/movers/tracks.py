@@ -17,6 +17,7 @@ GATE = 13.0  # squared sigmas
 NO_MATCH = 1e6
 FIRST_SPEED = 2.5  # m/s; the sigma of a new track's velocity
 STEADY, TURNING = 0.012, 1.5  # m²/s³ of process noise: as a rule, and while measurements keep falling to one side
+AGILITY_MEMORY = 3.0  # s; what has just turned is likely to turn again
 SIZE_GAIN, HEIGHT_GAIN = 0.2, 0.4
 
 TRACK = np.dtype(
@@ -29,6 +30,7 @@ TRACK = np.dtype(
         ("foresight", "f8"),  # s for which it can be foretold without being seen
         ("area", "f8", MOST_SENSORS),  # that each sensor last saw of it
         ("sensor", "i8"),  # the last to see it
+        ("agility", "f8"),  # m²/s³ of process noise that it has lately needed
         ("strain", "f8"),  # the recent mean change in that, as a share; a real thing keeps its shape
         ("anchor", "f8", 2),  # where it last seemed still
         *[(name, "f8") for name in ("time", "born", "seen", "top", "height", "climb")],
@@ -44,7 +46,9 @@ def predict(track: Record, time: float) -> None:
     """Never backward: a slower sensor's measurement is compared with where the track was then."""
     dt = max(time - track.time, 0.0)
     state, covariance = track.state, track.covariance
-    noise = STEADY + TURNING * min(max(track.bias[0] ** 2 + track.bias[1] ** 2 - 1.0, 0.0), 2.0)
+    turning = TURNING * min(max(track.bias[0] ** 2 + track.bias[1] ** 2 - 1.0, 0.0), 2.0)
+    track.agility += (2.0 * turning - track.agility) * min(dt / AGILITY_MEMORY, 1.0) * (time - track.seen < 0.3)
+    noise = STEADY + turning + track.agility
     noise += 0.1 * (time - track.seen > 0.3)  # Out of sight, it may have turned.
     for axis in range(2):
         state[axis] += dt * state[axis + 2]
@@ -218,7 +222,7 @@ def _begin(
     x, y, noise, spread = _measure(segment, origin, focal, growth)
     track.id, track.moving, track.evidence, track.missing = identity, False, 0.0, 0.0
     track.area[:] = 0.0
-    track.strain = track.foresight = 0.0
+    track.strain = track.foresight = track.agility = 0.0
     track.time = track.born = track.seen = stamp
     track.state[:], track.covariance[:], track.bias[:] = 0.0, 0.0, 0.0
     track.state[0], track.state[1], track.anchor[0], track.anchor[1] = x, y, x, y
@@ -253,7 +257,8 @@ def _update(
         track.bias[axis] += 0.2 * (min(max(sigmas, -3.0), 3.0) - track.bias[axis])
 
     gain = max(SIZE_GAIN, 0.05 / (stamp - track.born + 0.05)) if stamp > track.born else SIZE_GAIN
-    for i in range(3):
+    is_leaving_view = track.moving and segment.cut > 0.1 * segment.sides and _size(spread) < _size(track.spread)
+    for i in range(0 if is_leaving_view else 3):
         track.spread[i] += gain * (spread[i] - track.spread[i])
     _update_height(track, segment, focal, stamp)
     area, last = segment.cells * (segment.depth / segment.cells / focal) ** 2, track.area[sensor]
