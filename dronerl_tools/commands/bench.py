@@ -28,8 +28,9 @@ BENCHMARKS = {
     "transfer": "monocular flight in a new aircraft, season and forest",
     "pictures": "which way monocular models steer in real pictures with measured depth",
     "latency": "from a depth frame to the driver, beside a plain pipeline",
+    "endurance": "the longest tick of an hour's flight",
 }
-TIMED = ("planning", "simulator", "latency")
+TIMED = ("planning", "simulator", "latency", "endurance")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +55,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--conditions", type=str.lower, choices=list(CONDITIONS), help="faults: default field")
     parser.add_argument("--seed", type=int, default=0, help="another value flies other worlds, routes and noise")
     parser.add_argument("--rate", type=float, choices=[10, 20, 30], default=20.0, help="of depth and odometry, Hz")
-    parser.add_argument("--seconds", type=float, help="latency: how long to fly each camera path (default: 60)")
+    parser.add_argument(
+        "--seconds", type=float, help="latency: how long to fly each pipeline (default: 60); endurance: in all"
+    )
     parser.add_argument("--pictures", type=Path, metavar="DIR", help="navigation and thesis: draw their pictures here")
     parser.add_argument("--cluster", metavar="ADDRESS", help="fly on this Dask scheduler's workers")
 

@@ -21,6 +21,7 @@ from dronerl_core.common.messages import Waypoint
 from dronerl_nodes.operator.client import Client
 from dronerl_nodes.ros import network, spinning, topics
 from dronerl_nodes.ros.runtime import GraphNode
+from dronerl_sim.evaluation.benchmark_cases import WITH_LIDAR
 from dronerl_tools.bags.flight import open_flight
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 from dronerl_tools.flying.launched import STOP_TIME, Launched, private_domain
@@ -49,17 +50,19 @@ def run(options: Options) -> dict[str, Any]:
         zed = _ours("zed", seconds, options.model, Path(scratch, "zed"))
         viewed = _ours("zed", seconds, options.model, Path(scratch, "view"), view=True)
         topical = _ours("topics", seconds, options.model, Path(scratch, "topics"))
+        scanned = _ours("zed", seconds, options.model, Path(scratch, "lidar"), sensors=WITH_LIDAR)
         plain = _plain(min(seconds, LONGEST_BASELINE), Path(scratch, "plain"))
     results = {
         "`camera:=zed`": zed,
         "`camera:=zed view:=true`": viewed,
         "`camera:=topics`": topical,
+        "`camera:=zed lidar.name:=mid360`": scanned,
         "Plain pipeline": plain,
     }
-    print_header("Pipeline", "Median, ms", "99th percentile, ms", "Frames", "Lost", "Cores", "PSS, MB")
+    print_header("Pipeline", "Median, ms", "99th percentile, ms", "Worst, ms", "Frames", "Lost", "Cores", "PSS, MB")
     for name, each in results.items():
         cores, memory = (sum(node[key] for node in each["nodes"].values()) for key in ("cores", "pss_mb"))
-        times = (f"{each[key]:.1f}" for key in ("p50_ms", "p99_ms"))
+        times = (f"{each[key]:.1f}" for key in ("p50_ms", "p99_ms", "worst_ms"))
         print_row([name, *times, each["frames"], each["lost"], f"{cores:.2f}", f"{memory:.0f}"])
     for name, each in results.items():
         print(f"\n{name}" + (f", ready {each['ready_s']:.1f} s after launch" if "ready_s" in each else ""))
@@ -71,16 +74,25 @@ def run(options: Options) -> dict[str, Any]:
         f"\nWith a page as the operator, the median is {viewed['p50_ms'] / zed['p50_ms'] - 1:+.1%}. The page is sent "
         f"{viewed['mean_mbit_s']:.2f} Mbit/s, and {viewed['peak_mbit_s']:.2f} in its busiest second."
     )
-    return {**zed, "view": viewed, "topics": topical, **{f"baseline_{key}": value for key, value in plain.items()}}
+    baseline = {f"baseline_{key}": value for key, value in plain.items()}
+    return {**zed, "view": viewed, "topics": topical, "lidar": scanned, **baseline}
 
 
-def _ours(camera: str, seconds: float, model: str, folder: Path, view: bool = False) -> dict[str, Any]:
+def _ours(
+    camera: str, seconds: float, model: str, folder: Path, view: bool = False, sensors: Mapping[str, Any] = {}
+) -> dict[str, Any]:
     from dronerl_tools.benchmarks.latency import rig
 
-    arguments = {**rig.FLIGHT, "view": view, "flight.model": model, "recording.directory": str(folder / "bag")}
+    arguments = {
+        **rig.FLIGHT,
+        **sensors,
+        "view": view,
+        "flight.model": model,
+        "recording.directory": str(folder / "bag"),
+    }
     world = rig.simulation()
     ends = [Waypoint(world.to_odometry(np.array(end))) for end in rig.ROUTE[::-1]]
-    with _on_the_rig(camera, folder) as (client, processes):
+    with _on_the_rig(camera, folder, sensors) as (client, processes):
         launched_at = time.monotonic()
         with contextlib.closing(Launched("flight.launch.py", arguments, folder / "log")) as launch:
             client.alive = lambda: launch.running and not spinning.interrupted()
@@ -159,9 +171,9 @@ def _plain(seconds: float, folder: Path) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _on_the_rig(camera: str, folder: Path) -> Iterator[tuple[Client, dict[str, Any]]]:
+def _on_the_rig(camera: str, folder: Path, sensors: Mapping[str, Any] = {}) -> Iterator[tuple[Client, dict[str, Any]]]:
     folder.mkdir()
-    values = {"hardware.autopilot": "sim", "rig.camera": camera, "rig.log": folder / "rig.npz"}
+    values = {"hardware.autopilot": "sim", "rig.camera": camera, "rig.log": folder / "rig.npz", **sensors}
     words = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
     with private_domain(), spinning.ros_context([]), contextlib.ExitStack() as cleanup:
         process = cleanup.enter_context(_module("rig", "--ros-args", "-r", f"__ns:={topics.SIMULATION}", *words))
@@ -198,8 +210,8 @@ def _watch(node: GraphNode, processes: Mapping[str, psutil.Process], seconds: fl
 
 
 def _summary(delays: np.ndarray, frames: int, lost: int, watched: Watched) -> dict[str, Any]:
-    p50, p99 = (1000 * np.percentile(delays, [50, 99])).tolist()
-    return {"p50_ms": p50, "p99_ms": p99, "frames": frames, "timed": len(delays), "lost": lost, "nodes": watched.nodes}
+    times = dict(zip(("p50_ms", "p99_ms", "worst_ms"), (1000 * np.percentile(delays, [50, 99, 100])).tolist()))
+    return {**times, "frames": frames, "timed": len(delays), "lost": lost, "nodes": watched.nodes}
 
 
 def _during(ready: np.ndarray, watched: Watched) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A 30 Hz camera and a DJI driver, simulated in one process, that log when each frame was ready and each command came.
 
 Run as a module. As `zed`, it shrinks each frame as the camera node does; as `topics`, it sends it whole.
+With `lidar.name`, it also sends that lidar's scans.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from dronerl_core.common.messages import LIDAR
 from dronerl_core.parameters.declare import Section, parameter
 from dronerl_core.parameters.settings import Settings
 from dronerl_nodes.nodes.camera import CameraOutputs
@@ -62,7 +64,9 @@ class Rig(runtime.FlightNode):
     def __init__(self) -> None:
         super().__init__("rig", own=RigOptions())
         self._simulation = simulation()
+        self._simulation.fit(self.settings.further_sensors)
         self._simulation.depth()
+        self._points = self.publisher(topics.POINTS)
         self._driver = Driver(self, SimulatedDji(self._simulation.airframe))
         self._outputs = CameraOutputs(self)
         self._ready: list[tuple[float, float]] = []  # a frame's stamp, and when it was ready
@@ -83,6 +87,9 @@ class Rig(runtime.FlightNode):
         world.advance(elapsed)
         self._driver.dji.advance(elapsed)
         self._driver.publish()
+        if scan := world.scan():
+            frame = topics.frame_of(LIDAR)
+            self._points.publish(convert.cloud_message(scan.points, self._epoch + scan.stamp, frame, scan.times))
         odometry, (captured, drawn) = world.odometry(), world.depth()
         metres, intrinsics = (
             cv2.resize(drawn, SIZE, self._frame, interpolation=cv2.INTER_NEAREST),
