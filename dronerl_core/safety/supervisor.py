@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Sequence
 
 import numpy as np
@@ -20,7 +19,7 @@ from dronerl_core.safety.guard.guard import Guard
 from dronerl_core.safety.handback import Handback
 from dronerl_core.safety.limiter import limit_velocity
 from dronerl_core.safety.limits import turned
-from dronerl_core.safety.manoeuvres import ManoeuvreMonitor, take_off_refusals, that_apply
+from dronerl_core.safety.manoeuvres import take_off_refusals
 from dronerl_core.safety.messages import (
     NO_FENCE,
     AircraftState,
@@ -31,30 +30,16 @@ from dronerl_core.safety.messages import (
     Status,
     Zone,
 )
+from dronerl_core.safety.monitoring import Monitors
 from dronerl_core.safety.monitors.aircraft import is_usable, may_send_last_zero
-from dronerl_core.safety.monitors.bridge import BridgeMonitor
-from dronerl_core.safety.monitors.consistency import ConsistencyMonitor
 from dronerl_core.safety.monitors.depth import DepthMonitor
-from dronerl_core.safety.monitors.inputs import InputMonitor
 from dronerl_core.safety.monitors.standstill import Standstill
-from dronerl_core.safety.monitors.streams import Clock
-from dronerl_core.safety.monitors.tracking import TrackingMonitor
 from dronerl_core.safety.state_machine import ENGAGED, FLYING, OPENING, StateMachine
 from dronerl_core.safety.summary import summary
 from dronerl_core.vehicle.link import NOTHING, Telemetry
 
 REQUEST_LIFETIME = 1.0
-FASTEST_ENGAGEMENT = 1.5  # m/s; the pilot's speed has passed no check that it can be shed in time
 STILL = DesiredVelocity(ZERO)
-# After these, odometry may be steering the aircraft wrongly, so it gets plain zeros.
-DISTRUSTING = (
-    Event.ODOMETRY_AXES,
-    Event.ODOMETRY_JUMPED,
-    Event.ODOMETRY_FROZEN,
-    Event.ODOMETRY_DRIFTS,
-    Event.DEPTH_DISAGREES,
-    Event.COMPASS_DISAGREES,
-)
 
 
 class Supervisor:
@@ -68,21 +53,14 @@ class Supervisor:
         self._settings, self._limits, self._sender = settings, settings.safety, sender
         self._shadow = settings.safety.shadow
         self._machine = StateMachine(settings.safety)
-        self._clock = Clock()
-        self._inputs = InputMonitor(settings)
-        self._consistency = ConsistencyMonitor(settings)
         self._keeper = FenceKeeper(settings.fence)
         self._terminals = Terminals(settings.safety.operator_timeout)
         self._mux = CommandMux(settings)
         self._guard = Guard(settings)
-        self._tracking = TrackingMonitor(settings, self._guard.vehicle)
+        self._monitors = monitors = Monitors(settings, self._guard.vehicle, self._keeper, self._terminals)
+        self._inputs, self._bridge, self._consistency = monitors.inputs, monitors.bridge, monitors.consistency
         self._standstill = Standstill(settings.airframe.radius)
-        self._manoeuvre = ManoeuvreMonitor(settings.safety.grant_timeout)
         self._handback = Handback()
-        self._bridge = BridgeMonitor(settings.safety)
-        self._tracked: BodyState | None = None  # the last sample taken while tracking
-        self._momentary: list[Event] = []  # happened since the last step
-        self._duplicates = self._shutting_down = False
         self._engagement = sender % 2**30  # counts up from here, so that a restart does not reuse an id
         self._sent = STILL
         self._sequence = 0
@@ -119,17 +97,7 @@ class Supervisor:
         DepthMonitor(self._settings).warm_up(warm_up_scene(self._settings))
 
     def on_odometry(self, odometry: Odometry, now: float) -> None:
-        body = self._inputs.on_odometry(odometry, now)
-        if body is None or not body.tracking:
-            return
-        self._tracking.pose.on_position(odometry.position.tolist())
-        before, self._tracked = self._tracked, body
-        if before and body.resets != before.resets:
-            self._momentary.append(Event.ODOMETRY_JUMPED)
-            self._consistency.restart()
-            self._consistency.on_body(body, engaged=False)
-        else:
-            self._consistency.on_body(body, self._machine.state in ENGAGED)
+        self._monitors.on_odometry(odometry, self.state, now)
 
     def on_perception(self, perception: Perception, now: float) -> None:
         self._inputs.on_perception(perception, self._telemetry.height, now)
@@ -155,7 +123,7 @@ class Supervisor:
 
     def on_publishers(self, duplicates: bool) -> None:
         """Whether a topic whose messages name no sender has several publishers."""
-        self._duplicates = duplicates
+        self._monitors.duplicates = duplicates
 
     def on_aircraft(self, aircraft: AircraftState, now: float) -> None:
         if not self._bridge.accept(aircraft, now):
@@ -192,33 +160,30 @@ class Supervisor:
         return self._open(State.TAKING_OFF, refusals, now, requested)
 
     def release(self, now: float) -> None:
-        self._momentary.append(Event.OPERATOR_RELEASED)
+        self._monitors.momentary.append(Event.OPERATOR_RELEASED)
 
     def shut_down(self) -> None:
         """The next step releases, without counting on the bridge."""
-        self._shutting_down = True
+        self._monitors.shutting_down = True
 
     def narrow_fence(self, zones: Sequence[Zone]) -> list[str]:
         """Add zones to the configured fence until the next call or release. Returns why not."""
-        if self._machine.state not in FLYING or not (self._tracked and self._keeper.fence):
+        body = self._monitors.last_tracked
+        if self._machine.state not in FLYING or not (body and self._keeper.fence):
             return ["engage first: the fence is placed about the engagement point"]
-        refusal = self._keeper.narrow(zones, self._tracked.position.tolist())
+        refusal = self._keeper.narrow(zones, body.position.tolist())
         return [refusal] if refusal else []
 
     def step(self, now: float, steady: float | None = None) -> SafeCommand:
         """Call on each command, and every 50 ms without one. `steady` is a clock that cannot jump, if `now` can."""
-        elapsed = self._advance_clock(now, steady)
-        machine = self._machine
-        before = machine.state
-        self._manoeuvre.update(before, self._telemetry, self._landing_wanted, elapsed)
+        machine, monitors, before = self._machine, self._monitors, self.state
+        elapsed, jump = monitors.tick(now, steady)
+        if jump:
+            self._guard.reset(self._sent.velocity)
+        monitors.manoeuvre.update(before, self._telemetry, self._landing_wanted, elapsed)
         events = self._events(now)
-        self._momentary = []
-        tracked = None if self._inputs.odometry_events(now) else self._inputs.body
-        distrusted = any(event in DISTRUSTING for event in (*events, machine.stopping_for))
-        # Without odometry it holds by the autopilot's own reckoning, while that is good.
-        body = None if distrusted else tracked or self._consistency.reckoned()
-        # With no position at all it only brakes, but the guard may still steer that stop clear of what was seen.
-        guarded = body or (None if distrusted or before not in FLYING else self._guard.vehicle.dead_reckoned(now))
+        monitors.momentary.clear()
+        tracked, body, guarded = monitors.trusted([*events, machine.stopping_for], before, now)
         self._standstill.update(
             body, self._telemetry, self._sent.velocity, self._guard.vehicle.model, elapsed, bool(machine.stopping_for)
         )
@@ -238,14 +203,14 @@ class Supervisor:
         if machine.state in FLYING:
             if before in OPENING:
                 self._begin_flying()
-            self._tracking.update(tracked if body else None, self._sent.yaw_rate, self._telemetry)
+            monitors.tracking.update(tracked, self._sent.yaw_rate, self._telemetry)
             desired = self._desired(body, now, elapsed) if body else STILL
             self._sent = self._limited(desired, guarded, now)
         elif machine.state is State.LANDING:
             self._sent = STILL
         elif machine.state not in ENGAGED and before in ENGAGED:
             self._end_engagement()
-        alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or self._shutting_down
+        alone = Event.BRIDGE_SILENT in events or Event.FROZE in events or monitors.shutting_down
         self.direct = self._handback.step(elapsed, alone)
         return self._safe_command(desired, now)
 
@@ -273,42 +238,8 @@ class Supervisor:
             fence_revision=self._keeper.revision,
         )
 
-    def _advance_clock(self, now: float, steady: float | None) -> float:
-        elapsed, jump = self._clock.tick(now, steady)
-        if elapsed > self._limits.peer_timeout:
-            self._momentary.append(Event.FROZE)
-        if jump:
-            self._momentary = [event for event in self._momentary if event is not Event.ODOMETRY_JUMPED]
-            self._momentary.append(Event.CLOCK_JUMPED)
-            self._inputs.discard()
-            self._guard.reset(self._sent.velocity)
-            self._consistency.discard()
-            self._tracked = None
-            self._bridge.peer.follow_jump(jump, now)
-            self._terminals.follow_jump(jump, now)
-        return elapsed
-
     def _events(self, now: float) -> list[Event]:
-        engaged = self._machine.state in ENGAGED
-        events = self._momentary + self._inputs.events(now) + self._bridge.events(self.state, self._engagement, now)
-        if self._shutting_down:
-            events.append(Event.SHUTDOWN)
-        if self._duplicates:
-            events.append(Event.DUPLICATE_PUBLISHER)
-        if engaged and self._terminals.any_lost(now):
-            events.append(Event.OPERATOR_LOST)
-        if self._tracked:
-            events += self._keeper.events(self._tracked.position.tolist(), engaged)
-        if not self._shadow:  # a carried or piloted aircraft follows none of our commands, and may be switched off
-            events += self._consistency.events()
-            if not engaged and self._tracked and math.hypot(*self._tracked.velocity.tolist()) > FASTEST_ENGAGEMENT:
-                events.append(Event.MOVING)
-            if self._tracking.pose.frozen:
-                events.append(Event.ODOMETRY_FROZEN)
-            elif self._tracking.failed:
-                events.append(Event.NOT_FOLLOWING)
-        events = that_apply(events, self._machine.state)
-        return events + self._manoeuvre.events(self._machine.state, self._telemetry, events)
+        return self._monitors.events(self.state, self._engagement, now)
 
     def _refusals(self, events: Sequence[Event]) -> list[str]:
         if self._machine.state in ENGAGED:
@@ -329,12 +260,13 @@ class Supervisor:
         return refusals
 
     def _begin_flying(self) -> None:
-        self._guard.reset(vector_of(self._tracked.velocity) if self._tracked else ZERO)
+        body = self._monitors.last_tracked
+        self._guard.reset(vector_of(body.velocity) if body else ZERO)
         self._mux.restart()
 
     def _end_engagement(self) -> None:
         self._sent, self._keeper.corridor = STILL, None
-        self._tracking.restart()
+        self._monitors.tracking.restart()
         if self._shadow:
             self._keeper.forget()
         else:
@@ -370,7 +302,7 @@ class Supervisor:
             holding=self._machine.state is State.HOLD,
         )
         if limited is None:
-            self._momentary.append(Event.SAFE_COMMAND_INVALID)
+            self._monitors.momentary.append(Event.SAFE_COMMAND_INVALID)
         return limited or STILL
 
     def _safe_command(self, desired: DesiredVelocity, now: float) -> SafeCommand:

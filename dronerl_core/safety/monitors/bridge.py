@@ -8,6 +8,7 @@ from dronerl_core.safety.messages import AircraftState, State
 from dronerl_core.safety.monitors.aircraft import UNHEARD, aircraft_events
 from dronerl_core.safety.monitors.streams import Peer
 from dronerl_core.safety.state_machine import ENGAGED, FLYING
+from dronerl_core.vehicle.link import Telemetry
 
 
 class BridgeMonitor:
@@ -17,13 +18,16 @@ class BridgeMonitor:
         self._limits = limits
         self.peer = Peer()
         self.aircraft: AircraftState | None = None
-        self.telemetry = UNHEARD
         self.engaged_sender = self._engaged_switch = 0
+
+    @property
+    def telemetry(self) -> Telemetry:
+        return self.aircraft.telemetry if self.aircraft else UNHEARD
 
     def accept(self, aircraft: AircraftState, now: float) -> bool:
         if not self.peer.accept(aircraft.sender, aircraft.sequence, aircraft.time, now):
             return False
-        self.aircraft, self.telemetry = aircraft, aircraft.telemetry
+        self.aircraft = aircraft
         return True
 
     def on_engaging(self) -> None:

@@ -9,7 +9,7 @@ from dronerl_core.common.frames import wrap
 from dronerl_core.common.messages import BodyState
 from dronerl_core.safety.events import Event
 
-LARGEST_YAW_STEP = math.radians(5)  # beyond twice the turning under way, since the two streams differ in latency
+LARGEST_UNTOLD_TURN = math.radians(5)  # beyond twice the turning under way, as the two streams differ in latency
 LONGEST_GAP = 0.12  # s between two samples that are compared; a repeat may last as long
 LEAST_MOTION = math.radians(3)
 REPORTED_FOR = 0.5  # s
@@ -27,6 +27,7 @@ class OrientationMonitor:
     """Takes each body state with the autopilot's attitude at that moment, and gives events.
 
     Depth is placed by odometry's orientation. If that steps or sticks, a wall seems to veer away as it comes closer.
+    The estimator has only odometry to go by, so it can tell a step from a turn only if it is several times as large.
     """
 
     def __init__(self) -> None:
@@ -43,7 +44,7 @@ class OrientationMonitor:
                 self._stuck = not is_recent and math.dist(attitude, then) > LEAST_MOTION
                 return
             turn, told = abs(wrap(body.yaw - before.yaw)), abs(attitude.heading - then.heading)
-            if is_recent and turn > LARGEST_YAW_STEP + 2 * max(told, self._last_turn):
+            if is_recent and turn > LARGEST_UNTOLD_TURN + 2 * max(told, self._last_turn):
                 self._stepped_at = body.stamp
             self._last_turn = max(turn, told)
         self._last, self._stuck = (body, attitude), False

@@ -10,6 +10,7 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import ZERO, Vector, vector_of
 from dronerl_core.parameters.airframe import Airframe
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.safety.events import Event
 from dronerl_core.safety.monitors.frozen import FrozenPoseMonitor
 from dronerl_core.vehicle.identification import UNPROVEN
 from dronerl_core.vehicle.link import Telemetry
@@ -28,7 +29,7 @@ LIVELY = VehicleModel(delay=0.0, lag=0.1, acceleration=12.0, vertical_accelerati
 
 
 class TrackingMonitor:
-    """Takes the commands sent and the body's states, keeps what any sound aircraft might do, and gives `failed`.
+    """Takes the commands sent and the body's states, keeps what any sound aircraft might do, and gives events.
 
     An aircraft fails if it goes the wrong way, falls far or long behind, or does not answer a change at all. `pose`
     tells when it is odometry that does not answer.
@@ -43,7 +44,7 @@ class TrackingMonitor:
 
     def restart(self) -> None:
         self.pose.restart()
-        self.failed = False
+        self._failed = False
         self._stamp: float | None = None
         self._yaw_rate = self._off_for = self._short_for = self._shortfall = 0.0
         self._recent: deque[tuple[float, Vector, Vector, Vector]] = deque()
@@ -77,11 +78,16 @@ class TrackingMonitor:
             self._short_for, self._shortfall = self._short_for + elapsed, self._shortfall + gap * elapsed
         else:
             self._short_for = self._shortfall = 0.0
-        self.failed = (
+        self._failed = (
             self._does_not_answer(body.stamp, velocity, gap)
             or self._off_for >= OFF_MODEL_TIME
             or self._shortfall > SHORTFALL * math.sqrt(max(self._short_for, OFF_MODEL_TIME))
         )
+
+    def events(self) -> list[Event]:
+        if self.pose.frozen:
+            return [Event.ODOMETRY_FROZEN]
+        return [Event.NOT_FOLLOWING] if self._failed else []
 
     def _goes_the_wrong_way(self, velocity: Vector, expected: Vector) -> bool:
         """Plainly enough that a gust does not explain it."""

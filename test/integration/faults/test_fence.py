@@ -144,7 +144,7 @@ def test_a_breach_gives_a_zero_and_a_release(line):
     start = rig.body.position
     rig.dji.change(setpoints_ignored=True)
     rig.airframe.command((0.2, 0, 0), 0.0)  # a push too slow to count as ignoring commands
-    rig.supervisor._tracking.update = lambda *_: None
+    rig.supervisor._monitors.tracking.update = lambda *_: None
     while math.dist(rig.body.position, start) < 4.0:
         assert rig.dji.authority
         rig.step()
