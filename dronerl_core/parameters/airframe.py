@@ -22,12 +22,3 @@ class Airframe(Section):
     vertical_speed: float = parameter(2.0, "Fastest climb or descent", "m/s", (0.1, 5.0))
     yaw_rate: float = parameter(1.5, "Fastest turn", "rad/s", (0.1, 2.6))
     yaw_lag: float = parameter(0.6, "Longest time constant of the yaw rate", "s", (0.01, 2.0))
-
-    @property
-    def delay_range(self) -> tuple[float, float]:
-        """The delays that the guard allows for and the simulator draws from."""
-        return self.delay / 2, self.delay
-
-    @property
-    def lag_range(self) -> tuple[float, float]:
-        return self.lag * 2 / 3, self.lag

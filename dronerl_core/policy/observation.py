@@ -42,7 +42,7 @@ _COSINES, _SINES = np.cos(BEARINGS).astype(np.float32), np.sin(BEARINGS).astype(
 
 
 def vehicle_parameters(settings: Settings) -> np.ndarray:
-    """The values named in CRAFT."""
+    """The values named in VEHICLE_PARAMETERS."""
     airframe = settings.airframe
     limits = (airframe.acceleration, airframe.vertical_speed, airframe.yaw_rate)
     return np.array([airframe.radius, settings.flight.clearance, airframe.delay, airframe.lag, *limits])

@@ -14,7 +14,8 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_core.safety.geofence.geofence import Geofence, shape_about
 from dronerl_core.safety.messages import State
-from dronerl_sim.evaluation.flight import AFTER_STOP, Loop
+from dronerl_sim.evaluation.flight import Loop
+from dronerl_sim.evaluation.rules import AFTER_STOP
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.simulation import Simulation
 from dronerl_sim.vehicle.airframe import responding_like

@@ -13,7 +13,8 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, OUTCOMES, RATE, FlightResult, fly
+from dronerl_sim.evaluation.flight import RATE, FlightResult, fly
+from dronerl_sim.evaluation.rules import ARRIVED, OUTCOMES
 from dronerl_sim.scenarios import Scenario, draw_scenario
 from dronerl_sim.sensors.conditions import Conditions
 from dronerl_sim.world.coordinates import Coordinates

@@ -14,22 +14,11 @@ from dronerl_core.common.messages import FIRST_CAMERA, Intrinsics, Phase, Waypoi
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.policy.policy import Policy
 from dronerl_sim.evaluation import rules
-from dronerl_sim.evaluation.rules import (
-    AFTER_STOP,
-    ARRIVED,
-    COLLIDED,
-    LONGEST_WAIT,
-    OUTCOMES,
-    STOPPED,
-    TIMED_OUT,
-    time_limit,
-)
+from dronerl_sim.evaluation.rules import AFTER_STOP, ARRIVED, COLLIDED, LONGEST_WAIT, STOPPED
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
 from dronerl_sim.vehicle.dji import DirectLink
 from dronerl_sim.world.arenas import Arena
-
-__all__ = ["AFTER_STOP", "ARRIVED", "COLLIDED", "OUTCOMES", "STOPPED", "TIMED_OUT", "time_limit"]
 
 RATE = 20.0  # Hz
 

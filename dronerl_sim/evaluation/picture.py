@@ -12,7 +12,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
+from dronerl_sim.evaluation.flight import FlightResult
+from dronerl_sim.evaluation.rules import ARRIVED
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.world.drawing import View, draw_world
 

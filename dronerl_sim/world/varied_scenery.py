@@ -48,8 +48,6 @@ class Look(NamedTuple):
 class VariedScenery:
     """Draws a new look for every frame, from the generator that it was given."""
 
-    leafiness = 0.7
-
     def __init__(self, random: np.random.Generator) -> None:
         self._random = random
 

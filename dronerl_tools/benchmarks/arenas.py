@@ -13,7 +13,8 @@ import numpy as np
 from dronerl_sim.evaluation.benchmark_cases import WITH_LIDAR, BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult
+from dronerl_sim.evaluation.flight import FlightResult
+from dronerl_sim.evaluation.rules import ARRIVED, COLLIDED
 from dronerl_sim.scenarios import ROUTE_STREAM, Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.world.arenas import Trial, navrl_arena, p2m_arena

@@ -20,7 +20,8 @@ from dronerl_core.parameters.camera import Camera
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import COLLIDED, FlightResult, fly
+from dronerl_sim.evaluation.flight import FlightResult, fly
+from dronerl_sim.evaluation.rules import COLLIDED
 from dronerl_sim.scenarios import WIND_STREAM, Scenario
 from dronerl_sim.simulation import Simulation, StampedPose
 from dronerl_sim.vehicle.airframe import (

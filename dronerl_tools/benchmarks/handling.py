@@ -12,7 +12,8 @@ from dronerl_core.parameters.settings import PRESETS
 from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, FlightResult
+from dronerl_sim.evaluation.flight import FlightResult
+from dronerl_sim.evaluation.rules import ARRIVED
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.vehicle.airframe import GRAVITY
 from dronerl_sim.world.generators import barred

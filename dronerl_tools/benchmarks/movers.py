@@ -12,7 +12,8 @@ import numpy as np
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES, MOVER_CASES
 from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult, fly
+from dronerl_sim.evaluation.flight import FlightResult, fly
+from dronerl_sim.evaluation.rules import ARRIVED, COLLIDED
 from dronerl_sim.evaluation.tracker_score import SCORED_RANGE, TrackerScore
 from dronerl_tools.benchmarks.arenas import ARENA_CASES, run_rows
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row

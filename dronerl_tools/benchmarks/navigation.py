@@ -18,8 +18,9 @@ from dronerl_sim.evaluation.benchmark_cases import (
 )
 from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, COLLIDED, FlightResult
+from dronerl_sim.evaluation.flight import FlightResult
 from dronerl_sim.evaluation.picture import draw_flights
+from dronerl_sim.evaluation.rules import ARRIVED, COLLIDED
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 
 PICTURED = 8

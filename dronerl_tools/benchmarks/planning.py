@@ -13,7 +13,8 @@ from dronerl_core.parameters.settings import PRESETS
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES, BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, Loop, fly
+from dronerl_sim.evaluation.flight import Loop, fly
+from dronerl_sim.evaluation.rules import ARRIVED
 from dronerl_sim.world.structures import Structure, wall_with_gap
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 

@@ -10,7 +10,8 @@ from typing import Any, Callable
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 from dronerl_sim.evaluation.campaign import Score
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import COLLIDED, FlightResult
+from dronerl_sim.evaluation.flight import FlightResult
+from dronerl_sim.evaluation.rules import COLLIDED
 from dronerl_tools.benchmarks.navrl import TOP_SPEED, fly_navrl
 from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
 

@@ -18,7 +18,7 @@ from dronerl_core.policy.model import Model, find_model
 from dronerl_sim.evaluation.benchmark_cases import BENCHMARK_CASES
 from dronerl_sim.evaluation.campaign import wilson
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import COLLIDED
+from dronerl_sim.evaluation.rules import COLLIDED
 from dronerl_sim.scenarios import draw_scenario
 from dronerl_sim.tasks.thesis.drone import Drone
 from dronerl_sim.tasks.thesis.rewards import ENDING_REWARDS, REACHED

@@ -12,7 +12,8 @@ from dronerl_core.parameters.settings import PRESETS
 from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
 from dronerl_sim.evaluation.campaign import Campaign
 from dronerl_sim.evaluation.engine import each_flight
-from dronerl_sim.evaluation.flight import ARRIVED, fly
+from dronerl_sim.evaluation.flight import fly
+from dronerl_sim.evaluation.rules import ARRIVED
 from dronerl_sim.world.primitives import trunks, world_of
 from dronerl_tools.benchmarks.options import Options, print_header, print_row
 

@@ -25,7 +25,7 @@ from dronerl_nodes.operator.client import Client, Goal
 from dronerl_nodes.ros import spinning, topics
 from dronerl_nodes.ros.runtime import GraphNode
 from dronerl_nodes.simulation.simulated_camera import SimulatedCamera
-from dronerl_sim.evaluation import flight as rules
+from dronerl_sim.evaluation import rules
 from dronerl_sim.scenarios import Scenario
 from dronerl_sim.sensors.gps import ORIGIN
 from dronerl_sim.simulation import LONGEST_STEP, Simulation
