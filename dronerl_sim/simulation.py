@@ -16,6 +16,7 @@ from dronerl_core.estimation.mount import mount_of
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.parameters.settings import Settings
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_sim.changes import changed
 from dronerl_sim.scenarios import AIRCRAFT_STREAM, COLOUR_STREAM, DEPTH_STREAM, ODOMETRY_STREAM, WIND_STREAM, Scenario
 from dronerl_sim.sensors.colour_camera import GOOD_CAMERA, Traits, apply_camera_model
@@ -70,7 +71,7 @@ class Simulation:
         self._camera = camera or Settings.from_values({"airframe.name": scenario.airframe.name}).camera
         size = STEREO_SIZE if conditions.matcher else size
         self.intrinsics = view = Intrinsics.from_field_of_view(*size, self._camera.view_across, self._camera.view_down)
-        self._packed_intrinsics = np.array([view.fx, view.fy, view.cx, view.cy], np.float32)
+        self._packed_intrinsics = pack_intrinsics(view)
 
         random = scenario.random(AIRCRAFT_STREAM)
         delay, lag = draw_response(scenario.airframe, conditions, random)

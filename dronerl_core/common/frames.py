@@ -32,6 +32,10 @@ def turned(vector: np.ndarray, yaw: float) -> np.ndarray:
     return np.array([cos * x - sin * y, sin * x + cos * y, z])
 
 
+def turned_axes(rotation: np.ndarray, yaw: float) -> np.ndarray:
+    return np.column_stack([turned(axis, yaw) for axis in rotation.T])
+
+
 def length(vector: np.ndarray) -> float:
     """Several times quicker than `np.linalg.norm` on three numbers."""
     return math.hypot(*vector.tolist())

@@ -45,6 +45,11 @@ class Intrinsics:
         """In degrees."""
         return math.degrees(2 * math.atan(self.width / 2 / self.fx))
 
+    def rays(self) -> np.ndarray:
+        """Each pixel's ray in forward-left-up axes. It is one metre forward, so the distance along it is the depth."""
+        down, across = np.indices((self.height, self.width))
+        return np.dstack([np.ones(down.shape), (self.cx - across) / self.fx, (self.cy - down) / self.fy])
+
     def resized(self, width: int, height: int) -> Intrinsics:
         """The same view on another grid of pixels."""
         sx, sy = width / self.width, height / self.height

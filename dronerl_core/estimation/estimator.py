@@ -8,11 +8,11 @@ from collections import deque
 
 import numpy as np
 
-from dronerl_core.common.frames import length, rotation_of, turned, wrap, yaw_of
+from dronerl_core.common.frames import length, rotation_of, turned_axes, wrap, yaw_of
 from dronerl_core.common.localization import Localization
 from dronerl_core.common.messages import BodyState, Odometry, Pose
 from dronerl_core.estimation.motion_filter import RATE, VALUE, advance
-from dronerl_core.estimation.mount import mount_of
+from dronerl_core.estimation.mount import mount_of, mounted
 from dronerl_core.parameters.camera import Camera
 
 LARGEST_ABSORBED_STEP = 0.5  # m; anything larger has moved the goal and the fence
@@ -103,14 +103,13 @@ class Estimator:
             position, rotation = before.position, before.rotation
         elif after is None:
             position = before.position + before.velocity * elapsed
-            rotation = np.column_stack([turned(axis, before.yaw_rate * elapsed) for axis in before.rotation.T])
+            rotation = turned_axes(before.rotation, before.yaw_rate * elapsed)
         else:
             share = elapsed / (after.stamp - before.stamp)
             position = before.position + share * (after.position - before.position)
             left, _, right = np.linalg.svd(before.rotation + share * (after.rotation - before.rotation))
             rotation = left @ right
-        mount = mount or self._mount
-        return Pose(position + rotation @ mount.position, rotation @ mount.rotation)
+        return mounted(Pose(position, rotation), mount or self._mount)
 
     def _newest_before(self, stamp: float) -> BodyState:
         """Or the oldest, if none is that old."""

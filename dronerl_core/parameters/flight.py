@@ -24,3 +24,8 @@ class Flight(Section):
     guard: bool = parameter(True, "Let through only velocities from which the aircraft can stop in seen space")
     routing: bool = parameter(True, "Keep a map, and lead the policy along a 3D route")
     arrival_radius: float = parameter(0.75, "A goal is reached this close, once slower than 0.5 m/s", "m", (0.2, 5.0))
+
+    @property
+    def routed(self) -> bool:
+        """The baseline model follows no route, whatever `routing` says."""
+        return self.routing and self.model != STRAIGHT

@@ -46,13 +46,8 @@ def points_of(views: Sequence[SmallDepth]) -> np.ndarray:
     clouds = []
     for view, face in zip(views, FACES):
         measured = (view.millimetres != UNKNOWN_MM) & (view.millimetres != FAR_MM)
-        clouds.append((_rays(view.intrinsics) * view.millimetres[..., None] * 0.001)[measured] @ face.T)
+        clouds.append((view.intrinsics.rays() * view.millimetres[..., None] * 0.001)[measured] @ face.T)
     return np.concatenate(clouds)
-
-
-def _rays(cells: Intrinsics) -> np.ndarray:
-    down, across = np.indices((cells.height, cells.width))
-    return np.dstack([np.ones(down.shape), (cells.cx - across) / cells.fx, (cells.cy - down) / cells.fy])
 
 
 class ScanReducer:
@@ -67,7 +62,7 @@ class ScanReducer:
         )
         fx, fy = COLUMNS / 2, ROWS / (top - bottom)
         self.cells = Intrinsics(COLUMNS, ROWS, fx, fy, (COLUMNS - 1) / 2, top * fy - 0.5)
-        self._in_view = np.array([sees_along(lidar, _rays(self.cells) @ face.T) for face in FACES])
+        self._in_view = np.array([sees_along(lidar, self.cells.rays() @ face.T) for face in FACES])
         self._body = np.array([*(-self.mount.position @ self.mount.rotation), radius + SKIN])
 
     def reduce(self, scan: Scan, poses: Sequence[Pose]) -> tuple[SmallDepth, ...]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from dronerl_core.common.frames import length
 from dronerl_core.common.messages import Horizon, Perception
-from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.planning.sight import Sight
 from dronerl_core.safety.messages import FenceShape
@@ -23,7 +22,7 @@ class CrowdLift:
     """Takes each horizon and perception, keeps when it last saw a crowd, and gives the horizon, raised if need be."""
 
     def __init__(self, settings: Settings) -> None:
-        self._enabled = settings.flight.routing and settings.flight.model != STRAIGHT
+        self._enabled = settings.flight.routed
         self._radius, self._room = settings.airframe.radius, settings.flight.mover_clearance
         self._sight = Sight(settings)
         self._top, self._seen_at = 0.0, -math.inf

@@ -10,7 +10,6 @@ import numpy as np
 
 from dronerl_core.common.frames import at_most, length
 from dronerl_core.common.messages import BodyState, Perception
-from dronerl_core.parameters.flight import STRAIGHT
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.perceiver import warm_up_scene
 from dronerl_core.planning.follower import HORIZON, Follower
@@ -71,7 +70,7 @@ class LegPlanner:
         self._settings = settings
         self.planner, self._follower = RoutePlanner(settings), Follower(settings)
         self._goal_clearance = GoalClearance(settings)
-        self._routing = settings.flight.routing and settings.flight.model != STRAIGHT
+        self._routing = settings.flight.routed
         self._unmapped: Perception | None = None
         self._request: Request | None = None
         self._mapped_at, self._resets = -math.inf, 0

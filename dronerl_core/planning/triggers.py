@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from dronerl_core.common.frames import length, turned
+from dronerl_core.common.frames import length, turned_axes
 from dronerl_core.common.geodesy import degrees_at
 from dronerl_core.common.messages import Perception, Waypoint
 from dronerl_core.common.records import CameraTrigger
@@ -46,6 +44,6 @@ class Triggers:
         body, localization = perception.body, perception.localization
         position, origin = localization.to_map(body.position), localization.origin.tolist()
         place = degrees_at(position[0], position[1], origin) if localization.on_earth else (math.nan, math.nan)
-        rotation = np.column_stack([turned(axis, localization.yaw) for axis in body.rotation.T])
+        rotation = turned_axes(body.rotation, localization.yaw)
         self._count += self.latest is None
         self.latest = CameraTrigger(body.stamp, self._count, index, position, rotation, *place, origin[2] + position[2])

@@ -23,9 +23,7 @@ def reprojected(images: np.ndarray, source: Camera, target: Camera) -> np.ndarra
     old, new = (
         Intrinsics.from_field_of_view(COLUMNS, ROWS, each.view_across, each.view_down) for each in (source, target)
     )
-    columns, rows = np.meshgrid(np.arange(COLUMNS), np.arange(ROWS))
-    rays = np.stack([np.ones(rows.shape), (new.cx - columns) / new.fx, (new.cy - rows) / new.fy], -1)
-    ahead, left, up = np.moveaxis(rays @ mount_of(target).rotation.T @ mount_of(source).rotation, -1, 0)
+    ahead, left, up = np.moveaxis(new.rays() @ mount_of(target).rotation.T @ mount_of(source).rotation, -1, 0)
     across, down = old.cx - old.fx * left / ahead, (old.cy - old.fy * up / ahead).clip(0, ROWS - 1)
     where = np.stack([across, down], -1).astype(np.float32)
     return np.array(

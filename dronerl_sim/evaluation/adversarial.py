@@ -131,9 +131,7 @@ def _had_seen(simulation: Simulation, views: list[Perception]) -> bool:
     for view in views:
         intrinsics, depth = view.depth.intrinsics, view.depth.millimetres
         rows, columns = np.nonzero((depth > 0) & (depth < FAR_MM))
-        rays = np.column_stack(
-            [np.ones(len(rows)), (intrinsics.cx - columns) / intrinsics.fx, (intrinsics.cy - rows) / intrinsics.fy]
-        )
+        rays = intrinsics.rays()[rows, columns]
         points = view.camera.position + (rays * depth[rows, columns, None] / 1000) @ view.camera.rotation.T
         if (np.linalg.norm(points - touched, axis=1) < SEEN_WITHIN).any():
             return True

@@ -8,7 +8,7 @@ from typing import Sequence
 
 import numpy as np
 
-from dronerl_core.common.frames import quaternion_of, rotation_of, turned, yaw_of
+from dronerl_core.common.frames import quaternion_of, rotation_of, turned, turned_axes, yaw_of
 from dronerl_core.common.messages import Intrinsics, Odometry
 from dronerl_sim.sensors.depth import NORMALS
 
@@ -85,7 +85,7 @@ class FaultyCamera:
         position = turned(position - self._origin, -self._zero_yaw) + faults.odometry_offset
         turn = math.radians(faults.yaw_offset) - self._zero_yaw
         if turn:
-            orientation = quaternion_of(np.column_stack([turned(axis, turn) for axis in rotation_of(orientation).T]))
+            orientation = quaternion_of(turned_axes(rotation_of(orientation), turn))
         last = self._odometry or healthy
         self._odometry = Odometry(
             healthy.stamp,

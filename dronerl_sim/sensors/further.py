@@ -9,7 +9,7 @@ from typing import Callable, NamedTuple
 import numpy as np
 
 from dronerl_core.common.messages import Intrinsics, Pose
-from dronerl_core.estimation.mount import mount_of
+from dronerl_core.estimation.mount import mount_of, mounted
 from dronerl_core.parameters.camera import Camera
 from dronerl_core.parameters.lidar import Lidar
 from dronerl_core.perception.lidar import sees_along
@@ -29,10 +29,6 @@ class Points(NamedTuple):
     stamp: float
     points: np.ndarray
     times: np.ndarray  # s after the stamp
-
-
-def mounted(body: Pose, mount: Pose) -> Pose:
-    return Pose(body.position + body.rotation @ mount.position, body.rotation @ mount.rotation)
 
 
 class SimulatedLidar:

@@ -10,6 +10,7 @@ import numpy as np
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import Intrinsics
 from dronerl_core.parameters.camera import Camera
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_sim.world.interface import World
 
 STEREO_SIZE = (384, 216)  # An 8 cm bough at 5 m is then two or three pixels thick.
@@ -35,7 +36,7 @@ class StereoCamera:
 
     def __init__(self, world: World, camera: Camera, intrinsics: Intrinsics, random: np.random.Generator) -> None:
         self._world, self._camera, self._view, self._random = world, camera, intrinsics, random
-        self._packed = np.array([intrinsics.fx, intrinsics.fy, intrinsics.cx, intrinsics.cy], np.float32)
+        self._packed = pack_intrinsics(intrinsics)
         self._matcher = cv2.StereoSGBM.create(
             numDisparities=DISPARITIES,
             blockSize=BLOCK,

@@ -9,6 +9,7 @@ from typing import NamedTuple, Sequence, Union
 
 import numpy as np
 
+from dronerl_core.common.messages import Intrinsics
 from dronerl_sim.world.coordinates import Coordinates
 
 NO_HIT = 1e4  # m; the range of a ray that meets nothing
@@ -80,6 +81,5 @@ class World(ABC):
 
 @functools.lru_cache(maxsize=8)
 def pixel_rays(fx: float, fy: float, cx: float, cy: float, rows: int, columns: int) -> np.ndarray:
-    """Each pixel's ray in forward-left-up axes. It is one metre forward, so that the distance along it is the depth."""
-    down, across = np.indices((rows, columns))
-    return np.dstack([np.ones((rows, columns)), (cx - across) / fx, (cy - down) / fy])
+    """For intrinsics as they are packed for compiled code."""
+    return Intrinsics(columns, rows, fx, fy, cx, cy).rays()

@@ -40,13 +40,11 @@ class MujocoWorld:
 
 class MujocoCamera:
     def __init__(self, intrinsics: Intrinsics, far: float) -> None:
-        rows, columns = np.mgrid[: intrinsics.height, : intrinsics.width]
-        left, up = (intrinsics.cx - columns) / intrinsics.fx, (intrinsics.cy - rows) / intrinsics.fy
-        rays = np.dstack([np.ones(rows.shape), left, up])
+        rays = intrinsics.rays()
         self._lengths = np.linalg.norm(rays, axis=-1)
         self._rays = (rays / self._lengths[..., None]).reshape(-1, 3)
         self._corners, self._reach = far * rays[[0, 0, -1, -1], [0, -1, 0, -1]], far * self._lengths.max()
-        self._hit, self._distances = np.empty(rows.size, np.int32), np.empty(rows.size)
+        self._hit, self._distances = np.empty(len(self._rays), np.int32), np.empty(len(self._rays))
 
     def aim(self, rotation: np.ndarray) -> np.ndarray:
         return (self._rays @ rotation.T).ravel()

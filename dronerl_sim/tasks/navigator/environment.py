@@ -11,6 +11,7 @@ from dronerl_core.common.frames import length, turned
 from dronerl_core.common.jit import jit
 from dronerl_core.common.messages import Intrinsics
 from dronerl_core.estimation.mount import mount_of
+from dronerl_core.perception.pinhole import pack_intrinsics
 from dronerl_core.planning.follower import HORIZON
 from dronerl_core.policy.observation import RAYS, STATE, observe
 from dronerl_core.safety.guard.guard import SHORTEST_COMMITMENT
@@ -92,7 +93,7 @@ class Rollout:
         cell_camera = CellCamera(
             mount.position,
             mount.rotation,
-            np.array([view.fx, view.fy, view.cx, view.cy], np.float32),
+            pack_intrinsics(view),
             np.empty((rows, columns), np.float32),
             noise.reach if noise.reach > camera.max_range else min(camera.max_range, RENDER_RANGE),
             (camera.propeller_height, camera.propeller_width),
