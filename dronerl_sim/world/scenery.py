@@ -11,6 +11,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.jit import jit
+from dronerl_core.perception.pinhole import ray
 from dronerl_sim.world.geometry import Solids, from_capsule
 from dronerl_sim.world.interface import NO_HIT, World
 from dronerl_sim.world.primitives import PrimitiveWorld
@@ -122,14 +123,12 @@ def paint(
     rows, columns = depth.shape
     labels, light = np.full((rows, columns), GROUND, np.int32), np.empty((rows, columns, 3), np.float32)
     capsules = render_labelled(world, position, rotation, intrinsics, HAZE_RANGE, 0.0, depth, labels).capsules
-    (sun_x, sun_y, sun_z), per_fx, (red, green, blue) = scenery.sun, 1 / intrinsics[0], scenery.haze
+    (sun_x, sun_y, sun_z), (red, green, blue) = scenery.sun, scenery.haze
+    pose = np.concatenate((position, rotation.ravel()))
     for row in range(rows):
-        up = (intrinsics[3] - row) / intrinsics[1]
         for column in range(columns):
-            left, away, label = (intrinsics[2] - column) * per_fx, depth[row, column], labels[row, column]
-            dx = rotation[0, 0] + rotation[0, 1] * left + rotation[0, 2] * up
-            dy = rotation[1, 0] + rotation[1, 1] * left + rotation[1, 2] * up
-            dz = rotation[2, 0] + rotation[2, 1] * left + rotation[2, 2] * up
+            away, label = depth[row, column], labels[row, column]
+            dx, dy, dz = ray(row, column, pose, intrinsics)
             x, y, z = position[0] + away * dx, position[1] + away * dy, position[2] + away * dz
             clear = max(1 - (away / HAZE_RANGE) ** 2, 0.0) / (1 + (away / scenery.visibility) ** 2)
             sharp = max(1 - 0.06 * away, 0.2)  # Fine marks fade with distance, as they would inside a real pixel.

@@ -11,6 +11,7 @@ import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from dronerl_core.common.jit import jit
+from dronerl_core.perception.pinhole import ray
 from dronerl_sim.world.geometry import Solids, from_capsule
 from dronerl_sim.world.raycast import GROUND, render_labelled
 
@@ -127,13 +128,11 @@ def _paint(
     labels, light = np.full((rows, columns), GROUND, np.int32), np.empty((rows, columns, 3), np.float32)
     capsules = render_labelled(world, position, rotation, intrinsics, REACH, 0.0, depth, labels).capsules
     surfaces, skyline, sun, haze, per_fx = look.surfaces, look.skyline, look.sun, look.haze, 1 / intrinsics[0]
+    pose = np.concatenate((position, rotation.ravel()))
     for row in range(rows):
-        up = (intrinsics[3] - row) / intrinsics[1]
         for column in range(columns):
-            left, away, label = (intrinsics[2] - column) * per_fx, depth[row, column], labels[row, column]
-            dx = rotation[0, 0] + rotation[0, 1] * left + rotation[0, 2] * up
-            dy = rotation[1, 0] + rotation[1, 1] * left + rotation[1, 2] * up
-            dz = rotation[2, 0] + rotation[2, 1] * left + rotation[2, 2] * up
+            away, label = depth[row, column], labels[row, column]
+            dx, dy, dz = ray(row, column, pose, intrinsics)
             x, y, z = position[0] + away * dx, position[1] + away * dy, position[2] + away * dz
             lit = 1.0
             if label >= 0:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Tuple
 
 import numpy as np
 from embreex import mesh_construction, rtcore_scene
 from scipy.spatial import KDTree
 
 from dronerl_core.common.jit import jit
+from dronerl_core.common.vectors import ZERO, Vector, dot, plus
 from dronerl_sim.world.interface import NO_HIT
 
 LEAF = 4  # triangles, at most, in one of the tree's smallest boxes
-Vector = Tuple[float, float, float]
 
 
 class EmbreeScene:
@@ -57,10 +56,10 @@ def _offsets(
     for n in range(len(points)):
         point, best = (points[n, 0], points[n, 1], points[n, 2]), (0.0, 0.0, reach)
         stack[0], depth = 1, 1
-        while depth and _dot(best, best) >= enough * enough:
+        while depth and dot(best, best) >= enough * enough:
             depth -= 1
             node = stack[depth]
-            if _to_box(boxes, node, point) >= _dot(best, best):
+            if _to_box(boxes, node, point) >= dot(best, best):
                 continue
             if node < leaves:
                 nearer = 2 * node + (_to_box(boxes, 2 * node + 1, point) < _to_box(boxes, 2 * node, point))
@@ -69,7 +68,7 @@ def _offsets(
                 continue
             for face in range(starts[node - leaves], starts[node - leaves + 1]):
                 found = _from_triangle(corners, face, point)
-                if _dot(found, found) < _dot(best, best):
+                if dot(found, found) < dot(best, best):
                     best = found
         offsets[n, 0], offsets[n, 1], offsets[n, 2] = best
     return offsets
@@ -87,28 +86,18 @@ def _to_box(boxes: np.ndarray, node: int, point: Vector) -> float:
 @jit
 def _from_triangle(corners: np.ndarray, face: int, point: Vector) -> Vector:
     """From its plane if the point is over it, and otherwise from the nearest of its edges."""
-    a = _plus(point, -1.0, (corners[face, 0, 0], corners[face, 0, 1], corners[face, 0, 2]))
-    b = _plus(point, -1.0, (corners[face, 1, 0], corners[face, 1, 1], corners[face, 1, 2]))
-    c = _plus(point, -1.0, (corners[face, 2, 0], corners[face, 2, 1], corners[face, 2, 2]))
-    normal = _cross(_plus(b, -1.0, a), _plus(c, -1.0, a))
-    best, over = a, _dot(normal, normal) > 1e-20
+    a = plus(point, -1.0, (corners[face, 0, 0], corners[face, 0, 1], corners[face, 0, 2]))
+    b = plus(point, -1.0, (corners[face, 1, 0], corners[face, 1, 1], corners[face, 1, 2]))
+    c = plus(point, -1.0, (corners[face, 2, 0], corners[face, 2, 1], corners[face, 2, 2]))
+    normal = _cross(plus(b, -1.0, a), plus(c, -1.0, a))
+    best, over = a, dot(normal, normal) > 1e-20
     for first, second in ((a, b), (b, c), (c, a)):
-        edge = _plus(second, -1.0, first)
-        over &= _dot(_cross(first, edge), normal) >= 0
-        found = _plus(first, min(max(-_dot(first, edge) / (_dot(edge, edge) + 1e-20), 0.0), 1.0), edge)
-        if _dot(found, found) < _dot(best, best):
+        edge = plus(second, -1.0, first)
+        over &= dot(_cross(first, edge), normal) >= 0
+        found = plus(first, min(max(-dot(first, edge) / (dot(edge, edge) + 1e-20), 0.0), 1.0), edge)
+        if dot(found, found) < dot(best, best):
             best = found
-    return _plus((0.0, 0.0, 0.0), _dot(a, normal) / _dot(normal, normal), normal) if over else best
-
-
-@jit
-def _plus(a: Vector, times: float, b: Vector) -> Vector:
-    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
-
-
-@jit
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+    return plus(ZERO, dot(a, normal) / dot(normal, normal), normal) if over else best
 
 
 @jit
