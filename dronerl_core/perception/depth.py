@@ -29,11 +29,15 @@ def decode(data: Any, encoding: str, width: int, height: int, step: int, big_end
     return np.ascontiguousarray(image, np.float32) if scale == 1.0 else image * np.float32(scale)
 
 
+def refuse_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MOST_PIXELS:
+        raise InputError(f"an image of {width}x{height} is outside the supported 1 to {MOST_PIXELS:,} pixels")
+
+
 def pixels_of(data: Any, pixel: np.dtype, width: int, height: int, step: int) -> np.ndarray:
     """An Image's bytes as rows of pixels, without the padding and without a copy."""
     raw = np.frombuffer(data, np.uint8)
-    if not 0 < width * height <= MOST_PIXELS:
-        raise InputError(f"an image of {width}x{height} is outside the supported 1 to {MOST_PIXELS:,} pixels")
+    refuse_size(width, height)
     if step < width * pixel.itemsize or raw.size < step * height:
         raise InputError(f"{raw.size} bytes in rows of {step} cannot hold a {width}x{height} image")
     return np.ndarray((height, width), pixel, raw, strides=(step, pixel.itemsize))

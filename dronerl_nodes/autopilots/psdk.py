@@ -7,7 +7,6 @@ import time
 from typing import Any
 
 from geometry_msgs.msg import QuaternionStamped, Vector3Stamped
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import BatteryState, Joy, NavSatFix
@@ -20,6 +19,7 @@ from dronerl_core.vehicle.dji import DjiManoeuvres, DjiReport
 from dronerl_core.vehicle.link import Manoeuvre, NedSetpoint, Telemetry
 from dronerl_nodes.autopilots.link import AutopilotLink
 from dronerl_nodes.links.inbox import Inbox, unheard
+from dronerl_nodes.ros.runtime import POLLED
 
 try:
     from psdk_interfaces.msg import ControlMode, DisplayMode, FlightStatus, PositionFused, RCConnectionStatus
@@ -51,13 +51,6 @@ AVOIDANCE = {
     "horizontal avoidance": "get_horizontal_vo_obstacle_avoidance",
     "upward avoidance": "get_upwards_vo_obstacle_avoidance",
 }
-
-
-class _Polled(ReentrantCallbackGroup):
-    """Keeps subscriptions from the executor, which would spend a third of a core waking for 400 messages a second."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
 
 
 class _Caller:
@@ -101,9 +94,9 @@ class Adapter(AutopilotLink):
             fast=("attitude", "velocity_ground_fused", *RATE_KEYS),
             slow=("flight_status", "rc_connection_status", "gps_signal_level"),
         )
-        newest, polled = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT), _Polled()
+        newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._subscriptions = {
-            name: node.create_subscription(kind, f"{prefix}/{name}", lambda _: None, newest, callback_group=polled)
+            name: node.create_subscription(kind, f"{prefix}/{name}", lambda _: None, newest, callback_group=POLLED)
             for name, kind in (TOPICS.items() if reads_telemetry else ())
         }
 

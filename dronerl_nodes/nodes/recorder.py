@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from ament_index_python.packages import get_package_share_directory
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 
@@ -33,13 +32,6 @@ class RecorderOptions(Section):
     simulated_time: bool = parameter(False, "Date each message by /clock")
 
 
-class _Polled(ReentrantCallbackGroup):
-    """Hidden from the executor, whose waking for each message would cost several times what storing it does."""
-
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
 class _Input:
     def __init__(self, node: runtime.GraphNode, topic: topics.Topic, source: str) -> None:
         kind = convert.ros_type(topic.type)
@@ -53,7 +45,7 @@ class _Input:
             reliability=ReliabilityPolicy.RELIABLE if topic.qos.durable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.qos.durable else DurabilityPolicy.VOLATILE,
         )
-        self._subscription = node.create_subscription(kind, source, lambda _: None, qos, callback_group=_POLLED)
+        self._subscription = node.create_subscription(kind, source, lambda _: None, qos, callback_group=runtime.POLLED)
 
     def take(self, raw: bool = True) -> Iterator[tuple[int, Any]]:
         """What has arrived, each with the wall time at which it was published."""
@@ -65,9 +57,6 @@ class _Input:
                     self.missed += max(0, sequence - self._sequence - 1) if self._sequence else 0
                     self._sequence = sequence
                 yield info["source_timestamp"] or time.time_ns(), data
-
-
-_POLLED = _Polled()
 
 
 class _SimulatedClock:

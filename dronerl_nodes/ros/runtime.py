@@ -13,6 +13,7 @@ from typing import Any, Callable, Mapping, Tuple
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node, PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.parameter import Parameter
@@ -36,6 +37,14 @@ _ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overri
 def qos_profile(qos: topics.Qos) -> QoSProfile:
     durability = DurabilityPolicy.TRANSIENT_LOCAL if qos.durable else DurabilityPolicy.VOLATILE
     return QoSProfile(depth=qos.depth, reliability=ReliabilityPolicy.RELIABLE, durability=durability)
+
+
+class _Polled(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+POLLED = _Polled()  # hides subscriptions from the executor, whose waking for each message costs more than taking it
 
 
 class GraphNode(Node):

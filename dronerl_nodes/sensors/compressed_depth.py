@@ -13,7 +13,7 @@ import numpy as np
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.common.jit import jit
-from dronerl_core.perception.depth import ENCODINGS, MOST_PIXELS
+from dronerl_core.perception.depth import ENCODINGS, refuse_size
 
 TYPE = "sensor_msgs/msg/CompressedImage"
 _HEADER = struct.Struct("<iff")  # a format, then the scale and the offset of inverse depth
@@ -52,7 +52,7 @@ def _from_png(data: np.ndarray) -> np.ndarray:
 
     codes = None
     if data.size >= _PNG_SIZE.size and data[1:4].tobytes() == b"PNG":
-        _refuse_size(*_PNG_SIZE.unpack_from(data.data))
+        refuse_size(*_PNG_SIZE.unpack_from(data.data))
         codes = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
     if codes is None or codes.dtype != np.uint16 or codes.ndim != 2:
         raise InputError("a compressedDepth image holds no whole 16-bit PNG")
@@ -61,7 +61,7 @@ def _from_png(data: np.ndarray) -> np.ndarray:
 
 def _from_rvl(data: np.ndarray) -> np.ndarray:
     width, height = _RVL_SIZE.unpack_from(data.data)
-    _refuse_size(width, height)
+    refuse_size(width, height)
     # Little-endian words of 32 bits, each read from its highest four bits down.
     body = data[_RVL_SIZE.size :]
     octets = body[: body.size // 4 * 4].reshape(-1, 4)[:, ::-1].ravel()
@@ -69,11 +69,6 @@ def _from_rvl(data: np.ndarray) -> np.ndarray:
     if not _expand_runs(np.column_stack([octets >> 4, octets & 15]).ravel(), codes):
         raise InputError("a compressedDepth image holds no whole RVL picture")
     return codes.reshape(height, width)
-
-
-def _refuse_size(width: int, height: int) -> None:
-    if not 0 < width * height <= MOST_PIXELS:
-        raise InputError(f"an image of {width}x{height} is outside the supported 1 to {MOST_PIXELS:,} pixels")
 
 
 @jit

@@ -14,9 +14,10 @@ from dronerl_core.common.localization import Localization
 from dronerl_core.common.messages import BodyState, Pose
 from dronerl_core.estimation.mount import mount_of
 from dronerl_nodes.ros import convert, runtime, topics
+from dronerl_nodes.sensors.odometry import FROM_OPTICAL
 
 # Its axes are right, down and forward.
-OPTICAL = Pose(np.zeros(3), np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]]))
+OPTICAL = Pose(np.zeros(3), FROM_OPTICAL)
 MAP_PERIOD = 0.2  # s
 
 
