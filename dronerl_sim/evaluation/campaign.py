@@ -80,6 +80,13 @@ class Score:
             clearance=float(np.percentile([flight.least_clearance for flight in flights], 1)),
         )
 
+    @property
+    def account(self) -> str:
+        """Two lines: the outcomes, and the share that arrived."""
+        outcomes = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in self.outcomes.items())
+        low, high = self.interval
+        return f"{outcomes}\nArrived {self.arrived:.1%} (95 % interval {low:.1%} to {high:.1%})"
+
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     from scipy.stats import binomtest  # Slow to import, and needed only when the flights are over.

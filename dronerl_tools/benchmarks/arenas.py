@@ -19,7 +19,7 @@ from dronerl_sim.scenarios import ROUTE_STREAM, Scenario
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_sim.world.arenas import Trial, navrl_arena, p2m_arena
 from dronerl_tools.benchmarks.navrl import fly_navrl
-from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
+from dronerl_tools.benchmarks.options import Options, arrivals, percent, print_header, print_row
 
 ROOM = {"flight.mover_clearance": 0.5, "flight.clearance": 0.3}  # These movers are not people, and leave no 2 m.
 WEIGHTS = "peers/navrl.npz"
@@ -74,7 +74,7 @@ def run_rows(options: Options, rows: Sequence[int], count: int) -> dict[int, Any
             flights = list(each_flight(job, count, f"row {row}, {name}"))
             score, causes = Score.of(flights), Counter(_cause(each) for each in flights if each.outcome != ARRIVED)
             print_row(
-                [row, case.name, name, count, f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"]
+                [row, case.name, name, count, arrivals(score)]
                 + [percent(case.arrived), percent(case.published)]
                 + [", ".join(f"{number} {cause}" for cause, number in causes.most_common())]
             )

@@ -16,7 +16,7 @@ from dronerl_sim.evaluation.flight import FlightResult, fly
 from dronerl_sim.evaluation.rules import ARRIVED, COLLIDED
 from dronerl_sim.evaluation.tracker_score import SCORED_RANGE, TrackerScore
 from dronerl_tools.benchmarks.arenas import ARENA_CASES, run_rows
-from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
+from dronerl_tools.benchmarks.options import Options, arrivals, percent, print_header, print_row
 
 FLIGHTS = 100
 STILL, STILL_FLIGHTS = "still", 20
@@ -56,7 +56,7 @@ def _report_row(row: int, flights: Sequence[FlightResult], tracked: Sequence[Tra
     rooms = [flight.least_room for flight in flights]
     print_row(
         [row, case.movers.replace(",", ", "), len(flights)]
-        + [f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})", percent(case.arrived)]
+        + [arrivals(score), percent(case.arrived)]
         + [score.outcomes[COLLIDED], f"{score.pace:.2f}", f"{np.median(rooms):.2f}; {min(rooms):.2f}"]
         + [f"{figures['velocity_error']:.3f}", percent(figures["found"])]
     )

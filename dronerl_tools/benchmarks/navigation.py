@@ -21,7 +21,7 @@ from dronerl_sim.evaluation.engine import each_flight
 from dronerl_sim.evaluation.flight import FlightResult
 from dronerl_sim.evaluation.picture import draw_flights
 from dronerl_sim.evaluation.rules import ARRIVED, COLLIDED
-from dronerl_tools.benchmarks.options import Options, percent, print_header, print_row
+from dronerl_tools.benchmarks.options import Options, arrivals, percent, print_header, print_row
 
 PICTURED = 8
 
@@ -57,7 +57,7 @@ def run(options: Options) -> dict[str, Any]:
         missed = _misses(number, score, alone)
         misses = [flight.miss for flight in flights if flight.outcome == ARRIVED]
         from_goal = statistics.mean(misses) if misses else math.nan
-        arrived = f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"
+        arrived = arrivals(score)
         print_row(
             [
                 number,

@@ -11,7 +11,7 @@ import numpy as np
 from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import Settings
 from dronerl_sim.evaluation.benchmark_cases import BenchmarkCase
-from dronerl_sim.evaluation.campaign import Campaign
+from dronerl_sim.evaluation.campaign import Campaign, Score
 from dronerl_sim.scenarios import Scenario, draw_scenario, read_routes
 from dronerl_sim.world.primitives import world_of
 
@@ -90,6 +90,10 @@ def print_header(*columns: str) -> None:
 def print_row(cells: Iterable[object]) -> None:
     """In Markdown, ready for docs/benchmarks.md."""
     print("| " + " | ".join(str(cell) for cell in cells) + " |", flush=True)
+
+
+def arrivals(score: Score) -> str:
+    return f"{percent(score.arrived)} ({'-'.join(map(percent, score.interval))})"
 
 
 def percent(share: float) -> str:

@@ -14,7 +14,7 @@ from dronerl_core.common.frames import length
 from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_core.parameters.simulator import Simulator
 from dronerl_tools.common.outputs import writing
-from dronerl_tools.common.overrides import add_override_arguments, overrides
+from dronerl_tools.common.overrides import add_override_arguments, flight_overrides
 
 if TYPE_CHECKING:
     from dronerl_nodes.operator.client import Client
@@ -104,13 +104,7 @@ def _wait_for_page(client: Client, log: Path) -> Callable[[], None]:
 
 
 def _values(arguments: argparse.Namespace) -> dict[str, Any]:
-    named = {
-        "flight.speed": arguments.speed,
-        "flight.model": arguments.model,
-        "flight.guard": False if arguments.no_guard else None,
-        "airframe.name": arguments.airframe,
-    }
-    return {"flight.speed": SPEED, **overrides(arguments), **{key: x for key, x in named.items() if x is not None}}
+    return {"flight.speed": SPEED, **flight_overrides(arguments)}
 
 
 def _options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from dronerl_core.common.errors import InputError
 from dronerl_core.parameters.settings import PRESETS, Settings
 from dronerl_sim.sensors.conditions import CONDITIONS
 from dronerl_tools.common.outputs import writing
-from dronerl_tools.common.overrides import add_override_arguments, overrides
+from dronerl_tools.common.overrides import add_override_arguments, flight_overrides
 from dronerl_tools.missions.arguments import add_meaning_arguments, options_of
 from dronerl_tools.missions.options import Options
 
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from dronerl_sim.evaluation.cluster import on_cluster
 
-    settings = _settings(arguments)
+    settings = Settings.from_values(flight_overrides(arguments))
     masks = [getattr(sensor, "mask_file", "") for sensor in settings.sensors.values()]
     with on_cluster(arguments.cluster, [settings.flight.model, arguments.world, arguments.movers, *masks]):
         return _evaluate(arguments, settings)
@@ -95,12 +95,7 @@ def _evaluate(arguments: argparse.Namespace, settings: Settings) -> int:
 
     flights = list(each_flight(campaign.fly, count))
     score = Score.of(flights)
-    low, high = score.interval
-    print(", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in score.outcomes.items()))
-    print(
-        f"Arrived {score.arrived:.1%} (95 % interval {low:.1%} to {high:.1%})"
-        + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else "")
-    )
+    print(score.account + (f" at a pace of {score.pace:.2f}" if math.isfinite(score.pace) else ""))
     print(f"Least clearance {score.clearance:.2f} m (first percentile)")
     if arguments.movers:
         rooms = sorted(flight.least_room for flight in flights)
@@ -136,14 +131,3 @@ def _campaign(arguments: argparse.Namespace, settings: Settings, routes: np.ndar
         raise InputError("--movers does not go with --fault")
     flights = arguments.world, settings, arguments.conditions, arguments.seed, routes, arguments.rate
     return FaultyCampaign(*flights, fault=arguments.fault) if arguments.fault else Campaign(*flights, arguments.movers)
-
-
-def _settings(arguments: argparse.Namespace) -> Settings:
-    options = {
-        "flight.model": arguments.model,
-        "airframe.name": arguments.airframe,
-        "flight.speed": arguments.speed,
-        "flight.guard": False if arguments.no_guard else None,
-    }
-    values = overrides(arguments)
-    return Settings.from_values({**values, **{name: value for name, value in options.items() if value is not None}})

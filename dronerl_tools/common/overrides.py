@@ -33,6 +33,17 @@ def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     return values
 
 
+def flight_overrides(arguments: argparse.Namespace) -> dict[str, Any]:
+    """For a simulated flight, whose own options win over `--set`."""
+    named = {
+        "flight.speed": arguments.speed,
+        "flight.model": arguments.model,
+        "flight.guard": False if arguments.no_guard else None,
+        "airframe.name": arguments.airframe,
+    }
+    return {**overrides(arguments), **{name: value for name, value in named.items() if value is not None}}
+
+
 def override_words(arguments: argparse.Namespace) -> list[str]:
     """The same options again, for a command that is suggested next."""
     given = (("--params-file", arguments.params_file), ("--set", arguments.set))

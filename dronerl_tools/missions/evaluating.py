@@ -57,11 +57,9 @@ def run(arguments: argparse.Namespace, settings: Settings, count: int) -> int:
 def _account(rehearsed: Sequence[Rehearsed]) -> list[str]:
     flights = [each.flight for each in rehearsed]
     score, times = Score.of(flights), [flight.time for flight in flights if flight.outcome == ARRIVED]
-    clearances, (low, high) = [flight.least_clearance for flight in flights], score.interval
+    clearances = [flight.least_clearance for flight in flights]
     lines = [
-        ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in score.outcomes.items()),
-        f"Arrived {score.arrived:.1%} (95 % interval {low:.1%} to {high:.1%})"
-        + (f" in {min(times):.0f} to {max(times):.0f} s" if times else ""),
+        score.account + (f" in {min(times):.0f} to {max(times):.0f} s" if times else ""),
         f"Least clearance {min(clearances):.2f} m; in half the flights, {np.median(clearances):.2f} m or more",
     ]
     misses = defaultdict(list)
