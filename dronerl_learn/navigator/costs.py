@@ -92,8 +92,6 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
     clearance = seen["clearance"] + _dot(seen["clearance_grows"], farther)
     knee = torch.minimum(speed, state.acceleration * state.lag)
     stop = speed * SHORTEST_COMMITMENT + (speed.square() - knee.square()) / (2 * state.acceleration) + knee * state.lag
-    # The guard's `safety_margin` and no more: a sluggish airframe's stop is so long that any extra makes it crawl.
-    stop_margin = torch.maximum(0.1 + 0.25 * (state.delay + state.lag), (0.2 + 0.04 * speed.detach()).clamp(max=0.3))
     to_stop = velocity / speed * stop
     stop_moved = farther + seen["tightest_share"] * (to_stop - to_stop.detach())
     path_clearance = seen["path_clearance"] + _dot(seen["path_clearance_grows"], stop_moved)
@@ -119,12 +117,17 @@ def _terms(state: Named, steps: Steps, desired: Tensor, faster: Tensor, farther:
         "height": (state.radius + 0.9 - height).relu().square() * 4 + (height - 5.5).relu().square(),
         "crowding": (state.clearance + 0.15 - clearance).relu().square() * exposure,
         "grazing": _barrier(margin + 0.05 - clearance) * exposure,
-        "tight_stop": _barrier(stop_margin - path_clearance),
+        "tight_stop": _barrier(stop_margin(state.delay, state.lag, speed.detach()) - path_clearance),
         "overrun": overrun,
         "blind": (_barrier(unseen_level, 0.15) + unseen_vertical.square()) / scale.sqrt(),
         "facing_away": _barrier(level_speed - 0.1, 0.3) * facing_away / scale.sqrt(),
         "jerk": (desired[:, 1:] - desired[:, :-1]).square().sum(-1, keepdim=True) * same,
     }
+
+
+def stop_margin(delay: Tensor, lag: Tensor, speed: Tensor) -> Tensor:
+    """The guard's `safety_margin` and no more: a sluggish airframe's stop is so long that any extra makes it crawl."""
+    return torch.maximum(0.1 + 0.25 * (delay + lag), (0.2 + 0.04 * speed).clamp(max=0.3))
 
 
 def _barrier(depth: Tensor, bend: float = 0.4) -> Tensor:

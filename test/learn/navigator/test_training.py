@@ -5,6 +5,7 @@ from scenes import settings_for
 
 from dronerl_core.common.errors import InputError
 from dronerl_core.policy.policy import Policy
+from dronerl_core.safety.guard.guard import safety_margin
 from dronerl_learn.export import load_weights
 from dronerl_learn.navigator import costs
 from dronerl_learn.navigator.network import Navigator
@@ -76,3 +77,8 @@ def test_forty_rounds_already_cut_the_collisions():
     trainer = Trainer(Recipe(flights=48, batches=8, batch_size=256), Curriculum(), seed=0)
     grazing = [trainer.round(0.0)["grazing"] for _ in range(40)]
     assert np.mean(grazing[-12:]) < np.mean(grazing[:6]) / 2
+
+
+def test_training_keeps_the_margin_that_the_guard_does():
+    cases = np.random.default_rng(0).uniform(0.0, (0.6, 1.0, 5.0), (200, 3))
+    assert costs.stop_margin(*torch.tensor(cases).T).tolist() == pytest.approx([safety_margin(*case) for case in cases])
