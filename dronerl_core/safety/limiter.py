@@ -11,6 +11,8 @@ from dronerl_core.common.messages import BodyState
 from dronerl_core.common.vectors import Vector
 from dronerl_core.parameters.settings import Settings
 from dronerl_core.safety.command_mux import DesiredVelocity
+from dronerl_core.safety.events import Event
+from dronerl_core.safety.guard.giving_way import Errand
 from dronerl_core.safety.guard.guard import MOVER, NO_GROUND, REASONS, Guard, GuardVerdict
 from dronerl_core.safety.limits import bounded, clamped
 from dronerl_core.safety.monitors.inputs import InputMonitor
@@ -18,6 +20,7 @@ from dronerl_core.vehicle.model import stopping_distance
 
 SENSING_TIME = 0.5  # generous for depth's age and period, in judging which fence lines matter and how fast to speed up
 DOUBTFUL_SPEED = 0.7  # m/s, while depth may be too large
+SIGHT_UNHARMED = (Event.SENSOR_FAILED, Event.COMMAND_STALE, Event.COMMAND_INVALID)
 
 
 def limit_velocity(
@@ -51,7 +54,8 @@ def limit_velocity(
     command = inputs.command
     has_goal = not (holding or command is None or command.hover or command.stays)
     to_go = math.dist(command.leg_end, body.position) if command and has_goal else None
-    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, to_go)
+    errand = Errand(to_go, desired.by_keys, _sees(inputs, now))
+    verdict = guard.limit(np.array(velocity), body, inputs.perception, planes, now, period, ground, holding, errand)
     allowed: Vector = tuple(verdict.velocity.tolist())
     if not math.isfinite(sum(allowed)):
         return None
@@ -59,9 +63,13 @@ def limit_velocity(
     return DesiredVelocity(bounded(allowed, cap, airframe.vertical_speed), yaw_rate, note=verdict.reason or note)
 
 
+def _sees(inputs: InputMonitor, now: float) -> bool:
+    """Only giving way to a mover asks, so without one the monitors are spared the question."""
+    has_movers = inputs.perception is not None and inputs.perception.movers
+    return not has_movers or not (inputs.depth_in_doubt or set(inputs.events(now)).difference(SIGHT_UNHARMED))
+
+
 def _turn(desired: DesiredVelocity, verdict: GuardVerdict, has_goal: bool) -> float:
     """Looking for a way out of a mover's path comes before any turn but a key's."""
-    if desired.by_keys and desired.yaw_rate:
-        return desired.yaw_rate
-    steps_aside = verdict.reason == REASONS[MOVER] and not has_goal
+    steps_aside = verdict.reason == REASONS[MOVER] and not (has_goal or desired.by_keys)
     return verdict.yaw_rate if verdict.yaw_rate or steps_aside else desired.yaw_rate

@@ -101,6 +101,7 @@ def _cost_of_passing(places: np.ndarray, encounter: Encounter, index: int) -> fl
         lost = max(room + sigma / 2 - clearance, 0.0)
         # It goes on growing inside the mover, so that there is still a best way out when none is clear.
         graze = math.exp(-clearance / sigma) if clearance > 0 else 1 - clearance / sigma
+        graze *= 0.7 + 0.15 * norm(step) / span  # If it cannot miss, it is to hit slowly.
         cost = ROOM_COST * lost * (1 + lost / room) + GRAZE_COST * graze
         cost *= breadth / (breadth + sigma / 2) / (1 + (later / notice) ** 3)  # A doubtful place is less often hit.
         worst, lingering = max(worst, cost), lingering + LINGERING_COST * cost * span

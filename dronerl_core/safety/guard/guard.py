@@ -14,18 +14,11 @@ from dronerl_core.parameters.settings import Settings
 from dronerl_core.perception.free_space import KnownSpace, known_space
 from dronerl_core.perception.movers.prediction import NO_MOVERS, predicted
 from dronerl_core.perception.perceiver import warm_up_scene
-from dronerl_core.safety.guard.evasion import (
-    ENDLESS,
-    SLIGHT,
-    Wish,
-    avoided_by_stopping,
-    crowding_of,
-    give_way,
-    once_turned,
-)
+from dronerl_core.safety.guard.evasion import avoided_by_stopping
+from dronerl_core.safety.guard.giving_way import Errand, GivingWay
 from dronerl_core.safety.guard.search import is_safe, nearest_safe
 from dronerl_core.safety.guard.stopping import CLEAR, FENCE, MOVER, OBSTACLE, UNSEEN, Limits, Surroundings
-from dronerl_core.vehicle.model import Motion, VehicleModel
+from dronerl_core.vehicle.model import VehicleModel
 from dronerl_core.vehicle.observer import VehicleObserver
 
 REASONS = {
@@ -41,9 +34,7 @@ EASING = 2.0  # how fast a correction may fade, as a share of the airframe's acc
 SETTLING_SPEED = 1.0  # m/s
 HOLDING_MARGIN = 0.5  # m more, once slow: the pilot may get it back there, and gusts move an autopilot's own hold
 NO_GROUND = -1e9
-# Keys that ask for over so many m/s are overruled only by an escape that crowds movers so many times less.
-STEERED, WORTH_IT = 0.5, 1.5
-SEEN_WELL = math.radians(16)  # off a gaze
+TO_A_FAR_GOAL = Errand()
 _NOTHING = np.empty((0, 4), np.float32)
 NOTHING_KNOWN = KnownSpace(np.empty((0, 0, 0), np.uint16), _NOTHING, _NOTHING, _NOTHING, _NOTHING.ravel())
 
@@ -84,14 +75,15 @@ class Guard:
     def reset(self, velocity: Vector = ZERO) -> None:
         """For a new engagement, at this velocity."""
         self.vehicle.restart(velocity)
-        self._desired, self._escape, self._cause = ZERO, ZERO, CLEAR
+        self._giving_way = GivingWay(self._settings.flight.mover_clearance, self._settings.airframe)
+        self._desired, self._cause = ZERO, CLEAR
 
     def warm_up(self) -> None:
         guard, scene = Guard(self._settings), warm_up_scene(self._settings)
         desired, fence = np.array([0.1, 0.0, 0.0]), np.array([[1.0, 0.0, 0.0, 9.0]])
         for now in (0.0, 0.3, 0.31):
             body = BodyState(now, scene.body.position, scene.body.rotation, scene.body.velocity, 0.0, 0.0)
-            guard.limit(desired, body, scene, fence, now, 0.05, to_go=None if now else 9.0)
+            guard.limit(desired, body, scene, fence, now, 0.05, errand=Errand(None if now else 9.0))
             guard.vehicle.sent.add((-5.0, 0.0, 0.0), now + 0.005)  # a correction so large that its end is eased
 
     def note_sent(self, velocity: Vector, now: float) -> None:
@@ -109,12 +101,11 @@ class Guard:
         frame_period: float,
         ground: float = NO_GROUND,
         holding: bool = False,
-        to_go: float | None = ENDLESS,
+        errand: Errand = TO_A_FAR_GOAL,
     ) -> GuardVerdict:
         """`desired` must be finite. Rows of `fence_planes` are nx, ny, nz, d: the aircraft stops where n.p <= d.
 
-        `ground` is the z of the take-off place. Below it, only what has been seen counts as free. `to_go` is the
-        distance to the goal. Without one, the aircraft only waits for a mover or steps aside.
+        `ground` is the z of the take-off place. Below it, only what has been seen counts as free.
         """
         vehicle, asked = self.vehicle, vector_of(desired)
         vehicle.observe(body)
@@ -134,7 +125,7 @@ class Guard:
         around = self._surroundings(perception, np.array(fence_planes, np.float64).reshape(-1, 4), ground, now)
         evasive, yaw_rate = asked, 0.0
         if len(around.movers):
-            evasive, yaw_rate = self._give_way(asked, body, motion, limits, around, to_go)
+            evasive, yaw_rate = self._giving_way.decide(asked, self._desired, errand, body, motion, limits, around)
             around = around._replace(movers=avoided_by_stopping(around.movers, motion, limits))
         safe, cause = nearest_safe(evasive, vehicle.sent.last, motion, limits, around)
         cause = cause if evasive == asked else MOVER
@@ -147,32 +138,6 @@ class Guard:
         self._desired, self._cause = evasive, self._cause if cause == CLEAR else cause
         reason = REASONS[MOVER] if yaw_rate else REASONS[self._cause] if math.dist(safe, asked) > 0.01 else ""
         return GuardVerdict(np.array(safe), reason, yaw_rate)
-
-    def _give_way(
-        self, asked: Vector, body: BodyState, motion: Motion, limits: Limits, around: Surroundings, to_go: float | None
-    ) -> tuple[Vector, float]:
-        room = self._settings.flight.mover_clearance
-        wish = Wish(asked, room, ENDLESS if to_go is None else to_go / max(norm(asked), 0.5))
-        if to_go is not None:
-            way = give_way(wish, self._desired, motion, limits, around)
-            return way, 0.0 if way == asked else self._turn_to_see(way, body, around)
-        # It waits, or steps aside. From a standstill only the way straight ahead is known, so it turns to look first.
-        stay, turned = Wish(ZERO, room), once_turned(around, body.yaw)
-        as_asked = crowding_of(wish, motion, limits, around)
-        self._escape = ZERO if as_asked < SLIGHT else give_way(stay, self._escape, motion, limits, turned)
-        escaping = crowding_of(Wish(self._escape, room), motion, limits, turned) if norm(asked) > STEERED else 0.0
-        if as_asked < SLIGHT + WORTH_IT * escaping:
-            return asked, 0.0
-        return give_way(stay, self._escape, motion, limits, around), self._turn_to_see(self._escape, body, around)
-
-    def _turn_to_see(self, way: Vector, body: BodyState, around: Surroundings) -> float:
-        """The yaw rate that brings the nearest gaze onto it, or 0 if one is near enough."""
-        (east, north, _), airframe = way, self.vehicle.airframe
-        x, y = max(around.gazes.tolist(), key=lambda gaze: gaze[0] * east + gaze[1] * north, default=(east, north))
-        turn = math.atan2(x * north - y * east, x * east + y * north)
-        if math.hypot(east, north) <= 0.1 or abs(turn) <= SEEN_WELL:
-            return 0.0
-        return 1.3 * turn / (airframe.delay + airframe.yaw_lag) - 0.6 * body.yaw_rate
 
     def _eased(self, safe: Vector, desired: Vector, now: float) -> Vector | None:
         """A step toward `safe`, if that lets go of a correction so fast that the airframe would rock.

@@ -57,3 +57,32 @@ def test_waiting_for_a_procession_is_not_being_blocked():
     assert loop.stack.fly_to([16, 0, 0]) == ""
     run(loop, 36)
     assert loop.stack.phase == "arrived" and loop.simulation.least_room > 0.5
+
+
+def test_the_way_back_to_a_hover_does_not_count_as_an_escape():
+    settings = settings_for("ardupilot", speed=2.0, mover_clearance=0.5)
+    loop = engaged_among([walker((10, 0), (-1.3, 0))], stand(), settings)
+    run(loop, 10)
+    assert loop.simulation.least_room > 0.8
+
+
+def test_with_no_depth_it_steps_aside_slowly_and_does_not_spin():
+    loop = engaged_among([walker((9, 0), (-1.2, 0))], stand(), settings_for(speed=4.0))
+    while "giving way" not in loop.stack.summary:
+        loop.cycle()
+    run(loop, 0.5)
+    loop.simulation.change_camera(depth_muted=True)
+    run(loop, 1.2)
+    assert loop.stack.state == "hold"
+    for _ in range(20):
+        loop.cycle()
+        assert loop.onboard.safe_command.yaw_rate == 0 and np.linalg.norm(loop.onboard.safe_command.velocity) < 1.2
+
+
+def test_under_keys_it_gives_way_without_turning_the_nose_that_they_go_by():
+    loop = engaged_among([walker((16, 0), (-1.2, 0))], stand(), settings_for(speed=2.0))
+    heading = loop.simulation.airframe.yaw
+    for _ in range(200):
+        loop.stack.drive(loop.simulation.time, 1.5, 0.0, 0.0)
+        loop.cycle()
+    assert loop.simulation.least_room > 1.0 and loop.simulation.airframe.yaw == pytest.approx(heading, abs=0.05)
