@@ -190,11 +190,12 @@ class Supervisor:
         # Zeros drift with the wind; the autopilot's hold does not.
         if before is State.HOLD and self._standstill.adrift:
             events.append(Event.HELD_TOO_LONG)
+        seen, unopposed = self._inputs.perception, ZERO if body else self._guard.vehicle.wind
         machine.update(
             events,
             granted=self._telemetry.takes_velocities or self._shadow,
             elapsed=elapsed,
-            may_hand_back=lambda: self._shadow or self._standstill.may_hand_back(guarded, self._inputs.perception),
+            may_hand_back=lambda: self._shadow or self._standstill.may_hand_back(guarded, seen, unopposed),
         )
         if self._landing_wanted and before is State.ACTIVE and self._standstill.stopped and not self._shadow:
             machine.land()

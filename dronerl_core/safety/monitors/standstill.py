@@ -8,7 +8,7 @@ import numpy as np
 
 from dronerl_core.common.frames import length
 from dronerl_core.common.messages import BodyState, Perception
-from dronerl_core.common.vectors import Vector
+from dronerl_core.common.vectors import ZERO, Vector
 from dronerl_core.vehicle.link import Telemetry
 from dronerl_core.vehicle.model import VehicleModel, stopping_time
 
@@ -53,11 +53,14 @@ class Standstill:
         self.stopped = self._braking_left <= 0 or (speed < HANDOVER_SPEED and asked < 2 * HANDOVER_SPEED)
         self._waited = self._waited + elapsed * self.stopped if stopping else 0.0
 
-    def may_hand_back(self, body: BodyState | None, seen: Perception | None) -> bool:
-        """Stopped, and not left to drift into something, unless waiting for that has not helped."""
+    def may_hand_back(self, body: BodyState | None, seen: Perception | None, wind: Vector = ZERO) -> bool:
+        """Stopped, and not left to drift into something, unless waiting for that has not helped.
+
+        `wind` is what no position is there to oppose. Waiting would only let it carry the aircraft farther.
+        """
         if body is None or seen is None or not self.stopped or self._waited > LONGEST_WAIT:
             return self.stopped
-        offsets, way = seen.obstacles - body.position, body.velocity * COASTING_TIME
+        offsets, way = seen.obstacles - body.position, (body.velocity - wind) * COASTING_TIME
         shares = (offsets @ way / max(way @ way, 1e-9)).clip(0.0, 1.0)
         nearest = np.linalg.norm(offsets - shares[:, None] * way, axis=1)
         approached = nearest < np.linalg.norm(offsets, axis=1) - NOTABLE_APPROACH
