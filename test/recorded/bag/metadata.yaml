@@ -6,55 +6,10 @@
       "nanoseconds_since_epoch": 100100000000
     },
     "duration": {
-      "nanoseconds": 10850000000
+      "nanoseconds": 10700000000
     },
-    "message_count": 2180,
+    "message_count": 2172,
     "topics_with_message_count": [
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/aircraft_state",
-          "type": "dronerl/msg/AircraftState",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 219
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/safe_command",
-          "type": "dronerl/msg/SafeCommand",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 220
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/journal",
-          "type": "dronerl/msg/Journal",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 220
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/status",
-          "type": "dronerl/msg/Status",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 47
-      },
-      {
-        "topic_metadata": {
-          "name": "/dronerl_replay/recording",
-          "type": "std_msgs/msg/String",
-          "serialization_format": "cdr",
-          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
-        },
-        "message_count": 3
-      },
       {
         "topic_metadata": {
           "name": "/dronerl_replay/model",
@@ -71,7 +26,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 218
+        "message_count": 216
       },
       {
         "topic_metadata": {
@@ -80,7 +35,16 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 218
+        "message_count": 216
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/aircraft_state",
+          "type": "dronerl/msg/AircraftState",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 217
       },
       {
         "topic_metadata": {
@@ -89,7 +53,43 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
+        "message_count": 216
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/recording",
+          "type": "std_msgs/msg/String",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 2
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/safe_command",
+          "type": "dronerl/msg/SafeCommand",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
         "message_count": 218
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/journal",
+          "type": "dronerl/msg/Journal",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 218
+      },
+      {
+        "topic_metadata": {
+          "name": "/dronerl_replay/status",
+          "type": "dronerl/msg/Status",
+          "serialization_format": "cdr",
+          "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
+        },
+        "message_count": 46
       },
       {
         "topic_metadata": {
@@ -98,7 +98,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 215
+        "message_count": 214
       },
       {
         "topic_metadata": {
@@ -107,7 +107,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 215
+        "message_count": 214
       },
       {
         "topic_metadata": {
@@ -125,7 +125,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 215
+        "message_count": 214
       },
       {
         "topic_metadata": {
@@ -143,7 +143,7 @@
           "serialization_format": "cdr",
           "offered_qos_profiles": "[{\"history\": 1, \"depth\": 10, \"reliability\": 1, \"durability\": 2, \"deadline\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"lifespan\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"liveliness\": 1, \"liveliness_lease_duration\": {\"sec\": 9223372036, \"nsec\": 854775807}, \"avoid_ros_namespace_conventions\": false}]"
         },
-        "message_count": 113
+        "message_count": 122
       }
     ],
     "compression_format": "",
@@ -158,9 +158,9 @@
           "nanoseconds_since_epoch": 100100000000
         },
         "duration": {
-          "nanoseconds": 10850000000
+          "nanoseconds": 10700000000
         },
-        "message_count": 2180
+        "message_count": 2172
       }
     ]
   }
