@@ -13,6 +13,7 @@ from dronerl_core.safety.guard.stopping import BLIND_SPEED, Limits, Surroundings
 from dronerl_core.vehicle.model import Motion
 
 SEEN_WELL = math.radians(16)  # off a gaze
+WORTH_A_TURN = 3.0  # a crowding; turning away may lose sight of the mover, so a doubtful threat is only watched
 WORTH_IT = 1.5  # Keys are overruled only by an escape that crowds movers so many times less.
 
 
@@ -59,7 +60,8 @@ class GivingWay:
             return asked, 0.0
         if not may_turn:
             return self._escape, 0.0
-        return give_way(stay, self._escape, motion, limits, around), self._turn_to_see(self._escape, body, around)
+        turn = self._turn_to_see(self._escape, body, around) if as_asked > WORTH_A_TURN else 0.0
+        return give_way(stay, self._escape, motion, limits, around), turn
 
     def _turn_to_see(self, way: Vector, body: BodyState, around: Surroundings) -> float:
         """The yaw rate that brings the nearest gaze onto it, or 0 if one is near enough."""

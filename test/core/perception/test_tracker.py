@@ -79,8 +79,8 @@ def test_a_flight_through_still_clutter_finds_next_to_none():
 
 def test_a_van_keeps_its_size_as_it_leaves_the_view():
     van = (2.5, 1.0, 1.25), (0, 22, 4, 1.25), (10, -18, 4, 1.25)
-    loop, widths = engaged_among([van], stand(), SETTINGS.updated({"flight.mover_clearance": 0.3})), []
+    loop, diagonals = engaged_among([van], stand(), SETTINGS.updated({"flight.mover_clearance": 0.3})), []
     for _ in range(110):
         loop.cycle()
-        widths += [mover.size[1] for mover in loop.onboard.perception.movers[:1] if mover.unseen > 0.3]
-    assert widths and min(widths) > 1.5
+        diagonals += [np.hypot(*mover.size[:2]) for mover in loop.onboard.perception.movers[:1] if mover.unseen > 0.3]
+    assert diagonals and min(diagonals) > 3.0
