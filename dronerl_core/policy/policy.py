@@ -83,9 +83,8 @@ class Policy:
         body, airframe, speed = perception.body, self._settings.airframe, horizon.speed
         if horizon.hover:  # After stepping aside for a mover, it must see the way back.
             stepped_aside = perception.movers and length((horizon.position - body.position)[:2]) > STEPPED_ASIDE
-            return self._towards(body, horizon), turn_towards(
-                horizon.position, body, airframe
-            ) if stepped_aside else 0.0
+            yaw_rate = turn_towards(horizon.position, body, airframe) if stepped_aside else 0.0
+            return self._towards(body, horizon), yaw_rate
         if self.model is None:
             return self._towards(body, horizon), turn_towards(horizon.position, body, airframe)
         if not self._adapter.STOPS_AT_GOAL:
